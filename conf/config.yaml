@@ -1,0 +1,46 @@
+defaults:
+  - _self_
+  - data: lastfm
+  - emb: fasttext
+  - recipe: tuned
+  - model: hypersar
+  # A recipe's options for one model, then its published changes for one data set.
+  - optional preset: ${model}-${recipe}
+  - optional data_preset: ${data}-${model}-${recipe}
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+data:
+  seed: 0
+  path: null
+  items: null
+  min_rating: null
+  time_format: null
+  columns: {user: user, item: item, query: query, time: time, rating: rating, text: text, title: title}
+
+emb:
+  name: null
+  path: null
+  pooling: mean
+  components: 128
+
+keyphrases:
+  count: 235
+  min_pmi: 2.0
+  path: null
+
+eval: test
+seed: 0
+device: auto
+out: runs/${now:%Y-%m-%d_%H-%M-%S-%f}
+resume: false
+
+# The run folder is ours to write, so that a finished run is never touched.
+hydra:
+  output_subdir: null
+  run: {dir: .}
+  sweep: {dir: "${out}", subdir: .}
+  job: {name: train, chdir: false}
+  help:
+    app_name: hypersar train
+    header: "Usage: hypersar train [-m] [key=value ...]"

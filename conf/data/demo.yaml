@@ -1,0 +1,2 @@
+name: demo
+loader: demo

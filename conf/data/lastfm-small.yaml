@@ -1,0 +1,3 @@
+name: lastfm-small
+loader: lastfm
+users: 300

@@ -1,0 +1,2 @@
+name: lastfm
+loader: lastfm

@@ -1,0 +1,2 @@
+name: ml-25m
+loader: movielens

@@ -1,0 +1,2 @@
+name: ml-latest-small
+loader: movielens

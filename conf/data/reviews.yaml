@@ -1,0 +1,3 @@
+name: reviews
+loader: reviews
+min_rating: 3.5

@@ -1,0 +1,2 @@
+name: splits
+loader: splits

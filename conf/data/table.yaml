@@ -1,0 +1,2 @@
+name: table
+loader: table

@@ -1,0 +1,3 @@
+label: bert-base
+loader: hf
+name: google-bert/bert-base-uncased

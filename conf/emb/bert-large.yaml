@@ -1,0 +1,3 @@
+label: bert-large
+loader: hf
+name: google-bert/bert-large-uncased

@@ -1,0 +1,3 @@
+label: fasttext-cc
+loader: fasttext
+name: facebook/fasttext-en-vectors

@@ -1,0 +1,2 @@
+label: fasttext
+loader: fasttext

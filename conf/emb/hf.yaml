@@ -1,0 +1,2 @@
+label: hf
+loader: hf

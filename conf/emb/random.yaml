@@ -1,0 +1,2 @@
+label: random
+loader: null

@@ -1,0 +1,5 @@
+name: deepfm
+dim: 64
+init_std: 0.015625
+hidden: 64
+dropout: 0.2

@@ -1,0 +1,3 @@
+name: fm
+dim: 64
+init_std: 0.015625

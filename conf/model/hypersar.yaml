@@ -1,0 +1,27 @@
+# The paper's model. conf/preset/ holds what the other recipes change.
+name: hypersar
+dim: 64
+init_std: 0.015625
+layers: 2
+input_weight: 1.0
+edge_dropout: 0.2
+query_layer: input
+pooling: 0.0
+ql_weight: 0.001
+ql_rows: null
+l2: 0.0
+negatives: 1
+group_size: 1
+negative_power: 0.0
+pair_power: 0.0
+rec_weight: 1.0
+gates: false
+user_dropout: 0.0
+residual_dropout: 0.0
+cosine: false
+rec_temperature: 1.0
+search_temperature: 1.0
+prior: 0.0
+prior_boost: 0.0
+memory: false
+precision: auto

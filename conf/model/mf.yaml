@@ -1,0 +1,3 @@
+name: mf
+dim: 64
+init_std: 0.015625

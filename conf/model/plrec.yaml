@@ -1,0 +1,3 @@
+name: plrec
+rank: 100
+ridge: 80.0

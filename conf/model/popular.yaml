@@ -1,0 +1,2 @@
+name: popular
+smoothing: 0.001

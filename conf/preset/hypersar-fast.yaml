@@ -1,0 +1,6 @@
+# @package model
+defaults:
+  - hypersar-tuned
+  - _self_
+
+dim: 64

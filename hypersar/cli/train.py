@@ -1,0 +1,116 @@
+"""`hypersar train`: the Hydra entry point."""
+
+import ctypes
+import hashlib
+import logging
+import platform
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from hypersar.cli import plain_errors
+from hypersar.configuration import RUN_KEYS, resolve
+from hypersar.evaluation.metrics import KINDS, METRICS
+from hypersar.files import CONF
+from hypersar.terminal import print_table, show_progress
+
+logger = logging.getLogger(__name__)
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, KEPT_BYTES = -1, -3, 2**28
+MAX_NAME = 100
+
+
+def main(arguments: list[str]) -> None:
+    # Hydra reads its overrides from sys.argv.
+    typed, sys.argv = sys.argv, ["hypersar train", *arguments]
+    try:
+        hydra.main(str(CONF), "config", version_base="1.3")(job)()
+    finally:
+        sys.argv = typed
+
+
+def job(config: DictConfig) -> float | None:
+    """Run one job, and return NDCG@20 on valid for a sweeper to raise. Test never steers one."""
+    with plain_errors():
+        from hypersar.training.folder import RunFolder
+        from hypersar.training.run import run
+        from hypersar.training.team import Team
+
+        _recycle_memory()
+        values = resolve(config)
+        overrides = [
+            text for text in HydraConfig.get().overrides.task if _key(text) not in RUN_KEYS
+        ]
+        team = Team.join(values["device"])
+        show_progress(team.leads)
+        # Each process has its own clock, and so its own default `out`.
+        folder = RunFolder(team.gather(_folder(config, overrides))[0])
+        finished = False
+        if team.leads and config.resume and folder.config.exists():
+            values = folder.values_to_resume(values, [_key(text) for text in overrides])
+            finished = folder.is_finished
+        elif team.leads:
+            folder.refuse_if_used()
+        values, finished = team.gather((values, finished))[0]
+        if finished:
+            logger.info("%s is already finished.", folder.path)
+            metrics = folder.read_metrics() if team.leads else {}
+        else:
+            try:
+                metrics = run(values, folder, Team.join(values["device"]))
+            except KeyboardInterrupt:
+                if folder.config.exists():
+                    logger.info(
+                        "Stopped. Go on with: hypersar train out=%s resume=true", folder.path
+                    )
+                raise
+        if team.leads:
+            _print_results(metrics, folder.path)
+        return metrics["valid"]["all"]["ndcg@20"] if "valid" in metrics else None
+
+
+def _key(override: str) -> str:
+    return override.split("=")[0].lstrip("+~")
+
+
+def _folder(config: DictConfig, overrides: list[str]) -> Path:
+    """A sweep's jobs are named by their settings, so that a restart finds them again."""
+    out = Path(str(config.out)).expanduser().resolve()
+    if HydraConfig.get().mode != RunMode.MULTIRUN:
+        return out
+    readable = "_".join(text.replace("=", "-") for text in overrides if "/" not in text)
+    digest = hashlib.sha256(repr(sorted(overrides)).encode()).hexdigest()[:6]
+    return out / f"{re.sub(r'[^0-9A-Za-z._-]', '', readable)[:MAX_NAME]}_{digest}".lstrip("_")
+
+
+def _recycle_memory() -> None:
+    """Have glibc reuse a step's tensors, instead of mapping and zeroing them at every step."""
+    if platform.libc_ver()[0] == "glibc":
+        for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, KEPT_BYTES)
+
+
+def _print_results(metrics: dict[str, Any], path: Path) -> None:
+    about = metrics["about"]
+    for part in metrics.keys() & {"test", "valid"}:
+        rows = [
+            [
+                kind,
+                *(_percent(metrics[part][kind][name]) for name in METRICS),
+                metrics[part][kind]["count"],
+            ]
+            for kind in KINDS
+        ]
+        title = f"{about['model']}, recipe={about['recipe']}, on {about['data']} ({part}, in %)"
+        print_table(["", *METRICS, "rows"], rows, title)
+    print(f"Keyword vectors: {about['vectors'] or 'none'}")
+    print(f"Run folder: {path}")
+
+
+def _percent(value: float | None) -> str:
+    return "-" if value is None else f"{100 * value:.2f}"

@@ -1,0 +1,1 @@
+"""Re-ranking when someone says "less of this, more of that"."""

@@ -1,0 +1,83 @@
+"""The method `default`: weigh each critique against what is known and implied of each item."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import scipy.sparse as sp
+
+from hypersar.critiquing.base import Method, State
+from hypersar.data.log import scale_rows
+from hypersar.ranking.scorers.base import Scorer
+from hypersar.ranking.scorers.dot import DotScorer
+from hypersar.ridge import ridge
+from hypersar.text.keyphrases import Keyphrases
+
+CACHED_KEYPHRASES = 256
+IMPLIED_RIDGE = 1.0
+# Scores have no common scale across models, so evidence counts in gaps between these ranks.
+UNIT_RANKS = (10, 200)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Chosen on valid by scripts/tune_critiquing.py."""
+
+    label: float = 0.5
+    share: float = 2.0
+    implied: float = 1.0
+
+
+class Evidence(Method):
+    """A dislike subtracts, and a like adds, the evidence that an item has the keyphrase:
+
+        label · [it is known to] + share · √(its share of the item's labels) + implied · ŝ
+
+    ŝ is that root share as ridge regression predicts it from the item's embedding, so it covers
+    items with few labels or none. Evidence is finite, so a mistaken critique is survivable,
+    except that items which display a disliked keyphrase go below all that do not.
+    """
+
+    def __init__(self, scorer: Scorer, keyphrases: Keyphrases, weights: Weights | None = None) -> None:
+        super().__init__(scorer, keyphrases)
+        self.weights = weights or Weights()
+        roots = scale_rows(keyphrases.by_item).sqrt()
+        self._roots, self._shown = sp.csc_array(roots), sp.csc_array(keyphrases.shown)
+        labelled = np.diff(roots.indptr) > 0
+        self._implied = None
+        if isinstance(scorer, DotScorer) and labelled.any():
+            slopes, intercepts = ridge(scorer.directions[labelled], roots[labelled], IMPLIED_RIDGE)
+            self._implied = scorer.directions, slopes, intercepts
+        self._evidence = lru_cache(CACHED_KEYPHRASES)(self._weigh)
+
+    def _weigh(self, keyphrase: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return each item's evidence, and the items that display the keyphrase."""
+        roots = self._roots[:, [keyphrase]].toarray()[:, 0]
+        evidence = self.weights.label * (roots > 0) + self.weights.share * roots
+        if self._implied is not None:
+            directions, slopes, intercepts = self._implied
+            implied = directions @ slopes[:, keyphrase] + intercepts[keyphrase]
+            evidence += self.weights.implied * implied.clip(0, 1)
+        return evidence.astype(np.float32), self._shown[:, [keyphrase]].indices
+
+    def rescore(self, state: State) -> np.ndarray:
+        if "unit" not in state.notes:
+            state.notes.update(_scales(state.first))
+        keyphrase, liked = state.critiques[-1]
+        evidence, displaying = self._evidence(keyphrase)
+        unit, weights = state.notes["unit"], self.weights
+        scores = state.scores + (unit if liked else -unit) * evidence
+        if not liked:
+            # More than the first scores and the evidence of every keyphrase could make up.
+            most = (weights.label + weights.share + weights.implied) * len(self.keyphrases.names)
+            scores[displaying] -= state.notes["range"] + unit * most
+        return scores
+
+
+def _scales(scores: np.ndarray) -> dict[str, float]:
+    scores = scores[scores > -np.inf]
+    if not len(scores):
+        return {"unit": 1.0, "range": 0.0}
+    near, far = (min(rank, len(scores)) for rank in UNIT_RANKS)
+    best, spread = np.sort(np.partition(scores, -far)[-far:]), float(np.ptp(scores))
+    return {"unit": float(best[-near] - best[0]) or spread or 1.0, "range": spread}

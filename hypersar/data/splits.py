@@ -1,0 +1,62 @@
+"""A ready-made split in the HyperSaR authors' file format."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hypersar.data.catalogue import read_catalogue
+from hypersar.data.log import TEST, TRAIN, VALID, Dataset, Log
+from hypersar.data.published import read_published
+from hypersar.data.tables import read_table
+from hypersar.errors import HypersarError
+from hypersar.settings import DataSettings
+
+PARTS = {TRAIN: "train.txt", VALID: "valid.txt", TEST: "test.txt"}
+COLUMNS = {"user": "user_id", "item": "item_id", "query": "query"}
+NO_QUERY = "-"
+
+
+def load(settings: DataSettings) -> Dataset:
+    folder = settings.required_path()
+    parts = [
+        read_table(folder / file, COLUMNS, required=tuple(COLUMNS))[0].assign(part=part)
+        for part, file in PARTS.items()
+    ]
+    rows = pd.concat(parts, ignore_index=True)
+    rows["query"] = rows["query"].replace(NO_QUERY, "")
+    user_count, item_count = _sizes(folder / "data_size.txt")
+    users, items = _raw_ids(folder, "user", user_count), _raw_ids(folder, "item", item_count)
+    for column, raw in (("user", users), ("item", items)):
+        named = rows[column].str.strip().map(raw)
+        if named.isna().any():
+            raise HypersarError(
+                f"{folder} has the {column}_id {rows[column][named.isna()].iloc[0]!r}, which is "
+                f"not one of the {len(raw)} that data_size.txt and {column}_dict.txt allow."
+            )
+        rows[column] = named
+    titles = read_catalogue(settings.items, settings.columns).set_index("item")["title"]
+    catalogue = pd.DataFrame({"item": items.array, "title": titles.reindex(items, fill_value="").array})
+    return Dataset(Log.from_frame(rows, catalogue), rows["part"].to_numpy())
+
+
+def _sizes(path: Path) -> tuple[int, int]:
+    try:
+        users, items = map(int, path.read_text(encoding="utf-8-sig").split())
+    except (OSError, ValueError) as error:
+        raise HypersarError(f"{path} must hold the numbers of users and items: {error}") from error
+    return users, items
+
+
+def _raw_ids(folder: Path, kind: str, count: int) -> pd.Series:
+    """Return raw ids, indexed by the numbers as the files spell them."""
+    path = folder / f"{kind}_dict.txt"
+    if not path.exists():
+        numbers = np.arange(count).astype(str)
+        return pd.Series(numbers, index=numbers, dtype=str)
+    columns = {"raw": "str", "number": "str"}
+    pairs = read_published(path, columns, sep="\t", names=list(columns), quoting=csv.QUOTE_NONE)
+    if len(pairs) != count or not (pairs["raw"].is_unique and pairs["number"].is_unique):
+        raise HypersarError(f"{path} must list {count} distinct ids, as data_size.txt says.")
+    return pairs.set_index("number")["raw"]

@@ -1,0 +1,1 @@
+"""Models. Each module named in `conf/model/` has an `Options` dataclass and a `Model` class."""

@@ -1,0 +1,45 @@
+"""DeepFM: FM plus an MLP with one hidden layer on [u, i, q], by BPR."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from hypersar.models import fm
+from hypersar.models.base import Corpus
+from hypersar.models.batch import Batch
+from hypersar.models.losses import bpr
+from hypersar.models.trainable import EmbeddingOptions, keep_mask, to_numpy
+from hypersar.ranking.scorers.deep import DeepScorer
+from hypersar.settings import require_positive, require_share
+
+
+@dataclass
+class Options(EmbeddingOptions):
+    hidden: int
+    dropout: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive("model", self, "hidden")
+        require_share("model", self, "dropout")
+
+
+class Model(fm.Model):
+    def __init__(self, corpus: Corpus, options: Options, seed: int) -> None:
+        super().__init__(corpus, options, seed)
+        self.inner = self.normal(3, options.dim, options.hidden, std=(9 * options.dim) ** -0.5)
+        self.bias = nn.Parameter(torch.zeros(options.hidden))
+        self.outer = self.normal(options.hidden, std=(3 * options.hidden) ** -0.5)
+
+    def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
+        user, items, query = self.vectors(batch)
+        from_user, from_item, from_query = self.inner
+        hidden = (user @ from_user + query @ from_query + self.bias + items @ from_item).relu()
+        rate = self.options.dropout
+        hidden = hidden * keep_mask(hidden.shape, rate, generator) / (1 - rate)
+        return bpr(*((user + query) * items).sum(2) + hidden @ self.outer).sum() / len(batch.whole)
+
+    def scorer(self) -> DeepScorer:
+        layers = {name: to_numpy(getattr(self, name)) for name in ("inner", "bias", "outer")}
+        return DeepScorer(**vars(super().scorer()), **layers)

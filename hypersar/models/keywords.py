@@ -1,0 +1,40 @@
+"""Layer 0 of the keywords."""
+
+import torch
+from torch import Tensor, nn
+
+from hypersar.models.trainable import TrainableModel, keep_mask, to_numpy
+from hypersar.text.features import KeywordGuesser
+
+
+class KeywordEmbedding(nn.Module):
+    """A residual for each keyword, plus a learned projection of the embedder's vector.
+
+    Dropping residuals in training makes the projection useful alone, as it is for unseen words.
+    """
+
+    vectors: Tensor
+
+    def __init__(self, model: TrainableModel, residual_dropout: float) -> None:
+        super().__init__()
+        self.features, self.residual_dropout = model.corpus.features, residual_dropout
+        self.residual = model.normal(len(model.corpus.vocabulary), model.options.dim)
+        if self.features is not None:
+            self.register_buffer("vectors", torch.tensor(self.features.values), persistent=False)
+            # Features have length 1, so projected vectors start as large as the residuals.
+            self.projection = model.normal(self.features.values.shape[1], model.options.dim)
+
+    def forward(self, generator: torch.Generator | None = None) -> Tensor:
+        """Return [keywords, width]. Without a generator nothing is dropped."""
+        if self.features is None:
+            return self.residual
+        residual: Tensor = self.residual
+        if generator is not None and self.residual_dropout:
+            residual = residual * keep_mask((len(residual), 1), self.residual_dropout, generator)
+        return torch.addmm(residual, self.vectors, self.projection)
+
+    def guesser(self) -> KeywordGuesser | None:
+        if self.features is None:
+            return None
+        projection = self.features.basis @ to_numpy(self.projection)
+        return KeywordGuesser(self.features.embedder, self.features.mean, projection)

@@ -1,0 +1,1 @@
+"""A saved model in, rankings out. Nothing here imports torch."""

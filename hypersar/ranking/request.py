@@ -1,0 +1,76 @@
+"""One request and its answer, in the user's own ids. The CLI, the API and the server share them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from hypersar.errors import HypersarError
+
+
+class UnknownIdError(HypersarError):
+    """A user or item that the model does not have, with nothing else to go on."""
+
+
+@dataclass(frozen=True)
+class Request:
+    user: str | None = None
+    query: str = ""
+    history: Sequence[str] = ()
+    dislike: Sequence[str] = ()
+    like: Sequence[str] = ()
+    k: int = 10
+    include_seen: bool = False
+    allow: Sequence[str] | None = None
+    deny: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.k < 1:
+            raise HypersarError(f"k must be at least 1, not {self.k}.")
+
+
+@dataclass
+class Ranking:
+    """`source` says what the ranking rests on: user, history, query, popularity or item."""
+
+    items: list[str]
+    titles: list[str]
+    scores: list[float]
+    source: str
+    unknown_words: list[str] = field(default_factory=list)
+    guessed_words: list[str] = field(default_factory=list)
+    corrections: dict[str, str] = field(default_factory=dict)
+    unknown_items: list[str] = field(default_factory=list)
+    unknown_user: bool = False
+
+    def facts(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("items", "titles", "scores")}
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = zip(self.items, self.titles, self.scores, strict=True)
+        items = [{"item": item, "title": title, "score": score} for item, title, score in rows]
+        return {"items": items, **self.facts()}
+
+    def to_frame(self) -> pd.DataFrame:
+        frame = pd.DataFrame({"item": self.items, "title": self.titles, "score": self.scores})
+        frame.attrs = self.facts()
+        return frame
+
+    def remarks(self) -> list[str]:
+        """Say in words whatever the person who asked might not expect."""
+        basis = {
+            "history": "Ranked from the history given.",
+            "query": "Ranked from the query alone.",
+            "popularity": "Ranked by popularity.",
+        }
+        remarks = ["This user was not in training."] if self.unknown_user else []
+        remarks += [basis[self.source]] if self.source in basis else []
+        remarks += [f"Read {typo!r} as {word!r}." for typo, word in self.corrections.items()]
+        for label, listed in (
+            ("Unknown words, not used", self.unknown_words),
+            ("Words not seen in training, read by the embedder", self.guessed_words),
+            ("Unknown items, not used", self.unknown_items),
+        ):
+            remarks += [f"{label}: {', '.join(listed)}"] if listed else []
+        return remarks

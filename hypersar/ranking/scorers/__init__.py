@@ -1,0 +1,1 @@
+"""What a fitted model leaves behind: arrays that score every item for a request."""

@@ -1,0 +1,137 @@
+"""A fastText subword model, trained on the log's own queries and kept as plain arrays."""
+
+import importlib.util
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hypersar.data.log import Log
+from hypersar.settings import EmbedderSettings
+from hypersar.text.embedders.base import Embedder
+from hypersar.text.tokenise import keywords, words
+
+WIDTH, SHORTEST, LONGEST, BUCKETS = 64, 3, 5, 100_000
+# Training reads about this many words whatever the log's size, so it always takes seconds.
+WORD_BUDGET, MAX_EPOCHS = 400_000, 20
+MAX_WORDS = 50_000
+# With fewer of its n-grams known, a word is noise and gets no vector.
+MIN_KNOWN_SHARE = 0.4
+
+
+class Subwords(Embedder):
+    """A word's vector is the mean over its known parts: itself and its character n-grams."""
+
+    def __init__(self, parts: list[str], vectors: np.ndarray, library: str) -> None:
+        self.numbers = {part: number for number, part in enumerate(parts)}
+        self.vectors, self.library = vectors, library
+        self.description = f"fastText trained on the training queries ({library})"
+
+    def state(self) -> dict[str, Any]:
+        parts = list(self.numbers)
+        return {
+            "loader": "subwords",
+            "parts": parts,
+            "vectors": self.vectors,
+            "library": self.library,
+        }
+
+    def embed(self, texts: list[str]) -> np.ndarray:
+        vectors = np.zeros((len(texts), WIDTH), np.float32)
+        for vector, text in zip(vectors, texts, strict=True):
+            for word in (text_words := text.split()):
+                parts = [_whole(word), *ngrams(word)]
+                known = [self.numbers[part] for part in parts if part in self.numbers]
+                if len(known) >= MIN_KNOWN_SHARE * len(parts):
+                    vector += self.vectors[known].mean(axis=0) / len(text_words)
+        return vectors
+
+
+def ngrams(word: str) -> list[str]:
+    """Return a word's character n-grams, in fastText's order."""
+    marked = f"<{word}>"
+    return [
+        marked[start : start + size]
+        for start in range(len(marked))
+        for size in range(SHORTEST, min(LONGEST, len(marked) - start) + 1)
+    ]
+
+
+def _whole(word: str) -> str:
+    # No n-gram has a space.
+    return f" {word}"
+
+
+def _lines(log: Log, seed: int) -> list[list[str]]:
+    """Return, for each item, the words of the searches that led to it."""
+    rng = np.random.default_rng(seed)
+    query_words = [keywords(words(query), phrases=False) for query in log.queries]
+    searches = rng.permutation(np.flatnonzero(log.is_search))[:WORD_BUDGET]
+    by_item: dict[int, list[str]] = {}
+    for item, query in zip(log.item[searches].tolist(), log.query[searches].tolist(), strict=True):
+        by_item.setdefault(item, []).extend(query_words[query])
+    return list(by_item.values())
+
+
+def _train_fasttext(lines: list[list[str]], epochs: int) -> dict[str, np.ndarray]:
+    import fasttext
+
+    with tempfile.TemporaryDirectory() as folder:
+        text = Path(folder) / "queries.txt"
+        text.write_text("".join(" ".join(line) + "\n" for line in lines), encoding="utf-8")
+        # fastText is repeatable only on one thread.
+        model = fasttext.train_unsupervised(
+            str(text),
+            dim=WIDTH,
+            minn=SHORTEST,
+            maxn=LONGEST,
+            bucket=BUCKETS,
+            minCount=1,
+            epoch=epochs,
+            t=1e-3,
+            thread=1,
+            verbose=0,
+        )
+    matrix, parts = model.get_input_matrix(), {}
+    for word in model.get_words()[:MAX_WORDS]:
+        if word != "</s>":
+            names, rows = model.get_subwords(word)
+            parts.update(zip([_whole(word), *names[1:]], matrix[rows], strict=True))
+    return parts
+
+
+def _train_gensim(lines: list[list[str]], epochs: int) -> dict[str, np.ndarray]:
+    from gensim.models.fasttext import FastText, ft_hash_bytes
+
+    trained = FastText(
+        lines,
+        vector_size=WIDTH,
+        min_n=SHORTEST,
+        max_n=LONGEST,
+        bucket=BUCKETS,
+        min_count=1,
+        epochs=epochs,
+        sg=1,
+        alpha=0.05,
+        workers=1,
+    ).wv
+    parts = {}
+    for number, word in enumerate(trained.index_to_key[:MAX_WORDS]):
+        parts[_whole(word)] = trained.vectors_vocab[number]
+        for gram in ngrams(word):
+            parts[gram] = trained.vectors_ngrams[ft_hash_bytes(gram.encode()) % BUCKETS]
+    return parts
+
+
+def build(settings: EmbedderSettings, log: Log, seed: int) -> Embedder:
+    lines = _lines(log, seed)
+    epochs = int(np.clip(WORD_BUDGET // sum(map(len, lines)), 1, MAX_EPOCHS))
+    # gensim has the same algorithm, and wheels for the Pythons that fasttext-wheel lacks.
+    library = "fasttext" if importlib.util.find_spec("fasttext") else "gensim"
+    parts = (_train_fasttext if library == "fasttext" else _train_gensim)(lines, epochs)
+    return Subwords(list(parts), np.stack(list(parts.values())), library)
+
+
+def restore(state: dict[str, Any]) -> Embedder:
+    return Subwords(state["parts"], state["vectors"], state["library"])

@@ -1,0 +1,47 @@
+"""The keywords that a model knows."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import scipy.sparse as sp
+
+from hypersar.data.log import Log
+from hypersar.settings import TextSettings
+from hypersar.text.tokenise import keywords, words
+
+
+class Vocabulary:
+    """Keywords, commonest first, with the number of training rows that have each."""
+
+    def __init__(self, names: Sequence[str], counts: np.ndarray, phrases: bool) -> None:
+        self.names, self.counts, self.phrases = list(names), counts, phrases
+        self.numbers = {name: number for number, name in enumerate(self.names)}
+
+    @classmethod
+    def from_log(cls, log: Log, settings: TextSettings) -> "Vocabulary":
+        counts: Counter[str] = Counter()
+        uses = np.bincount(log.query, minlength=len(log.queries))
+        for query, rows in zip(log.queries, uses.tolist(), strict=True):
+            for keyword in keywords(words(query), settings.phrases):
+                counts[keyword] += rows
+        common = [name for name, count in counts.items() if count >= settings.min_count]
+        names = sorted(common, key=lambda name: (-counts[name], name))[: settings.max_keywords]
+        return cls(names, np.array([counts[name] for name in names], np.int64), settings.phrases)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def known(self, query_words: list[str]) -> list[int]:
+        found = keywords(query_words, self.phrases)
+        return [self.numbers[name] for name in found if name in self.numbers]
+
+    def bags(self, queries: Iterable[str]) -> sp.csr_array:
+        """Return a 0/1 matrix of queries by keywords."""
+        return bag_matrix([self.known(words(query)) for query in queries], len(self))
+
+
+def bag_matrix(bags: Sequence[Sequence[int]], width: int) -> sp.csr_array:
+    ends = np.cumsum([0, *map(len, bags)])
+    columns = np.fromiter((number for bag in bags for number in bag), np.int64, ends[-1])
+    return sp.csr_array((np.ones(ends[-1], np.float32), columns, ends), shape=(len(bags), width))

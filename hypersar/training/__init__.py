@@ -1,0 +1,1 @@
+"""Fit a model, keep its run folder, and survive being killed."""

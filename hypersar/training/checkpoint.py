@@ -1,0 +1,51 @@
+"""One file with all that an interrupted run needs to go on exactly as it would have."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from hypersar.errors import HypersarError
+from hypersar.files import atomic
+from hypersar.ranking.storage import FORMAT_VERSION, check_version
+
+
+@dataclass
+class Progress:
+    """How far a run has come. `history` has a record for each epoch of every stage so far.
+
+    The stage "stopping" watches valid to find `best_epoch`; "final" trains for a set time.
+    Random draws follow from the seed and the epoch, so the sampler has no state to keep.
+    """
+
+    stage: str = ""
+    epoch: int = 0
+    best_epoch: int = 0
+    best_score: float = -1.0
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+
+def save_checkpoint(path: Path, progress: Progress, tensors: dict[str, Tensor]) -> None:
+    facts = {"format_version": FORMAT_VERSION, "progress": asdict(progress)}
+    with atomic(path) as draft:
+        try:
+            save_file(tensors, draft, metadata={"hypersar": json.dumps(facts)})
+        except SafetensorError as error:
+            raise OSError(f"Could not write {path}: {error}") from error
+
+
+def load_checkpoint(path: Path) -> tuple[Progress, dict[str, Tensor]]:
+    try:
+        with safe_open(path, framework="pt") as file:
+            facts = json.loads(file.metadata()["hypersar"])
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, KeyError, TypeError) as error:
+        raise HypersarError(
+            f"The checkpoint {path} is truncated or damaged ({error}). Delete it to start again."
+        ) from error
+    check_version(facts, path)
+    return Progress(**facts["progress"]), tensors

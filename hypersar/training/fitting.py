@@ -1,0 +1,100 @@
+"""From a data set and settings to a model that ranks."""
+
+import importlib
+import logging
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from hypersar.data.log import TEST, TRAIN, VALID, Dataset, Log
+from hypersar.errors import HypersarError
+from hypersar.models.base import BaseModel, Corpus
+from hypersar.models.trainable import TrainableModel
+from hypersar.ranking.ranker import Ranker
+from hypersar.settings import Settings
+from hypersar.text.embedders import build_embedder
+from hypersar.text.features import KeywordFeatures
+from hypersar.text.keyphrases import collect_keyphrases
+from hypersar.text.queries import QueryReader
+from hypersar.text.vocabulary import Vocabulary
+from hypersar.training.stages import Stages
+
+logger = logging.getLogger(__name__)
+LAST_FITTED_PART = {"valid": TRAIN, "test": VALID, "none": TEST}
+# Fewer valid rows than this are noise, so such a log trains for a set time.
+MIN_VALID_ROWS, UNWATCHED_EPOCHS = 100, 20
+
+
+@dataclass
+class Fitting:
+    settings: Settings
+    stages: Stages
+    embed_seconds: float = field(default=0.0, init=False)
+
+    def fit(self, dataset: Dataset) -> Ranker:
+        """Fit on the rows that `eval` allows. Without `train.epochs`, stop on valid and refit."""
+        last_part = LAST_FITTED_PART[self.settings.eval]
+        if not issubclass(self._model_class(), TrainableModel):
+            return self._ranker(self.build(dataset.up_to(last_part)))
+        epochs = self.settings.train.epochs
+        if epochs is None and (dataset.part == VALID).sum() < MIN_VALID_ROWS:
+            epochs = min(UNWATCHED_EPOCHS, self.settings.train.max_epochs)
+            logger.info("Too few valid rows to stop on: training for %d epochs.", epochs)
+        if epochs is None:
+            if self.stages.progress.stage != "final":
+                model = self.build(dataset.up_to(TRAIN))
+                self.stages.stop_on_valid(model, dataset.only(VALID), dataset.repeats)
+                if last_part == TRAIN:
+                    return self._ranker(model)
+                del model
+            epochs = self.stages.progress.best_epoch
+        model = self.build(dataset.up_to(last_part))
+        self.stages.train(model, epochs)
+        return self._ranker(model)
+
+    def build(self, log: Log) -> Any:
+        settings, model_class = self.settings, self._model_class()
+        if not len(log):
+            raise HypersarError("There are no training rows.")
+        vocabulary, features = Vocabulary.from_log(log, settings.text), None
+        if model_class.uses_embedder and len(vocabulary):
+            start = time.perf_counter()
+            if embedder := build_embedder(settings.emb, log, settings.seed):
+                logger.info("Keyword vectors: %s.", embedder.description)
+                features = KeywordFeatures.fit(embedder, vocabulary.names, settings.emb.components)
+            self.embed_seconds += time.perf_counter() - start
+        return model_class(Corpus(log, vocabulary, features), settings.model_options, settings.seed)
+
+    def _model_class(self) -> type[BaseModel]:
+        return importlib.import_module(f"hypersar.models.{self.settings.model_name}").Model
+
+    def _ranker(self, model: BaseModel) -> Ranker:
+        settings, corpus = self.settings, model.corpus
+        scorer = model.scorer()
+        scorer.learn_fold_in(corpus.seen)
+        guesser = model.guesser() if settings.text.embed_unseen else None
+        return Ranker(
+            users=corpus.log.users,
+            items=corpus.log.items,
+            titles=corpus.log.titles,
+            seen=corpus.seen,
+            scorer=scorer,
+            reader=QueryReader(corpus.vocabulary, settings.text.correct_spelling, guesser),
+            keyphrases=collect_keyphrases(corpus.log, settings.keyphrases),
+            about={
+                "model": settings.model_name,
+                "recipe": settings.recipe_name,
+                "emb": settings.emb.label if corpus.features else "random",
+                "vectors": corpus.features.embedder.description if corpus.features else None,
+                "data": settings.data.name,
+                "rows": len(corpus.log),
+            },
+        )
+
+
+def announce(dataset: Dataset) -> None:
+    """Say what was read. Lost or altered rows are told even when progress is not."""
+    for note in dataset.notes:
+        lossy = note.startswith(("Dropped", "Trimmed"))
+        logger.log(logging.WARNING if lossy else logging.INFO, "%s", note)
+    logger.info("%s", dataset.summary())

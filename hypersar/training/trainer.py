@@ -1,0 +1,123 @@
+"""The one training loop, for every model that learns by gradient descent."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hypersar.models.batch import Batch
+from hypersar.models.trainable import TrainableModel
+from hypersar.settings import TrainSettings
+from hypersar.training.team import Team
+
+MIN_BATCH_ROWS = 64
+Weights = dict[str, Tensor]
+
+
+class Trainer:
+    """Owns the optimiser and the running average of the weights."""
+
+    def __init__(self, model: TrainableModel, settings: TrainSettings, team: Team) -> None:
+        self.model, self.settings, self.team = model.to(team.device), settings, team
+        self.weights: Weights = dict(model.named_parameters())
+        self.rows = len(model.user)
+        # A bounded number of steps, each propagating once, keeps an epoch linear in the log.
+        self.batch_size = settings.batch_size or max(
+            math.ceil(self.rows / settings.steps_per_epoch), MIN_BATCH_ROWS
+        )
+        self.steps = math.ceil(self.rows / self.batch_size)
+        free = [weight for name, weight in self.weights.items() if name.endswith("gates")]
+        decayed = [weight for name, weight in self.weights.items() if not name.endswith("gates")]
+        self.optimiser = torch.optim.AdamW(
+            [{"params": decayed}, {"params": free, "weight_decay": 0.0}],
+            lr=settings.lr,
+            weight_decay=settings.weight_decay,
+            fused=True,
+        )
+        self.average = self.snapshot() if settings.average_epochs else {}
+
+    def epoch(self, number: int, after_step: Callable[[], None] = lambda: None) -> float:
+        """Train on every row once and return the mean loss. Epochs count from 1."""
+        device = self.team.device
+        seeds = np.random.SeedSequence([self.model.seed, number]).generate_state(
+            1 + self.team.size + self.steps
+        )
+        shared, own = (
+            torch.Generator(device).manual_seed(int(seeds[place]))
+            for place in (0, 1 + self.team.rank)
+        )
+        order = torch.randperm(self.rows, generator=shared, device=device)
+        total = torch.zeros((), device=device)
+        for step, rows in enumerate(order.split(self.batch_size)):
+            batch = self.model.sampler(rows, shared, int(seeds[-1 - step]))
+            total += self.step(batch, own) * len(rows)
+            self._update_average((number - 1) * self.steps + step + 1)
+            after_step()
+        self.team.add_up([total])
+        return total.item() / self.rows
+
+    def step(self, batch: Batch, generator: torch.Generator) -> Tensor:
+        self.optimiser.zero_grad()
+        share = batch.share(self.team.rank, self.team.size)
+        loss = torch.zeros((), device=self.team.device)
+        if len(share.rows):
+            loss = self.model.loss(share, generator)
+            loss.backward()
+        gradients = []
+        for weight in self.weights.values():
+            if weight.grad is None:
+                weight.grad = torch.zeros_like(weight)
+            gradients.append(weight.grad)
+        self.team.add_up(gradients)
+        self.optimiser.step()
+        return loss.detach()
+
+    @torch.no_grad()
+    def _update_average(self, steps_done: int) -> None:
+        for name, average in self.average.items():
+            span = min(steps_done, max(1.0, self.settings.average_epochs * self.steps))
+            average.lerp_(self.weights[name], 1 / span)
+
+    def snapshot(self) -> Weights:
+        return {name: weight.detach().clone() for name, weight in self.weights.items()}
+
+    def result(self) -> Weights:
+        """Return a copy of the weights to rank with: the running average, if one is kept."""
+        return {name: weight.clone() for name, weight in self.average.items()} or self.snapshot()
+
+    @torch.no_grad()
+    def assign(self, weights: Weights) -> None:
+        for name, weight in weights.items():
+            self.weights[name].copy_(weight)
+
+    @contextmanager
+    def wearing(self, weights: Weights) -> Iterator[None]:
+        own = self.snapshot()
+        self.assign(weights)
+        yield
+        self.assign(own)
+
+    def state(self) -> Weights:
+        state = prefixed("weights", {name: w.detach() for name, w in self.weights.items()})
+        for name, weight in self.weights.items():
+            state |= prefixed(f"adam/{name}", self.optimiser.state[weight])
+        return state | prefixed("average", self.average)
+
+    def restore(self, state: Weights) -> None:
+        state = {name: tensor.to(self.team.device) for name, tensor in state.items()}
+        self.assign(under("weights", state))
+        self.average = under("average", state)
+        for name, weight in self.weights.items():
+            self.optimiser.state[weight] = under(f"adam/{name}", state)
+
+
+def prefixed(prefix: str, weights: Weights) -> Weights:
+    return {f"{prefix}/{name}": weight for name, weight in weights.items()}
+
+
+def under(prefix: str, state: Weights) -> Weights:
+    start = f"{prefix}/"
+    return {name.removeprefix(start): t for name, t in state.items() if name.startswith(start)}

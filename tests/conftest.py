@@ -1,0 +1,49 @@
+import logging
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+import hypersar
+from hypersar.cli import main
+from tests.helpers import SHARED
+
+settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_folders(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HYPERSAR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HYPERSAR_DATA", str(SHARED.resolve()))
+        yield
+    logging.getLogger("hypersar").handlers.clear()
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command in this process. An exception that is not an exit fails the test."""
+
+    def run(*arguments):
+        code = 0
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=code, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def demo_run(tmp_path_factory, _own_folders):
+    folder = tmp_path_factory.mktemp("demo") / "run"
+    main(["train", "data=demo", "train.epochs=8", f"out={folder}"])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def demo_model(demo_run):
+    return hypersar.load(demo_run)

@@ -1,0 +1,158 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hypersar.data import load_dataset, tables
+from hypersar.data.table import from_frame
+from hypersar.errors import HypersarError
+from hypersar.settings import ColumnNames, DataSettings
+from tests.helpers import random_log
+
+AWKWARD_IDS = ["007", "7", "NA", "null", "nan", "1e3", "1000", "12345678901234567890"]
+
+
+@pytest.fixture
+def clean():
+    rows = random_log()
+    rows.loc[: len(AWKWARD_IDS) - 1, "user"] = rows.loc[: len(AWKWARD_IDS) - 1, "item"] = (
+        AWKWARD_IDS
+    )
+    rows.loc[:3, "query"] = ['say "hi", ok; fine', "none", "アニメ", "two\nlines"]
+    hours = np.random.default_rng(0).permutation(len(rows)) * 50
+    return rows.assign(time=pd.Timestamp("2024-01-01") + pd.to_timedelta(hours, unit="h"))
+
+
+def load(path, content=None, **options):
+    if content is not None:
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return load_dataset(DataSettings(path=str(path), **options))
+
+
+def csv(rows, **options):
+    return rows.to_csv(index=False, **options)
+
+
+SPELLINGS = {
+    "plain": csv,
+    "semicolons": lambda rows: csv(rows, sep=";"),
+    "tabs": lambda rows: csv(rows, sep="\t"),
+    "all quoted": lambda rows: csv(rows, quoting=1),
+    "byte-order mark": lambda rows: "\ufeff" + csv(rows),
+    "crlf": lambda rows: csv(rows, lineterminator="\r\n"),
+    "upper-case header": lambda rows: csv(rows.rename(columns=str.upper)),
+    "padded header": lambda rows: csv(rows.rename(columns=lambda name: f" {name} ")),
+    "empty rows": lambda rows: "\n" + csv(rows).replace("\nu1", "\n\n,,,\nu1") + "\n\n",
+    "title": lambda rows: 'Clicks by user, "May\n\n' + csv(rows),
+    "index column": lambda rows: rows.to_csv(),
+    "two files joined": lambda rows: csv(rows[:50]) + csv(rows[50:]),
+    "day first": lambda rows: csv(rows, date_format="%d/%m/%Y %H:%M"),
+    "month first": lambda rows: csv(rows, date_format="%m/%d/%y %I:%M %p"),
+    "dotted": lambda rows: csv(rows, date_format="%d.%m.%Y %H:%M"),
+    "year first": lambda rows: csv(rows, date_format="%Y/%m/%d %H:%M"),
+    "month names": lambda rows: csv(rows, date_format="%b %d, %Y %H:%M"),
+    "zoned": lambda rows: csv(rows, date_format="%Y-%m-%dT%H:%M:%S+02:00"),
+    "epoch": lambda rows: csv(rows.assign(time=rows["time"].astype("int64"))),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_log_reads_the_same_however_it_was_saved(tmp_path, clean, spelling):
+    dataset = load(tmp_path / "log.csv", SPELLINGS[spelling](clean))
+    log = dataset.log
+    assert list(log.users.names[log.user]) == list(clean["user"])
+    assert list(log.queries[log.query]) == list(clean["query"])
+    assert dataset.fingerprint() == from_frame(clean, None, DataSettings()).fingerprint()
+
+
+@pytest.mark.parametrize(
+    "name", ["a.csv.gz", "a.csv.zip", "a.csv.xz", "a.csv.bz2", "a.jsonl", "a.jsonl.gz", "a.parquet"]
+)
+def test_every_format_reads_the_same(tmp_path, clean, name, monkeypatch):
+    monkeypatch.setattr(tables, "CHUNK_ROWS", 40)
+    path = tmp_path / name
+    if "json" in name:
+        clean.to_json(path, orient="records", lines=True, date_format="iso")
+    else:
+        clean.to_parquet(path) if "parquet" in name else clean.to_csv(path, index=False)
+    assert load(path).fingerprint() == from_frame(clean, None, DataSettings()).fingerprint()
+
+
+def test_json_numbers_keep_their_spelling(tmp_path):
+    lines = (
+        '{"user": 1e3, "item": 12345678901234567890}\n{"user": 1000, "item": 1, "query": null}\n'
+    )
+    log = load(tmp_path / "a.jsonl", lines).log
+    assert set(log.users.names) == {"1e3", "1000"}
+    assert set(log.items.names) == {"12345678901234567890", "1"}
+    assert not log.is_search.any()
+
+
+def test_integer_ids_survive_gaps_in_a_frame():
+    rows = pd.DataFrame({"user": [1, 2, None], "item": [7, 8, 9], "query": [None, " ", "x"]})
+    dataset = from_frame(rows, None, DataSettings())
+    assert set(dataset.log.users.names) == {"1", "2"}
+    assert not dataset.log.is_search.any()
+
+
+def test_every_dropped_or_altered_row_is_reported(tmp_path):
+    text = "who;item;stars;extra\na;x;4,5;\n;x;5;\nb;;5;\nb ;y;5;\nc;y;1;\n"
+    dataset = load(
+        tmp_path / "a.csv", text, min_rating=3.5, columns=ColumnNames(user="Who", rating="stars")
+    )
+    assert len(dataset.log) == 2
+    for expected in (
+        "Read 5 rows",
+        "1 rows with no user",
+        "1 rows with no item",
+        "1 rows rated under 3.5",
+        "Trimmed",
+        "extra",
+    ):
+        assert expected in " ".join(dataset.notes)
+
+
+def test_a_titles_table_may_have_bare_quotes_and_unused_items(tmp_path):
+    (tmp_path / "items.tsv").write_text('item\ttitle\nx\t"Weird Al" Yankovic\nnew\tFresh\n')
+    log = load(tmp_path / "a.csv", "user,item\na,x\n", items=str(tmp_path / "items.tsv")).log
+    assert dict(zip(log.items.names, log.titles, strict=True)) == {
+        "x": '"Weird Al" Yankovic',
+        "new": "Fresh",
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "", "empty"),
+        ("a.csv", "user,item\n", "No rows"),
+        ("a.csv", "user,product\na,b\n", "no column 'item'.*user, product"),
+        ("a.csv", "user,item,USER\na,b,c\n", "more than one column"),
+        ("a.csv", "user,item,query\na,b,c\na,b,c,d\n", "line 3 has 4 cells"),
+        ("a.csv", 'user,item,query\na,b,"c\na,b,d\n', "line 2 has a double quote"),
+        ("a.csv", 'user,item,query\na,b,"c\na,b,d\na,b,12"\n', "line 2 opens a double quote"),
+        ("a.csv", "user,item\nBjörk,b\n".encode("cp1252"), "not UTF-8"),
+        ("a.csv", "user,item,time\na,b,01/02/2024\n", "ambiguous.*01/02/2024"),
+        ("a.csv", "user,item,time\na,b,2024-01-01\na,b,soon\n", "time 'soon'"),
+        ("a.csv", "user,item,time\na,b,17\na,b,\n", "time ''"),
+        ("a.csv.gz", gzip.compress(b"user,item\n" + b"a,b\n" * 99)[:-9], "Could not read"),
+        ("a.jsonl", '{"user": "a", "item": "b"}\n{"user"\n', "line 2"),
+        ("a.parquet", "user,item\n", "Could not read"),
+        ("a.csv", None, "no file"),
+    ],
+)
+def test_bad_input_names_its_cause(tmp_path, name, content, cause):
+    with pytest.raises(HypersarError, match=cause):
+        load(tmp_path / name, content)
+
+
+def test_a_time_format_settles_ambiguous_dates(tmp_path):
+    text = "user,item,time\n" + "".join(f"a,{n},0{n}/0{6 - n}/2024\n" for n in range(1, 6))
+    assert load(tmp_path / "a.csv", text, time_format="%d/%m/%Y").part.tolist() == [2, 1, 0, 0, 0]
+    assert load(tmp_path / "a.csv", text, time_format="%m/%d/%Y").part.tolist() == [0, 0, 0, 1, 2]
+
+
+def test_an_optional_column_that_was_named_must_exist(tmp_path):
+    with pytest.raises(HypersarError, match="no column 'search'"):
+        load(tmp_path / "a.csv", "user,item\na,b\n", columns=ColumnNames(query="search"))

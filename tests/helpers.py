@@ -1,0 +1,92 @@
+"""Small logs and short cuts that many tests share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import hypersar
+from hypersar.configuration import compose_config, resolve, to_settings
+from hypersar.data.log import Log
+from hypersar.ranking.storage import Contents
+from hypersar.training.fitting import Fitting
+from hypersar.training.stages import Stages
+from hypersar.training.team import Team
+
+ROOT = Path(__file__).parent.parent
+SHARED = Path(os.environ.get("HYPERSAR_DATA") or ROOT.parent / "shared" / "data")
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
+
+
+def needs_data(name):
+    return pytest.mark.skipif(
+        not (SHARED / name).is_dir(), reason=f"needs the data in {SHARED / name}"
+    )
+
+
+def settings_for(*overrides):
+    return to_settings(resolve(compose_config(["data=demo", "emb=random", *overrides])))
+
+
+def fitting(*overrides, checkpoint=None):
+    settings = settings_for(*overrides)
+    return Fitting(settings, Stages(settings.train, Team.alone("cpu"), checkpoint))
+
+
+def build(rows, *overrides):
+    return fitting(*overrides).build(Log.from_frame(rows))
+
+
+def frame(rows):
+    return pd.DataFrame(rows, columns=["user", "item", "query"])
+
+
+def random_log(seed=0, rows=120, users=9, items=14):
+    rng = np.random.default_rng(seed)
+    queries = ["", "", "rock", "jazz", "acid jazz", "hard rock", "soft acid rock"]
+    return frame(
+        (f"u{rng.integers(users)}", f"i{rng.integers(items)}", str(rng.choice(queries)))
+        for _ in range(rows)
+    )
+
+
+def checkerboard(size=40):
+    """Even users like even items, bar one each. Searches name the item's parity."""
+    return frame(
+        (f"u{user}", f"i{item}", query)
+        for user in range(size)
+        for item in range(user % 2, size, 2)
+        if item != user
+        for query in ("", ("even", "odd")[item % 2])
+    )
+
+
+def quick_fit(rows, **options):
+    return hypersar.fit(rows, **{"emb": "random", "epochs": 3, "verbose": False, **options})
+
+
+def same_weights(first, second):
+    """Compare the scorers of two saved models or run folders, bit for bit."""
+    folders = [path / "model" if (path / "model").is_dir() else path for path in (first, second)]
+    one, other = (Contents.read(folder).groups["scorer"] for folder in folders)
+    arrays = [name for name, value in one.items() if isinstance(value, np.ndarray)]
+    assert arrays
+    return all(np.array_equal(one[name], other[name]) for name in arrays)
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "hypersar", *map(str, arguments)]
+
+
+def run_command(*arguments, cwd=None, **environment):
+    done = subprocess.run(
+        command(*arguments), cwd=cwd, env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done

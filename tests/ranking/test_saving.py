@@ -1,0 +1,67 @@
+import json
+import os
+import shutil
+
+import pandas as pd
+import pytest
+
+import hypersar
+from tests.helpers import quick_fit, random_log
+
+
+def test_a_moved_model_ranks_as_the_fitted_one(tmp_path):
+    model = quick_fit(random_log(), emb="fasttext")
+    model.save(tmp_path / "a")
+    loaded = hypersar.load(shutil.move(tmp_path / "a", tmp_path / "b"))
+    assert {path.suffix for path in (tmp_path / "b").iterdir()} == {
+        ".json",
+        ".parquet",
+        ".safetensors",
+    }
+    for request in ({"user": "u1", "query": "acid jazzing"}, {"history": ["i1"]}):
+        pd.testing.assert_frame_equal(model.recommend(**request), loaded.recommend(**request))
+
+
+@pytest.mark.parametrize("writes_before_failure", [0, 1, 2])
+def test_a_failed_save_leaves_the_earlier_model(
+    demo_model, tmp_path, monkeypatch, writes_before_failure
+):
+    demo_model.save(tmp_path)
+    newer, allowed = quick_fit(random_log()), iter(range(writes_before_failure))
+
+    def filling(descriptor):
+        if next(allowed, None) is None:
+            raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", filling)
+        with pytest.raises(OSError, match="No space"):
+            newer.save(tmp_path)
+    assert hypersar.load(tmp_path).recommend("1").equals(demo_model.recommend("1"))
+    newer.save(tmp_path)
+    assert len(hypersar.load(tmp_path).users) == 9
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+@pytest.mark.parametrize("pattern", ["*.json", "*.parquet", "*.safetensors"])
+def test_a_truncated_file_is_named(demo_model, tmp_path, pattern):
+    demo_model.save(tmp_path)
+    path = next(tmp_path.glob(pattern))
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(hypersar.HypersarError, match=f"{path.name} is truncated"):
+        hypersar.load(tmp_path)
+
+
+def test_a_newer_format_is_named(demo_model, tmp_path):
+    demo_model.save(tmp_path)
+    manifest = tmp_path / "model.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
+    with pytest.raises(hypersar.HypersarError, match="newer format"):
+        hypersar.load(tmp_path)
+
+
+def test_saving_spares_files_that_are_not_ours(demo_model, tmp_path):
+    (tmp_path / "model.json").write_text("{}")
+    with pytest.raises(hypersar.HypersarError, match="not written by hypersar"):
+        demo_model.save(tmp_path)
+    assert (tmp_path / "model.json").read_text() == "{}"
