@@ -4,7 +4,7 @@ init_std: 0.1
 input_weight: 0.0
 edge_dropout: 0.0
 pooling: 0.5
-ql_weight: 0.02
+ql_weight: 0.003
 ql_rows: 256
 negatives: 512
 group_size: 512
@@ -15,7 +15,7 @@ gates: true
 user_dropout: 0.2
 residual_dropout: 0.2
 cosine: true
-rec_temperature: 0.15
+rec_temperature: 0.17
 search_temperature: 0.11
 prior: 0.5
 prior_boost: 0.15

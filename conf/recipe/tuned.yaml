@@ -14,5 +14,5 @@ train:
   check_every: 2
   patience: 2
   batch_size: null
-  steps_per_epoch: 20
+  steps_per_epoch: 16
   average_epochs: 2.0

@@ -56,7 +56,9 @@ def _obey(conversation: Conversation, order: str) -> None:
 
 
 def _show(conversation: Conversation) -> None:
-    said = [f"{'more' if kind == 'like' else 'less'} {name}" for kind, name in conversation.critiques]
+    said = [
+        f"{'more' if kind == 'like' else 'less'} {name}" for kind, name in conversation.critiques
+    ]
     rows = (
         [row.Index + 1, row.item, row.title, ", ".join(row.keyphrases)]
         for row in conversation.ranking().itertuples()

@@ -34,7 +34,9 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--from-query", action="store_true", help="start from the target's query")
     parser.add_argument("--timing", action="store_true", help="also time the LP methods against K")
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the results: .png, .svg or .pdf")
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE", help="draw the results: .png, .svg or .pdf"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
     options = parser.parse_args(arguments)
     if options.users < 1 or options.seed < 0:
@@ -56,14 +58,18 @@ def main(arguments: list[str]) -> None:
     else:
         _print(pd.DataFrame(results))
         if options.timing:
-            print_table(["method", "K", "ms a round"], timings.round(3).to_numpy(), "Time against K")
+            print_table(
+                ["method", "K", "ms a round"], timings.round(3).to_numpy(), "Time against K"
+            )
     if options.plot:
         plot_simulation(pd.DataFrame(results), timings, options.plot)
 
 
 def _results(simulation: Simulation, options: argparse.Namespace) -> list[dict[str, Any]]:
     scorer, results = simulation.model.scorer, []
-    usable = [name for name in METHODS if scorer.is_dot_product or not issubclass(METHODS[name], Latent)]
+    usable = [
+        name for name in METHODS if scorer.is_dot_product or not issubclass(METHODS[name], Latent)
+    ]
     names = dict.fromkeys([*ALWAYS, *(options.method or usable)])
     for setting, name in itertools.product(dict.fromkeys(options.setting or ["plain"]), names):
         method = METHODS[name](scorer, simulation.visible(setting))
@@ -79,7 +85,13 @@ def _timings(simulation: Simulation) -> list[dict[str, Any]]:
     for name, kind in (("llc-score", ScoreOptimised), ("llc-rank", RankOptimised)):
         method = kind(model.scorer, model.keyphrases)
         for method.top in TIMED_K:
-            timings.append({"method": name, "K": method.top, "round_ms": few.run(method, "diff")[0]["round_ms"]})
+            timings.append(
+                {
+                    "method": name,
+                    "K": method.top,
+                    "round_ms": few.run(method, "diff")[0]["round_ms"],
+                }
+            )
     return timings
 
 
@@ -91,7 +103,12 @@ def _print(results: pd.DataFrame) -> None:
     header = [f"{measure}@{n}" for measure in ("success", "length") for n in CUTOFFS]
     for (setting, style), panel in results.groupby(["setting", "style"], sort=False):
         lines = [
-            [name, *cells(rows, "success", 3), *cells(rows, "length", 2), f"{rows['round_ms'].astype(float).max():.2f}"]
+            [
+                name,
+                *cells(rows, "success", 3),
+                *cells(rows, "length", 2),
+                f"{rows['round_ms'].astype(float).max():.2f}",
+            ]
             for name, rows in panel.groupby("method", sort=False)
         ]
         print_table(["method", *header, "ms a round"], lines, f"Style {style}, {setting}")

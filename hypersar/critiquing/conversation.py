@@ -48,7 +48,9 @@ class Conversation:
     def critiques(self) -> list[tuple[str, str]]:
         """The critiques in force, as ("like" or "dislike", keyphrase)."""
         names = self._model.keyphrases.names
-        return [("like" if liked else "dislike", names[k]) for k, liked in self._states[-1].critiques]
+        return [
+            ("like" if liked else "dislike", names[k]) for k, liked in self._states[-1].critiques
+        ]
 
     def ranking(self, k: int | None = None) -> pd.DataFrame:
         """Return `item`, `title`, `score` and each item's top `keyphrases`."""

@@ -38,7 +38,9 @@ class Evidence(Method):
     except that items which display a disliked keyphrase go below all that do not.
     """
 
-    def __init__(self, scorer: Scorer, keyphrases: Keyphrases, weights: Weights | None = None) -> None:
+    def __init__(
+        self, scorer: Scorer, keyphrases: Keyphrases, weights: Weights | None = None
+    ) -> None:
         super().__init__(scorer, keyphrases)
         self.weights = weights or Weights()
         roots = scale_rows(keyphrases.by_item).sqrt()

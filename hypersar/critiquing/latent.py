@@ -28,7 +28,9 @@ class Latent(Method, ABC):
             raise HypersarError("The latent methods need a model that ranks by a dot product.")
         self.usage = keyphrases.by_user.toarray()
         trained = np.zeros(1, np.int64)
-        users = np.array([scorer.vector(Context(u, Query(), trained)) for u in range(len(self.usage))])
+        users = np.array(
+            [scorer.vector(Context(u, Query(), trained)) for u in range(len(self.usage))]
+        )
         self.embedding, self.bias = ridge(self.usage, users, CO_EMBEDDING_RIDGE)
         self._under_bias = scorer.items @ self.bias
         self._under = lru_cache(CACHED_KEYPHRASES)(lambda k: scorer.items @ self.embedding[k])
@@ -90,7 +92,9 @@ class RankOptimised(Optimised):
 
     def weights(self, state: State, parts: np.ndarray) -> np.ndarray:
         (having, lacking), before = self.sides(state), self.before(state)
-        return rank_weights(parts[:, having].T, parts[:, lacking].T, before[having], before[lacking])
+        return rank_weights(
+            parts[:, having].T, parts[:, lacking].T, before[having], before[lacking]
+        )
 
 
 class StaticRankOptimised(RankOptimised):

@@ -12,14 +12,18 @@ def plot_simulation(results: pd.DataFrame, timings: pd.DataFrame, path: Path) ->
     """Draw success and length against N for each setting and style, then time against K."""
     panels = list(results.groupby(["setting", "style"], sort=False))
     columns = len(panels) + (not timings.empty)
-    figure = import_extra("matplotlib.figure", "critique").Figure((4 * columns, 7), layout="constrained")
+    figure = import_extra("matplotlib.figure", "critique").Figure(
+        (4 * columns, 7), layout="constrained"
+    )
     axes = figure.subplots(2, columns, squeeze=False)
     for column, ((setting, style), panel) in enumerate(panels):
         for plot, measure in zip(axes[:, column], ("success", "length"), strict=True):
             for method, rows in panel.groupby("method", sort=False):
                 errors = rows[f"{measure}_ci"].astype(float).fillna(0)
                 plot.errorbar(rows["n"], rows[measure], errors, label=method, marker="o", capsize=2)
-            plot.set(title=f"{style}, {setting}", xlabel="N", ylabel=measure, xticks=panel["n"].unique())
+            plot.set(
+                title=f"{style}, {setting}", xlabel="N", ylabel=measure, xticks=panel["n"].unique()
+            )
     axes[0, 0].legend(fontsize="small")
     if not timings.empty:
         for method, rows in timings.groupby("method"):

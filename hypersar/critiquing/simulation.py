@@ -43,7 +43,9 @@ class Simulation:
         rows = rows[["user", "item", "query"]].astype(str).sample(frac=1, random_state=self.seed)
         rows = rows.drop_duplicates(["user", "item"]).groupby("user").head(TARGETS_EACH)
         everyone = np.random.default_rng(self.seed).permutation(sorted(rows["user"].unique()))
-        self.targets = rows[rows["user"].isin(everyone[: self.users])].sort_values(["user", "query"])
+        self.targets = rows[rows["user"].isin(everyone[: self.users])].sort_values(
+            ["user", "query"]
+        )
         if self.targets.empty:
             raise HypersarError("The run has no held-out rows to take as targets.")
 
@@ -57,7 +59,9 @@ class Simulation:
         counts.eliminate_zeros()
         return replace(keyphrases, by_item=counts)
 
-    def run(self, method: Method, style: str, setting: str = "plain") -> list[dict[str, float | None]]:
+    def run(
+        self, method: Method, style: str, setting: str = "plain"
+    ) -> list[dict[str, float | None]]:
         """Return success and length at each cut-off, averaged per user, with 95% intervals."""
         ranks, seconds = [], []
         for number, (state, target) in enumerate(self._openings()):
@@ -65,7 +69,10 @@ class Simulation:
             path = [_rank(state.scores, target)]
             for slip, pick in draws:
                 errs = setting == "noisy" and slip < ERROR_RATE
-                if path[-1] == 1 or (keyphrase := self._choose(state, target, style, errs, pick)) is None:
+                if (
+                    path[-1] == 1
+                    or (keyphrase := self._choose(state, target, style, errs, pick)) is None
+                ):
                     break
                 start = time.perf_counter()
                 state = method.step(state, Critique(keyphrase))

@@ -38,7 +38,9 @@ LISTENERS, BANDS_EACH, SEARCH_SHARE = 400, 25, 0.5
 def generate() -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the log (user, item, query) and the catalogue (item, title, genre, mood)."""
     rng = np.random.default_rng(0)
-    names = [f"The {a} {b}" for a, b in itertools.product(FIRST_WORDS.split(), SECOND_WORDS.split())]
+    names = [
+        f"The {a} {b}" for a, b in itertools.product(FIRST_WORDS.split(), SECOND_WORDS.split())
+    ]
     genre, mood = rng.choice(list(GENRES), len(names)), rng.choice(MOODS, len(names))
     style = [rng.choice(GENRES[name]) for name in genre]
     fame = rng.lognormal(sigma=0.8, size=len(names))

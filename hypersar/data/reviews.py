@@ -13,7 +13,9 @@ from hypersar.settings import ColumnNames, DataSettings
 
 FORMATS = (
     ColumnNames(user="user_id", item="business_id", rating="stars", time="date"),
-    ColumnNames(user="reviewerID", item="asin", rating="overall", text="reviewText", time="unixReviewTime"),
+    ColumnNames(
+        user="reviewerID", item="asin", rating="overall", text="reviewText", time="unixReviewTime"
+    ),
     ColumnNames(
         user="review/profileName",
         item="beer/beerId",
@@ -31,7 +33,9 @@ def load(settings: DataSettings) -> Dataset:
         present = set(map(column_key, next(read_chunks(path, list(REQUIRED), _parse)).columns))
         for known in FORMATS:
             if {column_key(known.user), column_key(known.item)} <= present:
-                typed = {role: name for role, name in vars(settings.columns).items() if name != role}
+                typed = {
+                    role: name for role, name in vars(settings.columns).items() if name != role
+                }
                 settings = replace(settings, columns=replace(known, **typed))
     columns = settings.columns.of((*ROLES, "text"))
     rows, unused = read_table(path, columns, (*REQUIRED, "text"), _parse)

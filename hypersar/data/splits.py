@@ -37,7 +37,9 @@ def load(settings: DataSettings) -> Dataset:
             )
         rows[column] = named
     titles = read_catalogue(settings.items, settings.columns).set_index("item")["title"]
-    catalogue = pd.DataFrame({"item": items.array, "title": titles.reindex(items, fill_value="").array})
+    catalogue = pd.DataFrame(
+        {"item": items.array, "title": titles.reindex(items, fill_value="").array}
+    )
     return Dataset(Log.from_frame(rows, catalogue), rows["part"].to_numpy())
 
 

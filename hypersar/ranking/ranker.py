@@ -135,7 +135,9 @@ class Ranker:
 
     def rank(self, request: Request) -> Ranking:
         """Answer one request. Every way of asking comes through here."""
-        disliked, liked = ({*map(self.keyphrases.number, k)} for k in (request.dislike, request.like))
+        disliked, liked = (
+            {*map(self.keyphrases.number, k)} for k in (request.dislike, request.like)
+        )
         if both := disliked & liked:
             name = self.keyphrases.names[both.pop()]
             raise HypersarError(f"{name!r} is both liked and disliked. Leave one out.")
@@ -169,14 +171,14 @@ class Ranker:
                 unknown = list(dict.fromkeys(typed))
             if source == "popularity" and any(word in self.title_index for word in typed):
                 source = "query"
-        return State.begin(context.user, scores), dict(
-            source=source,
-            unknown_words=[word for word in unknown if word not in self.title_index],
-            guessed_words=[text for text in query.guessed if " " not in text],
-            corrections=query.corrections,
-            unknown_items=[item for item in request.history if self.items.number(item) < 0],
-            unknown_user=request.user is not None and not len(context.seen),
-        )
+        return State.begin(context.user, scores), {
+            "source": source,
+            "unknown_words": [word for word in unknown if word not in self.title_index],
+            "guessed_words": [text for text in query.guessed if " " not in text],
+            "corrections": query.corrections,
+            "unknown_items": [item for item in request.history if self.items.number(item) < 0],
+            "unknown_user": request.user is not None and not len(context.seen),
+        }
 
     def context(self, request: Request) -> Context:
         user = -1 if request.user is None else self.users.number(request.user)

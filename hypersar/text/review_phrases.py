@@ -69,7 +69,8 @@ def _candidates(reviews: list[str], settings: KeyphraseSettings) -> tuple[list[s
     bound = [
         f"{first} {second}"
         for (first, second), count in pairs.most_common()
-        if count > 1 and math.log2(count * total / singles[first] / singles[second]) >= settings.min_pmi
+        if count > 1
+        and math.log2(count * total / singles[first] / singles[second]) >= settings.min_pmi
     ]
     room = CANDIDATES_EACH * settings.count
     return [word for word, _ in singles.most_common(room)], bound[: round(BIGRAM_SHARE * room)]

@@ -29,7 +29,9 @@ def latent_vectors(model, user, keyphrases):
     usage, users = model.keyphrases.by_user.toarray(), model.scorer.users[0]
     fit = Ridge(100).fit(usage.astype(float), users)
     strength = np.maximum(usage[user], usage[user].mean())
-    return np.array([users[user], *(-strength[k] * fit.coef_[:, k] + fit.intercept_ for k in keyphrases)])
+    return np.array(
+        [users[user], *(-strength[k] * fit.coef_[:, k] + fit.intercept_ for k in keyphrases)]
+    )
 
 
 @pytest.mark.parametrize(("name", "theta"), [("uac", [1 / 3] * 3), ("bac", [1 / 2, 1 / 4, 1 / 4])])
@@ -61,7 +63,10 @@ def test_every_method_continues_a_search_and_keeps_seen_items_out(demo_model, me
     assert after.equals(before) == (method == "no critique")
 
 
-@given(user=st.integers(1, 400), others=st.lists(st.sampled_from(["rock", "dark", "catchy", "j-pop"]), max_size=3))
+@given(
+    user=st.integers(1, 400),
+    others=st.lists(st.sampled_from(["rock", "dark", "catchy", "j-pop"]), max_size=3),
+)
 def test_a_disliked_keyphrase_is_not_shown_in_the_top_ten(demo_model, user, others):
     for query in ("", "pop", "The Amber Anchors"):
         found = demo_model.recommend(user, query, dislike=["POP"], like=others)
@@ -70,7 +75,9 @@ def test_a_disliked_keyphrase_is_not_shown_in_the_top_ten(demo_model, user, othe
 
 
 def test_a_like_brings_its_keyphrase_up(demo_model):
-    rare = min(BANDS["genre"].unique(), key=lambda genre: share(demo_model.recommend("2"), "genre", genre))
+    rare = min(
+        BANDS["genre"].unique(), key=lambda genre: share(demo_model.recommend("2"), "genre", genre)
+    )
     assert share(demo_model.recommend("2", like=[rare]), "genre", rare) >= 0.5
 
 
@@ -106,7 +113,9 @@ def test_mistaken_critiques_get_a_message(demo_model):
 
 
 def test_the_terminal_conversation(cli, demo_run, monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.StringIO("less pop, more acoustic\nless nonsense\nundo\nquit\n"))
+    monkeypatch.setattr(
+        "sys.stdin", io.StringIO("less pop, more acoustic\nless nonsense\nundo\nquit\n")
+    )
     done = cli("critique", demo_run, "--user", "2")
     assert done.code == 0
     assert [line for line in done.out.splitlines() if line.startswith("less")] == [
@@ -118,5 +127,9 @@ def test_the_terminal_conversation(cli, demo_run, monkeypatch):
 
 
 def test_critique_flags_equal_the_python_api(cli, demo_run, demo_model):
-    answer = json.loads(cli("recommend", demo_run, "--user", 2, "--dislike", "pop", "--like", "r&b", "--json").out)
-    assert answer["items"] == demo_model.recommend("2", dislike=["pop"], like=["r&b"]).to_dict("records")
+    answer = json.loads(
+        cli("recommend", demo_run, "--user", 2, "--dislike", "pop", "--like", "r&b", "--json").out
+    )
+    assert answer["items"] == demo_model.recommend("2", dislike=["pop"], like=["r&b"]).to_dict(
+        "records"
+    )

@@ -16,7 +16,11 @@ KEYS = {
     "amazon": ("reviewerID", "asin", "overall", "reviewText", "unixReviewTime"),
     "beer": ("review/profileName", "beer/beerId", "review/overall", "review/text", "review/time"),
 }
-DISHES = ["The fried rice was nice.", "We had a nice\nspicy soup &amp; noodles.", "Really nice<br/>coffee, coffee!"]
+DISHES = [
+    "The fried rice was nice.",
+    "We had a nice\nspicy soup &amp; noodles.",
+    "Really nice<br/>coffee, coffee!",
+]
 
 
 def load(path):
@@ -26,7 +30,10 @@ def load(path):
 @pytest.fixture
 def reviews():
     rng = np.random.default_rng(0)
-    return [(f"u{n % 20}", f"i{n % 3}", int(rng.integers(1, 6)), DISHES[n % 3], 10**9 + n) for n in range(300)]
+    return [
+        (f"u{n % 20}", f"i{n % 3}", int(rng.integers(1, 6)), DISHES[n % 3], 10**9 + n)
+        for n in range(300)
+    ]
 
 
 @pytest.fixture
@@ -48,7 +55,16 @@ def test_each_format_reads_as_the_table(tmp_path, reviews, table, kind):
 
 def test_keyphrases_are_the_words_that_tell_items_apart(table):
     found = collect_keyphrases(table.log, KeyphraseSettings(count=8))
-    assert set(found.names) == {"fried", "rice", "spicy", "soup", "noodles", "coffee", "fried rice", "spicy soup"}
+    assert set(found.names) == {
+        "fried",
+        "rice",
+        "spicy",
+        "soup",
+        "noodles",
+        "coffee",
+        "fried rice",
+        "spicy soup",
+    }
     coffee = table.log.items.number("i2")
     assert found.of_item(coffee) == ["coffee"]
     assert found.by_item[coffee, found.number("coffee")] == (table.log.item == coffee).sum()

@@ -78,4 +78,6 @@ class DotScorer(Scorer):
         trained = np.diff(seen.indptr) > 0
         means = (scale_rows(seen) @ self.items)[trained]
         penalty = FOLD_IN_RIDGE * len(means) * float(np.median(means.var(axis=0))) + 1e-9
-        self.fold_in = np.stack([np.vstack(ridge(means, kind[trained], penalty)) for kind in self.users])
+        self.fold_in = np.stack(
+            [np.vstack(ridge(means, kind[trained], penalty)) for kind in self.users]
+        )
