@@ -4,3 +4,5 @@ defaults:
   - _self_
 
 dim: 64
+layers: 1
+negatives: 256

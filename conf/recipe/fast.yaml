@@ -5,6 +5,6 @@ defaults:
 
 recipe_name: fast
 train:
-  epochs: 4
-  steps_per_epoch: 30
+  epochs: 3
+  lr: 0.06
   average_epochs: 0.5

@@ -14,8 +14,11 @@ from hypersar.terminal import printable, show_progress
 COMMANDS = {
     "train": "train and evaluate a model",
     "recommend": "rank items for one request, or for a file of them",
+    "report": "compare runs: tables, significance tests and plots",
     "critique": "refine a ranking in the terminal",
     "simulate": "measure the critiquing methods on simulated users",
+    "serve": "start the HTTP API and its page",
+    "export": "write item and context vectors for a nearest-neighbour index",
 }
 INTERRUPTED = 130
 

@@ -36,7 +36,12 @@ def load(settings: DataSettings) -> Dataset:
                 typed = {
                     role: name for role, name in vars(settings.columns).items() if name != role
                 }
-                settings = replace(settings, columns=replace(known, **typed))
+                absent = {
+                    role: None
+                    for role in ("title", "time")
+                    if column_key(getattr(known, role)) not in present
+                }
+                settings = replace(settings, columns=replace(known, **absent | typed))
     columns = settings.columns.of((*ROLES, "text"))
     rows, unused = read_table(path, columns, (*REQUIRED, "text"), _parse)
     return from_rows(rows, unused, catalogue, settings)

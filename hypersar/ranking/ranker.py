@@ -20,6 +20,7 @@ from hypersar.ranking.request import Ranking, Request, UnknownIdError
 from hypersar.ranking.saving import load_parts, save_ranker
 from hypersar.ranking.scorers.base import NO_ITEMS, Context, Scorer
 from hypersar.ranking.top import LEFT_OUT, top_k
+from hypersar.ranking.vectors import dot_scorer
 from hypersar.text.keyphrases import Keyphrases
 from hypersar.text.queries import Query, QueryReader
 from hypersar.text.titles import TitleIndex
@@ -108,6 +109,9 @@ class Ranker:
         """Return the keyphrases that describe an item best."""
         return self.keyphrases.of_item(self._number(_text(item)))
 
+    def titled(self, number: int) -> dict[str, str]:
+        return {"item": self.items.names[number], "title": self.titles[number]}
+
     def similar(
         self,
         item: object,
@@ -121,6 +125,16 @@ class Ranker:
         return self.neighbours(
             _text(item), Request(k=k, allow=allowed, deny=_texts(deny))
         ).to_frame()
+
+    def item_vectors(self) -> np.ndarray:
+        """Return a vector for each of `items.names`. Its product with a context's is its score."""
+        return dot_scorer(self).items.copy()
+
+    def context_vector(
+        self, user: object = None, query: str | None = None, *, history: Iterable[object] = ()
+    ) -> np.ndarray:
+        request = Request(_text(user) or None, _text(query), _texts(history))
+        return dot_scorer(self).vector(self.context(request))
 
     def neighbours(self, item: str, request: Request) -> Ranking:
         number = self._number(item)

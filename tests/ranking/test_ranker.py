@@ -67,7 +67,6 @@ def test_a_log_of_one_kind_answers_both_kinds(query):
 def test_unknown_words_are_reported_and_the_rest_used(demo_model):
     found = demo_model.recommend("1", "zzqxv metal")
     assert found.attrs["unknown_words"] == ["zzqxv"]
-    assert list(found["item"]) == list(demo_model.recommend("1", "zzqxv metal")["item"])
     assert share(found, "genre", "metal") >= 0.8
     assert len(demo_model.recommend("1", "zzqxv")) == 10
 

@@ -1,5 +1,6 @@
 """Any Hugging Face encoder, by name or from a local folder."""
 
+import threading
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from hypersar.settings import EmbedderSettings
 from hypersar.text.embedders.base import Embedder, file_identity
 
 BATCH_TEXTS, MAX_TOKENS = 128, 64
+# A tokeniser keeps its padding as state, so a server's threads must take turns.
+_one_at_a_time = threading.Lock()
 
 
 class Encoder(Embedder):
@@ -39,6 +42,10 @@ class Encoder(Embedder):
             raise HypersarError(f"Could not load the encoder {self.name}: {error}") from error
 
     def embed(self, texts: list[str]) -> np.ndarray:
+        with _one_at_a_time:
+            return self._embed(texts)
+
+    def _embed(self, texts: list[str]) -> np.ndarray:
         import torch
 
         tokeniser, model = self._parts

@@ -1,0 +1,42 @@
+"""`hypersar export`: item and context vectors with their ids."""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+
+from hypersar.data.tables import read_table
+from hypersar.errors import HypersarError
+from hypersar.files import atomic
+from hypersar.ranking.ranker import Ranker
+from hypersar.ranking.vectors import context_vectors, dot_scorer, write_vectors
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="hypersar export", description=__doc__)
+    parser.add_argument("run", type=Path, help="a run folder or a saved model")
+    parser.add_argument("--output", type=Path, required=True, metavar="FOLDER", help="a new folder")
+    parser.add_argument("--format", choices=["parquet", "numpy"], default="parquet")
+    parser.add_argument(
+        "--requests", type=Path, metavar="FILE", help="a table of user, query (default: each user)"
+    )
+    options = parser.parse_args(arguments)
+    if options.output.exists():
+        raise HypersarError(f"{options.output} exists already. Name a new folder.")
+    model = Ranker.load(options.run)
+    vectors = dot_scorer(model).items
+    requests = pd.DataFrame({"user": model.users.names, "query": ""})
+    if options.requests:
+        table, _ = read_table(options.requests, {"user": "user", "query": "query"}, ("user",))
+        requests = pd.DataFrame(
+            {"user": table["user"].str.strip(), "query": table.get("query", "")}
+        )
+        requests = requests[(requests["user"] + requests["query"]).str.strip() != ""]
+    items = pd.DataFrame({"item": model.items.names, "title": model.titles})
+    with atomic(options.output) as draft:
+        draft.mkdir()
+        write_vectors(draft / "items", items, vectors, options.format)
+        write_vectors(
+            draft / "contexts", requests, context_vectors(model, requests), options.format
+        )
+    print(f"Wrote {len(items):,} item and {len(requests):,} context vectors to {options.output}.")

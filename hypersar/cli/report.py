@@ -1,0 +1,70 @@
+"""`hypersar report`: tables, significance tests and plots over runs."""
+
+import argparse
+from pathlib import Path
+
+from hypersar.evaluation.metrics import KINDS, METRICS
+from hypersar.files import atomic, write_text
+from hypersar.ranking.request import Request
+from hypersar.report import formats, tables
+from hypersar.report.plots import draw
+from hypersar.report.runs import Group, choose, find_groups, require_one_split
+from hypersar.terminal import print_table, printable
+
+SUFFIXES = {".md": "markdown", ".csv": "csv", ".tex": "latex", ".html": "html"}
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="hypersar report", description=__doc__)
+    add = parser.add_argument
+    add("folders", type=Path, nargs="+", metavar="FOLDER", help="runs, or folders that hold runs")
+    add("--against", metavar="ROW", help="a label, words of one, or a run (default: the first row)")
+    add("--no-tests", action="store_true", help="only list the runs, which may differ in split")
+    add("--metric", action="append", choices=METRICS, help="what to test; the first is also sliced")
+    add("--format", choices=["terminal", *SUFFIXES.values()], help="default: by --output's suffix")
+    add("--output", type=Path, metavar="FILE", help=", ".join(SUFFIXES))
+    add(
+        "--plot", type=Path, metavar="FILE", help="accuracy and learning curves: .png, .svg or .pdf"
+    )
+    add("--user", help="also show this user's ranking by each run")
+    add("--query", default="", help="also show this query's ranking by each run")
+    add("-k", type=int, default=10, help="how many items those rankings have (default 10)")
+    options = parser.parse_args(arguments)
+    options.metric = list(dict.fromkeys(options.metric or ["recall@20", "ndcg@20"]))
+    form = options.format or SUFFIXES.get(options.output and options.output.suffix.lower())
+    if options.output and form in (None, "terminal"):
+        parser.error(f"--output needs --format, or one of the suffixes {', '.join(SUFFIXES)}")
+    if options.plot and options.plot.suffix not in (".png", ".svg", ".pdf"):
+        parser.error("--plot takes a .png, .svg or .pdf file")
+
+    groups = find_groups(options.folders)
+    found = _tables(groups, options)
+    if options.plot:
+        with atomic(options.plot) as draft:
+            draft.write_bytes(draw(groups, options.metric[0], options.plot.suffix[1:]))
+    if form in (None, "terminal"):
+        for table in found:
+            header, *lines = formats.cells(table)
+            print_table(header, lines, table.title)
+            print(printable(table.note), end="\n\n")
+        return
+    if form == "html":
+        text = formats.as_html(found, draw(groups, options.metric[0]))
+    else:
+        text = getattr(formats, f"as_{form}")(found)
+    if options.output:
+        write_text(options.output, text)
+    else:
+        print(text, end="")
+
+
+def _tables(groups: list[Group], options: argparse.Namespace) -> list[tables.Table]:
+    against = choose(groups, options.against)
+    found = [tables.accuracy(groups, kind) for kind in KINDS]
+    if len(groups) > 1 and not options.no_tests:
+        require_one_split(groups)
+        found.append(tables.tests(groups, against, options.metric))
+    found += [tables.by_slice(groups, against, options.metric[0]), tables.cost(groups)]
+    if options.user or options.query:
+        found.append(tables.side_by_side(groups, Request(options.user, options.query, k=options.k)))
+    return found

@@ -1,0 +1,1 @@
+"""Compare runs: tables, paired tests, slices and plots."""

@@ -1,0 +1,85 @@
+"""What the experiments share."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+
+HYPERSAR = [sys.executable, "-m", "hypersar"]
+
+
+def settings_for(*overrides):
+    from hypersar.configuration import compose_config, resolve, to_settings
+
+    return to_settings(resolve(compose_config(overrides)))
+
+
+def fit(dataset, *overrides):
+    from hypersar.training.fitting import Fitting
+    from hypersar.training.stages import Stages
+    from hypersar.training.team import Team
+
+    logging.getLogger("hypersar").setLevel(logging.WARNING)
+    settings = settings_for(*overrides)
+    return Fitting(settings, Stages(settings.train, Team.alone(settings.device))).fit(dataset)
+
+
+def load(*overrides):
+    """Return the data set, and the number of the part that `eval` scores."""
+    from hypersar.data import load_dataset
+    from hypersar.data.log import TEST, VALID
+
+    settings = settings_for(*overrides)
+    return load_dataset(settings.data), {"valid": VALID, "test": TEST}[settings.eval]
+
+
+def headline(summary):
+    """Pick H@20 and NDCG@20, in percent, from a run's metrics."""
+    return {
+        f"{kind} {name}": 100 * (summary[kind][metric] or 0)
+        for kind in ("rec", "search")
+        for name, metric in (("H@20", "recall@20"), ("NDCG@20", "ndcg@20"))
+    }
+
+
+def measured(command, **environment):
+    """Run a command, and return its whole time and peak memory."""
+    start = time.perf_counter()
+    command = list(map(str, command))
+    with subprocess.Popen(command, stdout=sys.stderr, env=os.environ | environment) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"Failed: {' '.join(command)}")
+    unit = 1 if sys.platform == "darwin" else 1024
+    return {"seconds": time.perf_counter() - start, "peak GB": usage.ru_maxrss * unit / 1e9}
+
+
+def measured_run(out, *overrides, **environment):
+    """Train into a new folder. Return the cost, and the run's metrics.json."""
+    cost = measured([*HYPERSAR, "train", *overrides, f"out={out}"], **environment)
+    return cost, json.loads((Path(out) / "metrics.json").read_text())
+
+
+class Results:
+    """Lines of a table, each saved as it comes, and printed as Markdown at the end."""
+
+    def __init__(self, path=None):
+        self.path, self.lines = path, []
+
+    def add(self, line):
+        self.lines.append(line)
+        print(json.dumps(line), file=sys.stderr, flush=True)
+        if self.path:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.write_text(json.dumps(self.lines, indent=1))
+
+    def show(self, title, note=""):
+        from hypersar.report.formats import as_markdown
+        from hypersar.report.tables import Table
+
+        print(as_markdown([Table(title, note, pd.DataFrame(self.lines))]))

@@ -1,0 +1,98 @@
+"""Searches with unseen words, and with typos, for each embedder.
+
+python scripts/search_robustness.py unseen [key=value ...]   trains a model for each embedder
+python scripts/search_robustness.py typos RUN ...            uses finished runs
+"""
+
+import string
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from common import Results, fit, load
+
+import hypersar
+from hypersar.configuration import to_settings
+from hypersar.data import load_dataset
+from hypersar.data.log import TEST, VALID
+from hypersar.evaluation.ranks import rank_rows
+from hypersar.settings import TextSettings
+from hypersar.text.queries import Query, QueryReader
+from hypersar.text.tokenise import words
+from hypersar.text.vocabulary import Vocabulary
+from hypersar.training.folder import RunFolder
+
+EMBEDDERS = ("random", "fasttext", "bert-base", "bert-large")
+COMMONEST, REMOVED, TYPO_LETTERS = 2000, 400, 5
+
+
+def hits(model, rows, queries):
+    return 100 * float((rank_rows(model.scorer, queries, rows, model.seen) <= 20).mean())
+
+
+def without_words(dataset, part, removed):
+    """Delete words from the fitted rows' queries. A row left with none becomes a rec row."""
+    log = dataset.log
+    kept = [" ".join(word for word in words(text) if word not in removed) for text in log.queries]
+    texts, numbers = np.unique(np.array([*kept, *log.queries], object), return_inverse=True)
+    query = numbers[np.where(dataset.part < part, log.query, log.query + len(kept))]
+    return replace(dataset, log=replace(log, queries=texts, query=query))
+
+
+def unseen(overrides):
+    dataset, part = load(*overrides)
+    common = Vocabulary.from_log(dataset.up_to(part - 1), TextSettings(COMMONEST, 1, *[False] * 3))
+    removed = set(np.random.default_rng(0).choice(common.names, REMOVED, replace=False))
+    rows = dataset.only(part)
+    only_removed = np.array([bool(text) and set(words(text)) <= removed for text in rows.queries])
+    rows, results = rows.take(only_removed[rows.query]), Results(Path("runs/unseen-words.json"))
+    chosen = [text.removeprefix("emb=") for text in overrides if text.startswith("emb=")]
+    for emb in chosen or EMBEDDERS:
+        model = fit(without_words(dataset, part, removed), *overrides, f"emb={emb}")
+        # The query can be ignored as a rec request, or as a search with no keyword.
+        ignored = max(hits(model, rows, [Query(w)] * len(rows.queries)) for w in ([], ["?"]))
+        alone = replace(model.reader, correct_spelling=False)
+        line = {"emb": emb, "rows": len(rows), "query ignored": ignored}
+        for name, reader in (("embedder alone", alone), ("default", model.reader)):
+            line[name] = hits(model, rows, reader.read_all(list(rows.queries)))
+            line[f"{name} gain %"] = 100 * (line[name] / ignored - 1)
+        results.add(line)
+    results.show("Unseen words", "Search H@20. The default also corrects spelling.")
+
+
+def mistype(word, rng):
+    """Insert, delete, replace or swap, at a random place."""
+    typo = word
+    while typo == word and sum(map(str.isalpha, word)) >= TYPO_LETTERS:
+        at, letter = rng.integers(len(word)), rng.choice(list(string.ascii_lowercase))
+        rest = word[at + 1 :]
+        ends = [letter + word[at:], rest, letter + rest, rest[:1] + word[at] + rest[1:]]
+        typo = word[:at] + ends[rng.integers(len(ends))]
+    return typo
+
+
+def typos(runs):
+    results = Results(Path("runs/typos.json"))
+    for run in runs:
+        model, settings = hypersar.load(run), to_settings(RunFolder(Path(run)).read_config())
+        rows = load_dataset(settings.data).only(TEST if settings.eval == "test" else VALID)
+        rows, rng = rows.take(rows.is_search), np.random.default_rng(0)
+        typed = [" ".join(mistype(w, rng) for w in words(rows.queries[q])) for q in rows.query]
+        # Each row gets typos of its own.
+        texts, query = np.unique(np.array(["", *typed], object), return_inverse=True)
+        mistyped = replace(rows, queries=texts, query=query[1:])
+        clean = hits(model, rows, model.reader.read_all(list(rows.queries)))
+        helped = hits(model, mistyped, model.reader.read_all(list(texts)))
+        bare = hits(model, mistyped, QueryReader(model.reader.vocabulary).read_all(list(texts)))
+        line = {"emb": model.about["emb"], "clean": clean, "typos": helped}
+        results.add(line | {"kept %": 100 * helped / clean, "typos, exact lookup only": bare})
+    results.show(
+        "Typos", f"Search H@20 with one edit in each word of {TYPO_LETTERS} letters or more."
+    )
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] not in (["unseen"], ["typos"]):
+        sys.exit(__doc__)
+    {"unseen": unseen, "typos": typos}[sys.argv[1]](sys.argv[2:])

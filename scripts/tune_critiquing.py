@@ -1,0 +1,37 @@
+"""Try weights for the method `default`: python scripts/tune_critiquing.py RUN [LABEL,SHARE,IMPLIED ...]
+
+RUN must have eval=valid. Each figure is success at 20.
+"""
+
+import itertools
+import sys
+from pathlib import Path
+
+import pandas as pd
+from common import Results
+
+import hypersar
+from hypersar.critiquing.base import Filter
+from hypersar.critiquing.evidence import Evidence, Weights
+from hypersar.critiquing.simulation import SETTINGS, STYLES, Simulation
+from hypersar.training.folder import RunFolder
+
+USERS = 200
+GRID = list(itertools.product((0.5, 1, 2), (0, 2, 4), (0, 2, 4)))
+
+if __name__ == "__main__":
+    folder = RunFolder(Path(sys.argv[1]))
+    if folder.read_config()["eval"] != "valid":
+        sys.exit("Settings are chosen on valid: give a run with eval=valid.")
+    model, results = hypersar.load(folder.path), Results()
+    simulation = Simulation(model, pd.read_parquet(folder.ranks), USERS)
+    for weights in [None, *([tuple(map(float, text.split(","))) for text in sys.argv[2:]] or GRID)]:
+        line = {"weights": str(weights or "filter")}
+        for setting in SETTINGS:
+            known = (model.scorer, simulation.visible(setting))
+            method = Evidence(*known, Weights(*weights)) if weights else Filter(*known)
+            for style in STYLES:
+                success = simulation.run(method, style, setting)[-1]["success"]
+                line[f"{setting} {style}"] = round(100 * success, 1)
+        results.add(line)
+    results.show("Weights of default", "Success at 20, in %.")
