@@ -12,7 +12,16 @@ export HYPERSAR_DATA := $(abspath ../shared/data)
 endif
 endif
 
-.PHONY: install demo train test lint
+# The authors' own split where it is at hand, with Last.fm's artist names; else a seeded split.
+ifneq ($(wildcard $(HYPERSAR_DATA)/lastfm-paper-split),)
+SPLIT ?= data=splits data.path=$(HYPERSAR_DATA)/lastfm-paper-split \
+	data.items=$(HYPERSAR_DATA)/lastfm/artists.dat data.columns.item=id data.columns.title=name
+endif
+SWEEP = $(BIN)/hypersar train -m resume=true $(SPLIT) $(ARGS)
+EMBEDDERS := emb=random,fasttext,bert-base,bert-large
+BENCH := runs/bench-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: install demo train serve sweep baselines bench test lint
 
 install: .venv/all
 
@@ -24,7 +33,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/all: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[baselines,critique,dev]'
+	$(INSTALL) '.[dev,bench]'
 	touch .venv/core $@
 
 runs/demo/metrics.json: | .venv/core
@@ -38,6 +47,26 @@ demo: .venv/core
 
 train: .venv/core
 	$(BIN)/hypersar train emb=$(EMB) recipe=$(RECIPE) $(ARGS)
+
+serve: .venv/all $(if $(RUN),,runs/demo/metrics.json)
+	$(BIN)/hypersar serve $(or $(RUN),runs/demo) $(ARGS)
+
+sweep: .venv/all
+	$(SWEEP) out=runs/study/tuned recipe=tuned $(EMBEDDERS) seed=0,1,2,3,4
+	$(SWEEP) out=runs/study/paper recipe=paper $(EMBEDDERS) seed=0
+	for recipe in tuned paper; do \
+		$(BIN)/hypersar report runs/study/$$recipe --against random --user 2 --query "acid jazz" || exit; \
+	done
+
+baselines: .venv/all
+	$(SWEEP) out=runs/baselines recipe=paper emb=random model=mf,fm,deepfm,drem seed=0,1,2
+	$(SWEEP) out=runs/baselines recipe=paper emb=fasttext model=jsr seed=0,1,2
+	$(SWEEP) out=runs/baselines recipe=paper emb=random model=lightgcn,bm25,popular,ease seed=0
+	$(BIN)/hypersar report runs/baselines --against ease
+
+bench: .venv/all
+	$(BIN)/python scripts/bench.py --out $(BENCH) $(SPLIT) $(ARGS)
+	$(BIN)/python scripts/bench_ranking.py $(BENCH)/tuned
 
 test: .venv/all
 	$(BIN)/pytest $(ARGS)

@@ -1,4 +1,4 @@
-"""Fold-in against training, and finding items by name: python scripts/newcomers.py [key=value ...]"""
+"""Fold-in, and finding items by name: python scripts/newcomers.py [key=value ...]"""
 
 import sys
 from dataclasses import replace

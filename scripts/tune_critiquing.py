@@ -1,4 +1,4 @@
-"""Try weights for the method `default`: python scripts/tune_critiquing.py RUN [LABEL,SHARE,IMPLIED ...]
+"""Try weights for `default`: python scripts/tune_critiquing.py RUN [LABEL,SHARE,IMPLIED ...]
 
 RUN must have eval=valid. Each figure is success at 20.
 """

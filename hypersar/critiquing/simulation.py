@@ -125,4 +125,5 @@ def _rank(scores: np.ndarray, item: int) -> float:
     score = scores[item]
     if score == -np.inf:
         return np.inf
-    return 1 + np.count_nonzero(scores[:item] >= score) + np.count_nonzero(scores[item:] > score)
+    ahead = np.count_nonzero(scores[:item] >= score) + np.count_nonzero(scores[item:] > score)
+    return 1 + int(ahead)

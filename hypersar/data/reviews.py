@@ -36,7 +36,7 @@ def load(settings: DataSettings) -> Dataset:
                 typed = {
                     role: name for role, name in vars(settings.columns).items() if name != role
                 }
-                absent = {
+                absent: dict[str, Any] = {
                     role: None
                     for role in ("title", "time")
                     if column_key(getattr(known, role)) not in present

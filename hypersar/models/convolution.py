@@ -66,7 +66,7 @@ class _Convolution(Function):
         return layer.polynomial(x, dropout, rows, nonzero=None)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
         layer, rows, dropout, nodes = ctx.call
         grad = layer.polynomial(spread(grad, rows, nodes), dropout.transpose(), None, nonzero=rows)
         return grad, None, None, None

@@ -41,5 +41,5 @@ class Model(fm.Model):
         return bpr(*((user + query) * items).sum(2) + hidden @ self.outer).sum() / len(batch.whole)
 
     def scorer(self) -> DeepScorer:
-        layers = {name: to_numpy(getattr(self, name)) for name in ("inner", "bias", "outer")}
-        return DeepScorer(**vars(super().scorer()), **layers)
+        inner, bias, outer = map(to_numpy, (self.inner, self.bias, self.outer))
+        return DeepScorer(**vars(super().scorer()), inner=inner, bias=bias, outer=outer)

@@ -25,5 +25,6 @@ class Model(fm.Model):
         return binary_cross_entropy(*(context * items).sum(2)).sum() / len(batch.whole)
 
     def scorer(self) -> TanhScorer:
-        mixed = {"keywords": to_numpy(self.keywords @ self.mixing), "bias": to_numpy(self.bias)}
-        return TanhScorer(**vars(super().scorer()) | mixed)
+        plain = vars(super().scorer())
+        plain["keywords"] = to_numpy(self.keywords @ self.mixing)
+        return TanhScorer(**plain, bias=to_numpy(self.bias))

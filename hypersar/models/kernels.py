@@ -13,7 +13,7 @@ ROW_MIX, COLUMN_MIX, FINAL_MIX, LOW_32 = 0x2C1B3C6D, 0x297A2D39, 0x45D9F3B, 0xFF
 
 
 @numba.njit(inline="always")
-def _edge_hash(row: int, column: int, seed: int) -> int:
+def _edge_hash(row: Any, column: Any, seed: int) -> int:
     """Must equal `sparse.edge_hash`."""
     mixed = (row * ROW_MIX + column * COLUMN_MIX + seed) & LOW_32
     mixed = ((mixed ^ (mixed >> 16)) * FINAL_MIX) & LOW_32
@@ -21,7 +21,7 @@ def _edge_hash(row: int, column: int, seed: int) -> int:
 
 
 @numba.njit(inline="always")
-def _address(array: np.ndarray, offset: int) -> int:
+def _address(array: np.ndarray, offset: int) -> np.intp:
     return np.intp(array.ctypes.data) + FLOAT_BYTES * offset
 
 
@@ -131,7 +131,7 @@ def csr_product(
             for n in range(size):
                 row, begin = rows[block + n] if len(rows) else block + n, ends[n]
                 for first in range(0, whole, LANES):
-                    _accumulate(
+                    _accumulate(  # type: ignore[call-arg]
                         _address(out, (block + n) * width + first),
                         _address(skip, row * width + first if skip_scale else 0),
                         skip_scale,

@@ -56,5 +56,5 @@ class _Propagation(torch.autograd.Function):
         return model.mean_of_layers(x, dropout)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         return ctx.model.mean_of_layers(grad, ctx.dropout.transpose()), None, None

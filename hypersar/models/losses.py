@@ -96,7 +96,7 @@ class _StoredGradients(Function):
     """A loss whose forward pass works out the gradients too, while the logits are at hand."""
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         return tuple(None if stored is None else stored * grad for stored in ctx.gradients)
 
 

@@ -132,7 +132,7 @@ class Csr(torch.nn.Module):
         if nonzero is not None:
             active[nonzero.numpy()] = 1
         threads = torch.get_num_threads()
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
         csr_product(
             self.starts.numpy(),
             self.columns.numpy(),
@@ -177,7 +177,7 @@ class _Product(torch.autograd.Function):
         return linear.matrix.product(x, rows=rows)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         grad = spread(grad, ctx.rows, ctx.linear.matrix.shape[0])
         return ctx.linear.transpose.product(grad, nonzero=ctx.rows), None, None
 

@@ -24,7 +24,7 @@ class _Unit(torch.autograd.Function):
         return x * scale
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
         x, inverse, scale = ctx.saved_tensors
         scaled = grad * x
         along = scaled.sum(1, keepdim=True) * inverse * inverse

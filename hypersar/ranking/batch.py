@@ -63,7 +63,8 @@ def _answers(
     model: Ranker, chunks: Iterator[pd.DataFrame], source: str, k: int, include_seen: bool
 ) -> Iterator[pd.DataFrame]:
     rows: list[tuple[object, ...]] = []
-    strangers, stranger_count = [], 0
+    strangers: list[str] = []
+    stranger_count = 0
     for chunk in chunks:
         table, _ = select_columns(chunk, {"user": "user", "query": "query"}, ("user",), source)
         queries = table["query"] if "query" in table else itertools.repeat("")

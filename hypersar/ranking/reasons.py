@@ -12,7 +12,7 @@ NEAREST = 2
 
 
 def reasons(model: Ranker, request: Request, ranking: Ranking) -> list[dict[str, Any]]:
-    """Give each item's `keyphrases`, the query words it `matches` and the own items it is `near`."""
+    """Give each item's `keyphrases`, the query words it `matches` and own items it is `near`."""
     context = model.context(Request(request.user, history=request.history))
     own = np.concatenate([context.seen, context.history])
     own = own[model.popularity[own] > 0] if model.scorer.is_personal else own[:0]

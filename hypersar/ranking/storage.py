@@ -46,7 +46,8 @@ class Contents:
             (folder / Path(name).name).unlink(missing_ok=True)
 
     def _split(self) -> tuple[dict[str, np.ndarray], dict[str, list[str]], dict[str, Any]]:
-        arrays, texts = {}, {}
+        arrays: dict[str, np.ndarray] = {}
+        texts = {}
         index: dict[str, Any] = {group: {} for group in self.groups}
         for group, values in self.groups.items():
             for name, value in values.items():

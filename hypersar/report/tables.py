@@ -59,7 +59,7 @@ def tests(groups: list[Group], against: Group, metrics: list[str]) -> Table:
     frame = pd.DataFrame(lines, columns=None if lines else ["p"])
     note = (
         "Differences in points, paired by row, with errors clustered by user plus the variance "
-        "across seeds. The effect size is Cohen's d over users. Holm's correction covers this table."
+        "across seeds. The effect size is Cohen's d over users. Holm corrects over this table."
     )
     frame["p (Holm)"] = holm(frame["p"].to_numpy(float))
     return Table(f"Against {against.label}", note, frame)
@@ -67,13 +67,13 @@ def tests(groups: list[Group], against: Group, metrics: list[str]) -> Table:
 
 def by_slice(groups: list[Group], against: Group, metric: str) -> Table:
     """Runs on one split share the reference's slices, whatever their own vocabularies."""
-    lines = []
+    lines: list[dict] = []
     for group in groups:
         shared = all(group.settings[key] == against.settings[key] for key in ("split", "eval"))
-        values, line = group.values(metric), {}
+        values = group.values(metric)
+        lines.append({"run": group.label})
         for name, chosen in slices((against if shared else group).rows).items():
-            line |= _across_seeds(name, values[:, chosen])
-        lines.append({"run": group.label} | line)
+            lines[-1] |= _across_seeds(name, values[:, chosen])
     note = (
         f"A rare word is in under {RARE_WORD_ROWS} training rows; a head item has at least "
         f"{HEAD_ITEM_USERS} users; a heavy user has more items than the median user."

@@ -35,7 +35,8 @@ class Served:
 
     def recommend(self, body: RecommendBody) -> dict[str, Any]:
         fields = {name: value for name, value in body if name not in ("model", "explain")}
-        request = Request(**fields | {"user": body.user or None, "query": body.query or ""})
+        fields.update(user=body.user or None, query=body.query or "")
+        request = Request(**fields)
         ranking = self.model.rank(request)
         answer = ranking.to_dict()
         if body.explain:

@@ -6,8 +6,11 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
+
 from hypersar.data.log import TEST, TRAIN, VALID, Dataset, Log
 from hypersar.errors import HypersarError
+from hypersar.memory import refuse_unless_fits
 from hypersar.models.base import BaseModel, Corpus
 from hypersar.models.trainable import TrainableModel
 from hypersar.ranking.ranker import Ranker
@@ -23,6 +26,8 @@ logger = logging.getLogger(__name__)
 LAST_FITTED_PART = {"valid": TRAIN, "test": VALID, "none": TEST}
 # Fewer valid rows than this are noise, so such a log trains for a set time.
 MIN_VALID_ROWS, UNWATCHED_EPOCHS = 100, 20
+# Fitted to the peaks that scripts/scaling.py measures.
+NODE_COPIES, BATCH_COPIES, BYTES_A_ROW = 14, 14, 300
 
 
 @dataclass
@@ -36,6 +41,7 @@ class Fitting:
         last_part = LAST_FITTED_PART[self.settings.eval]
         if not issubclass(self._model_class(), TrainableModel):
             return self._ranker(self.build(dataset.up_to(last_part)))
+        self._refuse_unless_fits(dataset.log, int((dataset.part <= last_part).sum()))
         epochs = self.settings.train.epochs
         if epochs is None and (dataset.part == VALID).sum() < MIN_VALID_ROWS:
             epochs = min(UNWATCHED_EPOCHS, self.settings.train.max_epochs)
@@ -64,6 +70,19 @@ class Fitting:
                 features = KeywordFeatures.fit(embedder, vocabulary.names, settings.emb.components)
             self.embed_seconds += time.perf_counter() - start
         return model_class(Corpus(log, vocabulary, features), settings.model_options, settings.seed)
+
+    def _refuse_unless_fits(self, log: Log, rows: int) -> None:
+        train, team, dim = self.settings.train, self.stages.team, self.settings.model_options.dim
+        batch = min(rows, train.batch_size or rows // train.steps_per_epoch) // team.size
+        nodes = len(log.users) + len(log.items)
+        vectors = 4 * dim * (NODE_COPIES * nodes + BATCH_COPIES * batch)
+        job = f"Training on {rows:,} rows with {nodes:,} users and items"
+        fix = "Lower model.dim, raise train.steps_per_epoch, or leave out rare users and items."
+        if team.device.type == "cuda":
+            available = torch.cuda.get_device_properties(team.device).total_memory
+            refuse_unless_fits(vectors, f"{job} on this GPU", fix, available)
+            vectors = 0
+        refuse_unless_fits(vectors + BYTES_A_ROW * rows, job, fix)
 
     def _model_class(self) -> type[BaseModel]:
         return importlib.import_module(f"hypersar.models.{self.settings.model_name}").Model

@@ -31,8 +31,9 @@ class Trainer:
         self.steps = math.ceil(self.rows / self.batch_size)
         free = [weight for name, weight in self.weights.items() if name.endswith("gates")]
         decayed = [weight for name, weight in self.weights.items() if not name.endswith("gates")]
+        groups: list[dict] = [{"params": decayed}, {"params": free, "weight_decay": 0.0}]
         self.optimiser = torch.optim.AdamW(
-            [{"params": decayed}, {"params": free, "weight_decay": 0.0}],
+            groups,
             lr=settings.lr,
             weight_decay=settings.weight_decay,
             fused=True,

@@ -93,7 +93,8 @@ def _train_fasttext(lines: list[list[str]], epochs: int) -> dict[str, np.ndarray
             thread=1,
             verbose=0,
         )
-    matrix, parts = model.get_input_matrix(), {}
+    matrix = model.get_input_matrix()
+    parts: dict[str, np.ndarray] = {}
     for word in model.get_words()[:MAX_WORDS]:
         if word != "</s>":
             names, rows = model.get_subwords(word)

@@ -1,0 +1,126 @@
+"""What the benchmark compares with: python scripts/rivals.py NAME SECONDS OUT [key=value ...]
+
+`plain` is HyperSaR's paper recipe in ordinary PyTorch, `lightgcn` is PyG's model, and `als` is
+implicit's. The first two stop after the epoch in which SECONDS run out. All use our evaluator.
+"""
+
+import json
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+from common import load, settings_for
+
+from hypersar.evaluation.metrics import summarise
+from hypersar.evaluation.ranks import rank_rows
+from hypersar.ranking.scorers.dot import DotScorer
+from hypersar.text.queries import QueryReader
+from hypersar.text.vocabulary import Vocabulary
+
+WIDTH, LAYERS, EPOCHS = 64, 2, 100
+NO_KEYWORDS = np.zeros((0, WIDTH), np.float32)
+
+
+def descend(parameters, loss_of, rows, batch_size, lr, budget):
+    import torch
+
+    optimiser, seconds = torch.optim.Adam(parameters, lr=lr), []
+    while len(seconds) < EPOCHS and sum(seconds) < budget:
+        start = time.perf_counter()
+        for batch in torch.randperm(rows).split(batch_size):
+            optimiser.zero_grad()
+            loss_of(batch).backward()
+            optimiser.step()
+        seconds.append(time.perf_counter() - start)
+    return seconds
+
+
+def plain(log, vocabulary, budget):
+    import torch
+    import torch.nn.functional as F
+
+    from hypersar.models.hypergraph import adjacency, incidence
+
+    torch.manual_seed(0)
+    bags = vocabulary.bags(log.queries)
+    graph = adjacency(incidence(log, bags)).tocoo()
+    places, values = torch.tensor(np.stack([graph.row, graph.col])).long(), torch.tensor(graph.data)
+    sizes = [len(log.users), len(log.items), len(vocabulary)]
+    table = torch.nn.Parameter(torch.randn(sum(sizes), WIDTH) / WIDTH)
+    user, item = torch.tensor(log.user), torch.tensor(log.item)
+
+    def embed(dropout):
+        kept = torch.rand(len(values)) >= dropout
+        matrix = torch.sparse_coo_tensor(places[:, kept], values[kept] / (1 - dropout), graph.shape)
+        layer = total = table
+        for _ in range(LAYERS):
+            layer = torch.sparse.mm(matrix, layer)
+            total = total + layer
+        return *(total / (LAYERS + 1)).split(sizes)[:2], table.split(sizes)[2]
+
+    def loss_of(batch):
+        users, items, keywords = embed(0.2)
+        bag = torch.tensor(bags[log.query[batch.numpy()]].toarray())
+        who, what, other = (
+            users[user[batch]],
+            items[item[batch]],
+            torch.randint(sizes[1], batch.shape),
+        )
+        matching = -F.logsigmoid(((who + bag @ keywords) * (what - items[other])).sum(1)).mean()
+        asked = bag.any(1)
+        wanted = F.normalize(bag[asked], p=1)
+        likelihood = sum(F.cross_entropy(x[asked] @ keywords.T, wanted) for x in (who, what))
+        return matching + 0.001 * likelihood if asked.any() else matching
+
+    seconds = descend([table], loss_of, len(log), 1024, 0.001, budget)
+    users, items, keywords = (part.detach().numpy() for part in embed(0))
+    return DotScorer(items, users[None], keywords), seconds
+
+
+def lightgcn(log, vocabulary, budget):
+    """Large batches and a CSR graph, which are far quicker than its default edge list."""
+    import torch
+    from torch_geometric.nn import LightGCN
+    from torch_geometric.utils import to_torch_csr_tensor, to_undirected
+
+    torch.manual_seed(0)
+    users, items, seen = len(log.users), len(log.items), log.user_items.tocoo()
+    pairs = torch.tensor(np.stack([seen.row, seen.col + users])).long()
+    graph = to_torch_csr_tensor(to_undirected(pairs), size=users + items)
+    model = LightGCN(users + items, WIDTH, LAYERS)
+
+    def loss_of(batch):
+        wrong = torch.stack([pairs[0, batch], users + torch.randint(items, batch.shape)])
+        both = torch.cat([pairs[:, batch], wrong], dim=1)
+        return model.recommendation_loss(*model(graph, both).chunk(2), node_id=both.unique())
+
+    seconds = descend(model.parameters(), loss_of, seen.nnz, 16384, 0.01, budget)
+    final = model.get_embedding(graph).detach().numpy()
+    return DotScorer(final[users:], final[None, :users], NO_KEYWORDS), seconds
+
+
+def als(log, vocabulary, budget, regularization=30.0, alpha=10.0):
+    from implicit.cpu.als import AlternatingLeastSquares
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        model = AlternatingLeastSquares(WIDTH, regularization, alpha, random_state=0)
+        model.fit(sp.csr_matrix(log.user_items.sign()), show_progress=False)
+    return DotScorer(model.item_factors, model.user_factors[None], NO_KEYWORDS), []
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    name, budget, out, *overrides = sys.argv[1:]
+    dataset, part = load(*overrides)
+    log, rows = dataset.up_to(part - 1), dataset.only(part)
+    vocabulary = Vocabulary.from_log(log, settings_for("recipe=paper").text)
+    rival = {"plain": plain, "lightgcn": lightgcn, "als": als}[name]
+    scorer, seconds = rival(log, vocabulary, float(budget))
+    queries = QueryReader(vocabulary).read_all(list(rows.queries))
+    ranks = rank_rows(scorer, queries, rows, log.user_items, dataset.repeats)
+    metrics = {"test": summarise(ranks, rows.is_search), "timing": {"epoch_seconds": seconds}}
+    Path(out).write_text(json.dumps(metrics))
