@@ -22,6 +22,7 @@ emb:
   name: null
   path: null
   pooling: mean
+  layers: all
   components: 128
 
 keyphrases:

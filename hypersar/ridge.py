@@ -3,12 +3,17 @@
 import numpy as np
 
 
-def ridge(x: np.ndarray, y: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+def ridge(
+    x: np.ndarray, y: np.ndarray, penalty: float, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Return float32 slopes and intercepts, for y ≈ x @ slopes + intercepts.
 
-    `y` is [rows, targets], dense or sparse.
+    `y` is [rows, targets], dense or sparse. `weights` says how much each row counts.
     """
-    centre = x.mean(axis=0, dtype=np.float64)
+    weights = np.ones(len(x)) if weights is None else weights
+    shares = weights / weights.sum()
+    centre = shares @ x
     x = x - centre
-    slopes = np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T @ y)
-    return slopes.astype(np.float32), (y.mean(axis=0) - centre @ slopes).astype(np.float32)
+    weighted = x.T * weights
+    slopes = np.linalg.solve(weighted @ x + penalty * np.eye(x.shape[1]), weighted @ y)
+    return slopes.astype(np.float32), (shares @ y - centre @ slopes).astype(np.float32)

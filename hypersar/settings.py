@@ -92,10 +92,12 @@ class EmbedderSettings:
     name: str | None = None
     path: str | None = None
     pooling: str = "mean"
+    layers: str = "all"
     components: int = 128
 
     def __post_init__(self) -> None:
         require(self.pooling in ("mean", "cls"), "emb.pooling must be mean or cls")
+        require(self.layers in ("all", "last"), "emb.layers must be all or last")
         require_positive("emb", self, "components")
 
 

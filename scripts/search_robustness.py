@@ -24,7 +24,7 @@ from hypersar.text.vocabulary import Vocabulary
 from hypersar.training.folder import RunFolder
 
 EMBEDDERS = ("random", "fasttext", "bert-base", "bert-large")
-COMMONEST, REMOVED, TYPO_LETTERS = 2000, 400, 5
+COMMONEST, REMOVED, DRAWS, TYPO_LETTERS = 2000, 400, 3, 5
 
 
 def hits(model, rows, queries):
@@ -43,22 +43,23 @@ def without_words(dataset, part, removed):
 def unseen(overrides):
     dataset, part = load(*overrides)
     common = Vocabulary.from_log(dataset.up_to(part - 1), TextSettings(COMMONEST, 1, *[False] * 3))
-    removed = set(np.random.default_rng(0).choice(common.names, REMOVED, replace=False))
-    rows = dataset.only(part)
-    only_removed = np.array([bool(text) and set(words(text)) <= removed for text in rows.queries])
-    rows, results = rows.take(only_removed[rows.query]), Results(Path("runs/unseen-words.json"))
+    held_out, results = dataset.only(part), Results(Path("runs/unseen-words.json"))
     chosen = [text.removeprefix("emb=") for text in overrides if text.startswith("emb=")]
-    for emb in chosen or EMBEDDERS:
-        model = fit(without_words(dataset, part, removed), *overrides, f"emb={emb}")
-        # The query can be ignored as a rec request, or as a search with no keyword.
-        ignored = max(hits(model, rows, [Query(w)] * len(rows.queries)) for w in ([], ["?"]))
-        alone = replace(model.reader, correct_spelling=False)
-        line = {"emb": emb, "rows": len(rows), "query ignored": ignored}
-        for name, reader in (("embedder alone", alone), ("default", model.reader)):
-            line[name] = hits(model, rows, reader.read_all(list(rows.queries)))
-            line[f"{name} gain %"] = 100 * (line[name] / ignored - 1)
-        results.add(line)
-    results.show("Unseen words", "Search H@20. The default also corrects spelling.")
+    for draw in range(DRAWS):
+        removed = set(np.random.default_rng(draw).choice(common.names, REMOVED, replace=False))
+        only = np.array([bool(text) and set(words(text)) <= removed for text in held_out.queries])
+        rows = held_out.take(only[held_out.query])
+        for emb in chosen or EMBEDDERS:
+            model = fit(without_words(dataset, part, removed), *overrides, f"emb={emb}")
+            # The query can be ignored as a rec request, or as a search with no keyword.
+            ignored = max(hits(model, rows, [Query(w)] * len(rows.queries)) for w in ([], ["?"]))
+            alone = replace(model.reader, correct_spelling=False)
+            line = {"draw": draw, "emb": emb, "rows": len(rows), "query ignored": ignored}
+            for name, reader in (("default", model.reader), ("no spelling", alone)):
+                line[name] = hits(model, rows, reader.read_all(list(rows.queries)))
+                line[f"{name}, gain %"] = 100 * (line[name] / ignored - 1)
+            results.add(line)
+    results.show("Unseen words", "Search H@20, for each draw of the words to remove.")
 
 
 def mistype(word, rng):

@@ -1,6 +1,6 @@
-"""Try weights for `default`: python scripts/tune_critiquing.py RUN [LABEL,SHARE,IMPLIED ...]
+"""Try weights for `default`: python scripts/tune_critiquing.py RUN [WEIGHTS ...]
 
-RUN must have eval=valid. Each figure is success at 20.
+RUN must have eval=valid. WEIGHTS is label,share,implied,passed. Each figure is success at 20.
 """
 
 import itertools
@@ -17,7 +17,7 @@ from hypersar.critiquing.simulation import SETTINGS, STYLES, Simulation
 from hypersar.training.folder import RunFolder
 
 USERS = 200
-GRID = list(itertools.product((0.5, 1, 2), (0, 2, 4), (0, 2, 4)))
+GRID = list(itertools.product((0.5, 1), (0, 1), (0, 0.6, 1.2), (0, 0.3, 0.6)))
 
 if __name__ == "__main__":
     folder = RunFolder(Path(sys.argv[1]))

@@ -1,5 +1,6 @@
 """The method `default`: weigh each critique against what is known and implied of each item."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ from hypersar.critiquing.base import Method, State
 from hypersar.data.log import scale_rows
 from hypersar.ranking.scorers.base import Scorer
 from hypersar.ranking.scorers.dot import DotScorer
+from hypersar.ranking.top import top_k
 from hypersar.ridge import ridge
 from hypersar.text.keyphrases import Keyphrases
 
@@ -17,15 +19,17 @@ CACHED_KEYPHRASES = 256
 IMPLIED_RIDGE = 1.0
 # Scores have no common scale across models, so evidence counts in gaps between these ranks.
 UNIT_RANKS = (10, 200)
+ITEMS_ON_SCREEN = 10
 
 
 @dataclass(frozen=True)
 class Weights:
     """Chosen on valid by scripts/tune_critiquing.py."""
 
-    label: float = 0.5
-    share: float = 2.0
-    implied: float = 1.0
+    label: float = 1.0
+    share: float = 1.0
+    implied: float = 0.6
+    passed: float = 0.3
 
 
 class Evidence(Method):
@@ -36,6 +40,9 @@ class Evidence(Method):
     ŝ is that root share as ridge regression predicts it from the item's embedding, so it covers
     items with few labels or none. Evidence is finite, so a mistaken critique is survivable,
     except that items which display a disliked keyphrase go below all that do not.
+
+    A dislike also speaks for the keyphrases that were more prominent on screen and were passed
+    over: an item gains `passed` times the share of those that it has.
     """
 
     def __init__(
@@ -70,10 +77,24 @@ class Evidence(Method):
         unit, weights = state.notes["unit"], self.weights
         scores = state.scores + (unit if liked else -unit) * evidence
         if not liked:
+            passed = self._passed_over(state)
+            for other in passed:
+                scores[self.having(other)] += unit * weights.passed / len(passed)
             # More than the first scores and the evidence of every keyphrase could make up.
-            most = (weights.label + weights.share + weights.implied) * len(self.keyphrases.names)
+            most = sum(vars(weights).values()) * len(self.keyphrases.names)
             scores[displaying] -= state.notes["range"] + unit * most
         return scores
+
+    def _passed_over(self, state: State) -> list[int]:
+        shown = self.keyphrases.shown
+        on_screen = Counter(
+            keyphrase
+            for item in top_k(state.scores, ITEMS_ON_SCREEN).tolist()
+            for keyphrase in shown.indices[shown.indptr[item] : shown.indptr[item + 1]].tolist()
+        )
+        chosen = on_screen[state.critiques[-1].keyphrase]
+        judged = {critique.keyphrase for critique in state.critiques}
+        return [k for k, items in on_screen.items() if 0 < chosen < items and k not in judged]
 
 
 def _scales(scores: np.ndarray) -> dict[str, float]:

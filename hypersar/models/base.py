@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from hypersar.data.log import Log
 from hypersar.ranking.scorers.base import Scorer
-from hypersar.text.features import KeywordFeatures, KeywordGuesser
+from hypersar.text.features import KeywordFeatures
 from hypersar.text.vocabulary import Vocabulary
 
 
@@ -50,7 +50,3 @@ class BaseModel(ABC):
     @abstractmethod
     def scorer(self) -> Scorer:
         """Return the arrays that ranking needs, apart from torch and the training rows."""
-
-    def guesser(self) -> KeywordGuesser | None:
-        """Return the way from unseen words to the scorer's keyword vectors, if there is one."""
-        return None

@@ -18,10 +18,11 @@ from hypersar.settings import require_positive, require_share
 class Options(EmbeddingOptions):
     hidden: int
     dropout: float
+    mlp_scale: float
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_positive("model", self, "hidden")
+        require_positive("model", self, "hidden", "mlp_scale")
         require_share("model", self, "dropout")
 
 
@@ -38,8 +39,10 @@ class Model(fm.Model):
         hidden = (user @ from_user + query @ from_query + self.bias + items @ from_item).relu()
         rate = self.options.dropout
         hidden = hidden * keep_mask(hidden.shape, rate, generator) / (1 - rate)
-        return bpr(*((user + query) * items).sum(2) + hidden @ self.outer).sum() / len(batch.whole)
+        deep = hidden @ self.outer * self.options.mlp_scale
+        return bpr(*((user + query) * items).sum(2) + deep).sum() / len(batch.whole)
 
     def scorer(self) -> DeepScorer:
         inner, bias, outer = map(to_numpy, (self.inner, self.bias, self.outer))
+        outer *= self.options.mlp_scale
         return DeepScorer(**vars(super().scorer()), inner=inner, bias=bias, outer=outer)

@@ -22,7 +22,6 @@ from hypersar.models.unit import unit
 from hypersar.ranking.scorers.cosine import CosineScorer
 from hypersar.ranking.scorers.dot import DotScorer
 from hypersar.settings import require, require_positive, require_share
-from hypersar.text.features import KeywordGuesser
 
 INITIAL_MEMORY_GATE = 0.5
 
@@ -246,10 +245,6 @@ class Model(TrainableModel):
             memory_keys=keys,
             memory_gate=gates[1],
         )
-
-    def guesser(self) -> KeywordGuesser | None:
-        # An unseen word has no place in the graph, and so no final embedding.
-        return self.keywords.guesser() if self.options.query_layer == "input" else None
 
 
 def row_weights(log: Log, pair_power: float, rec_weight: float) -> np.ndarray:

@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-from hypersar.models.trainable import TrainableModel, keep_mask, to_numpy
-from hypersar.text.features import KeywordGuesser
+from hypersar.models.trainable import TrainableModel, keep_mask
 
 
 class KeywordEmbedding(nn.Module):
     """A residual for each keyword, plus a learned projection of the embedder's vector.
 
-    Dropping residuals in training makes the projection useful alone, as it is for unseen words.
+    Dropping residuals in training keeps a keyword close to what its text alone implies, which
+    is all there is to go on for an unseen word.
     """
 
     vectors: Tensor
@@ -32,9 +32,3 @@ class KeywordEmbedding(nn.Module):
         if generator is not None and self.residual_dropout:
             residual = residual * keep_mask((len(residual), 1), self.residual_dropout, generator)
         return torch.addmm(residual, self.vectors, self.projection)
-
-    def guesser(self) -> KeywordGuesser | None:
-        if self.features is None:
-            return None
-        projection = self.features.basis @ to_numpy(self.projection)
-        return KeywordGuesser(self.features.embedder, self.features.mean, projection)

@@ -149,14 +149,15 @@ class Ranker:
 
     def rank(self, request: Request) -> Ranking:
         """Answer one request. Every way of asking comes through here."""
-        disliked, liked = (
-            {*map(self.keyphrases.number, k)} for k in (request.dislike, request.like)
+        liked, disliked = (
+            dict.fromkeys(map(self.keyphrases.number, names))
+            for names in (request.like, request.dislike)
         )
-        if both := disliked & liked:
+        if both := disliked.keys() & liked.keys():
             name = self.keyphrases.names[both.pop()]
             raise HypersarError(f"{name!r} is both liked and disliked. Leave one out.")
         state, facts = self.opening(request)
-        for keyphrase in sorted(disliked | liked):
+        for keyphrase in liked | disliked:
             state = self.critiquer("default").step(state, Critique(keyphrase, keyphrase in liked))
         return self.ranking(state.scores, request.k, **facts)
 

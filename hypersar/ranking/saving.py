@@ -48,8 +48,8 @@ def save_ranker(ranker: "Ranker", folder: Path) -> None:
         },
     }
     if reader.guesser is not None:
-        groups["guesser"] = {"mean": reader.guesser.mean, "projection": reader.guesser.projection}
-        groups["embedder"] = reader.guesser.embedder.state()
+        groups["guesser"] = _fields(reader.guesser)
+        groups["embedder"] = groups["guesser"].pop("embedder").state()
     Contents(groups).write(folder)
 
 

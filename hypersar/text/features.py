@@ -4,19 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hypersar.ridge import ridge
 from hypersar.text.embedders import Embedder
+
+GUESS_RIDGE, WELL_LEARNT_ROWS = 3.0, 200
 
 
 @dataclass(frozen=True)
 class KeywordFeatures:
-    """`values` is (vectors - mean) @ basis: the main components, with a mean length of 1.
+    """`values` is the main components of `vectors` - `mean`, with a mean length of 1.
 
     A keyword that the embedder has no vector for has zeros.
     """
 
     embedder: Embedder
     mean: np.ndarray
-    basis: np.ndarray
+    vectors: np.ndarray
     values: np.ndarray
 
     @classmethod
@@ -28,21 +31,38 @@ class KeywordFeatures:
         centred = (vectors - mean) * present
         basis = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1][:, :components]
         basis = basis / (np.sqrt(np.square(centred @ basis).sum() / count) or 1)
-        return cls(embedder, *(part.astype(np.float32) for part in (mean, basis, centred @ basis)))
+        return cls(
+            embedder, *(part.astype(np.float32) for part in (mean, vectors, centred @ basis))
+        )
 
 
 @dataclass(frozen=True)
 class KeywordGuesser:
-    """Layer 0 for text that was not in training: the learned projection, with no residual."""
+    """A keyword vector for text that was not in training, from its embedder vector alone."""
 
     embedder: Embedder
     mean: np.ndarray
     projection: np.ndarray
+    offset: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, features: KeywordFeatures, trained: np.ndarray, counts: np.ndarray
+    ) -> "KeywordGuesser":
+        """Refit the projection to the `trained` keyword vectors, residuals included.
+
+        Common keywords count for more, as their vectors are better learnt.
+        """
+        weights = np.minimum(counts, WELL_LEARNT_ROWS) * features.vectors.any(axis=1) + 1e-9
+        inputs = _directions(features.vectors - features.mean)
+        fitted = ridge(inputs, trained, GUESS_RIDGE, weights / weights.mean())
+        return cls(features.embedder, features.mean, *fitted)
 
     def guess(self, texts: list[str], cached: bool) -> dict[str, np.ndarray]:
         vectors = self.embedder.cached(texts) if cached else self.embedder.embed(texts)
-        return {
-            text: (vector - self.mean) @ self.projection
-            for text, vector in zip(texts, vectors, strict=True)
-            if vector.any()
-        }
+        guesses = _directions(vectors - self.mean) @ self.projection + self.offset
+        return {text: guesses[n] for n, text in enumerate(texts) if vectors[n].any()}
+
+
+def _directions(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)

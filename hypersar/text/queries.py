@@ -81,7 +81,14 @@ class QueryReader:
         if sum(map(str.isdigit, word)) > 1:
             return None
         nearest = process.extractOne(word, self._spellings, scorer=OSA.distance, score_cutoff=1)
-        return None if nearest is None else nearest[0]
+        return None if nearest is None or self._is_real(word) else nearest[0]
+
+    def _is_real(self, word: str) -> bool:
+        try:
+            return self.guesser is not None and self.guesser.embedder.has_word(word)
+        except HypersarError:
+            # An embedder that has gone missing is reported when a word needs its vector.
+            return False
 
     def _unseen(self, query: Query) -> list[str]:
         unseen = [word for word in query.unknown if word in query.words]

@@ -18,7 +18,7 @@ from hypersar.text.vocabulary import bag_matrix
 
 # Past participles act as adjectives in reviews: roasted, fried.
 DESCRIBING = ("NN", "JJ", "VBN")
-MARKUP, CLAUSE_END = regex.compile(r"</?\w+[^<>]*>"), regex.compile(r"[.,;:!?()/\n]")
+MARKUP, CLAUSE_END = regex.compile(r"</?\w+[^<>]*>"), regex.compile(r"[.,;:!?()/\n]|\s[&+-]\s")
 BIGRAM_SHARE, CANDIDATES_EACH, MIN_LETTERS = 0.25, 4, 3
 
 
@@ -50,8 +50,11 @@ def _describer() -> Callable[[str], bool]:
 
     @cache
     def describes(word: str) -> bool:
-        is_word = len(word) >= MIN_LETTERS and word.isalpha()
-        return is_word and parser.find_tags([word])[0][1].startswith(DESCRIBING)
+        if len(word) < MIN_LETTERS or not word.isalpha():
+            return False
+        tag = parser.find_tags([word])[0][1]
+        # The lexicon takes some plurals, such as "hops", for verbs.
+        return tag.startswith(DESCRIBING) or (tag == "VBZ" and describes(word[:-1]))
 
     return describes
 
@@ -95,7 +98,8 @@ def _occurrences(reviews: list[str], names: list[str]) -> sp.csr_array:
 
 def _association(found: sp.csr_array, group: np.ndarray) -> np.ndarray:
     """Return each phrase's χ² against the groups, less what chance alone would give."""
-    sizes, share = np.bincount(group), found.mean(axis=0).clip(1e-6, 1 - 1e-6)
+    found = found.astype(np.float64)
+    sizes, share = np.bincount(group), found.mean(axis=0)
     counts = one_hot(group, len(sizes)).T @ found
     between = (1 / sizes.clip(1)) @ counts.power(2) - len(group) * share**2
-    return between / (share * (1 - share)) - (np.count_nonzero(sizes) - 1)
+    return between / (share * (1 - share)).clip(1e-6) - (np.count_nonzero(sizes) - 1)

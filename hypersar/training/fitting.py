@@ -14,9 +14,10 @@ from hypersar.memory import refuse_unless_fits
 from hypersar.models.base import BaseModel, Corpus
 from hypersar.models.trainable import TrainableModel
 from hypersar.ranking.ranker import Ranker
+from hypersar.ranking.scorers.dot import DotScorer
 from hypersar.settings import Settings
 from hypersar.text.embedders import build_embedder
-from hypersar.text.features import KeywordFeatures
+from hypersar.text.features import KeywordFeatures, KeywordGuesser
 from hypersar.text.keyphrases import collect_keyphrases
 from hypersar.text.queries import QueryReader
 from hypersar.text.vocabulary import Vocabulary
@@ -91,7 +92,9 @@ class Fitting:
         settings, corpus = self.settings, model.corpus
         scorer = model.scorer()
         scorer.learn_fold_in(corpus.seen)
-        guesser = model.guesser() if settings.text.embed_unseen else None
+        guesser = None
+        if settings.text.embed_unseen and corpus.features and isinstance(scorer, DotScorer):
+            guesser = KeywordGuesser.fit(corpus.features, scorer.keywords, corpus.vocabulary.counts)
         return Ranker(
             users=corpus.log.users,
             items=corpus.log.items,

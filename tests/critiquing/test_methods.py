@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 
 from hypersar import HypersarError
 from hypersar.critiquing.base import Critique
-from hypersar.critiquing.evidence import Evidence
+from hypersar.critiquing.evidence import Evidence, Weights
 from hypersar.critiquing.methods import METHODS
 from hypersar.critiquing.programs import rank_weights
 from hypersar.ranking.request import Request
@@ -89,6 +89,21 @@ def test_embeddings_stand_in_for_missing_labels(demo_model):
     fall = state.scores - method.step(state, Critique(demo_model.keyphrases.number("jazz"))).scores
     fallen = demo_model.items.names[top_k(np.where(unlabelled, fall, -np.inf), 15)]
     assert (BANDS.loc[fallen, "genre"] == "jazz").mean() >= 0.8
+
+
+def test_a_dislike_speaks_for_the_keyphrases_passed_over(demo_model):
+    talk, known = demo_model.converse(query="jazz"), demo_model.keyphrases
+    shown = talk.ranking()["keyphrases"].explode().value_counts()
+    critique = Critique(known.number(shown.index[-1]))
+    state = demo_model.opening(Request(query="jazz", include_seen=True))[0]
+    with_it, without = (
+        Evidence(demo_model.scorer, known, Weights(passed=passed)).step(state, critique).scores
+        for passed in (0.3, 0)
+    )
+    passed = [known.number(name) for name in shown.index[shown > shown.iloc[-1]]]
+    share = (known.by_item.toarray()[:, passed] > 0).mean(axis=1)
+    others = known.shown.toarray()[:, critique.keyphrase] == 0
+    assert np.corrcoef((with_it - without)[others], share[others])[0, 1] > 0.999
 
 
 def test_a_conversation_repeats_contradicts_and_undoes(demo_model):

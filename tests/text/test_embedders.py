@@ -135,16 +135,32 @@ def test_subwords_learn_which_words_share_items(library):
 
 
 @pytest.mark.parametrize("pooling", ["mean", "cls"])
-def test_batched_pooling_equals_one_text_at_a_time(tmp_path, pooling):
+@pytest.mark.parametrize("layers", ["last", "all"])
+def test_batched_pooling_equals_one_text_at_a_time(tmp_path, pooling, layers):
     write_bert(tmp_path, 0)
     texts = ["soft acid rock", "jazz", "hard rock"]
     tokeniser = transformers.AutoTokenizer.from_pretrained(tmp_path)
     model = transformers.AutoModel.from_pretrained(tmp_path)
-    for text, got in zip(texts, hf.Encoder(str(tmp_path), pooling).embed(texts), strict=True):
-        states = model(**tokeniser(text, return_tensors="pt")).last_hidden_state[0].detach()
+    for text, got in zip(
+        texts, hf.Encoder(str(tmp_path), pooling, layers).embed(texts), strict=True
+    ):
+        output = model(**tokeniser(text, return_tensors="pt"), output_hidden_states=True)
+        states = output.last_hidden_state[0].detach().numpy()
+        if layers == "all":
+            hidden = np.stack([layer[0].detach() for layer in output.hidden_states])
+            states = (hidden[0] + hidden.mean(0)) / 2
         np.testing.assert_allclose(
             got, states.mean(0) if pooling == "mean" else states[0], atol=1e-5
         )
+
+
+def test_a_word_that_the_encoder_has_is_no_typo(tmp_path):
+    write_bert(tmp_path, 0)
+    rows = random_log().replace({"query": {"jazz": "jazzy", "acid jazz": "acid"}})
+    model = quick_fit(rows, emb="hf", settings={"emb.name": tmp_path})
+    real, mistyped = (model.recommend("u1", word).attrs for word in ("jazz", "jazy"))
+    assert (real["corrections"], real["guessed_words"]) == ({}, ["jazz"])
+    assert mistyped["corrections"] == {"jazy": "jazzy"}
 
 
 def test_each_text_is_embedded_once(tmp_path, monkeypatch):
@@ -153,8 +169,8 @@ def test_each_text_is_embedded_once(tmp_path, monkeypatch):
     monkeypatch.setattr(
         hf.Encoder, "embed", lambda self, texts: asked.extend(texts) or embed(self, texts)
     )
-    first = hf.Encoder(str(tmp_path), "mean").cached(["rock", "jazz"])
-    second = hf.Encoder(str(tmp_path), "mean").cached(["jazz", "acid", "rock"])
+    first = hf.Encoder(str(tmp_path), "mean", "all").cached(["rock", "jazz"])
+    second = hf.Encoder(str(tmp_path), "mean", "all").cached(["jazz", "acid", "rock"])
     assert sorted(asked) == ["acid", "jazz", "rock"]
     assert np.array_equal(first, second[[2, 0]])
 

@@ -23,6 +23,10 @@ class Embedder(ABC):
     def state(self) -> dict[str, Any]:
         """Return what its module's `restore` needs; `loader` names the module."""
 
+    def has_word(self, word: str) -> bool:
+        """Whether it knows this for a real word, which is then not taken for a typo."""
+        return False
+
     def identity(self) -> str | None:
         """Return a text that changes whenever the vectors would, or None not to cache them."""
         return None

@@ -18,16 +18,17 @@ _one_at_a_time = threading.Lock()
 
 
 class Encoder(Embedder):
-    def __init__(self, name: str, pooling: str) -> None:
+    def __init__(self, name: str, pooling: str, layers: str) -> None:
         self.is_folder = Path(name).is_dir()
         self.name, self.pooling = str(Path(name).resolve()) if self.is_folder else name, pooling
-        self.description = f"{self.name}, {pooling} pooling"
+        self.layers = layers
+        self.description = f"{self.name}, {pooling} pooling of {layers} layers"
 
     def identity(self) -> str:
         return self.description + (file_identity(Path(self.name)) if self.is_folder else "")
 
     def state(self) -> dict[str, Any]:
-        return {"loader": "hf", "name": self.name, "pooling": self.pooling}
+        return {"loader": "hf", "name": self.name, "pooling": self.pooling, "layers": self.layers}
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
@@ -35,11 +36,18 @@ class Encoder(Embedder):
 
         # The report of unused pre-training heads would read like a fault.
         transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         try:
             tokeniser = transformers.AutoTokenizer.from_pretrained(self.name)
             return tokeniser, transformers.AutoModel.from_pretrained(self.name).eval()
         except (OSError, ValueError) as error:
             raise HypersarError(f"Could not load the encoder {self.name}: {error}") from error
+
+    def has_word(self, word: str) -> bool:
+        with _one_at_a_time:
+            tokeniser = self._parts[0]
+            tokens = tokeniser.tokenize(word)
+        return len(tokens) == 1 and tokens != [tokeniser.unk_token]
 
     def embed(self, texts: list[str]) -> np.ndarray:
         with _one_at_a_time:
@@ -63,7 +71,11 @@ class Encoder(Embedder):
                 return_tensors="pt",
             )
             with torch.inference_mode():
-                states = model(**batch).last_hidden_state.float()
+                hidden = model(**batch, output_hidden_states=True).hidden_states
+            states = hidden[-1].float()
+            if self.layers == "all":
+                # The lower layers say the most about a word that has no context.
+                states = (hidden[0].float() + sum(hidden) / len(hidden)) / 2
             mask = batch["attention_mask"].unsqueeze(2)
             pooled = states[:, 0] if self.pooling == "cls" else (states * mask).sum(1) / mask.sum(1)
             vectors[chosen] = pooled.numpy()
@@ -73,8 +85,8 @@ class Encoder(Embedder):
 def build(settings: EmbedderSettings, log: Log, seed: int) -> Embedder:
     if settings.name is None:
         raise HypersarError("emb=hf needs emb.name: a Hugging Face model or a local folder.")
-    return Encoder(settings.name, settings.pooling)
+    return Encoder(settings.name, settings.pooling, settings.layers)
 
 
 def restore(state: dict[str, Any]) -> Embedder:
-    return Encoder(state["name"], state["pooling"])
+    return Encoder(state["name"], state["pooling"], state["layers"])
