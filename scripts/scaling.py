@@ -11,7 +11,7 @@ from statistics import median
 from common import Results, headline, measured, measured_run
 
 GENERATE = [sys.executable, Path(__file__).with_name("generate_log.py")]
-EPOCHS = 4
+EPOCHS = 3
 
 
 def measure(scale, folder):

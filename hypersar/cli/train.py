@@ -1,9 +1,8 @@
 """`hypersar train`: the Hydra entry point."""
 
-import ctypes
 import hashlib
 import logging
-import platform
+import os
 import re
 import sys
 from pathlib import Path
@@ -21,11 +20,13 @@ from hypersar.files import CONF
 from hypersar.terminal import print_table, show_progress
 
 logger = logging.getLogger(__name__)
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, KEPT_BYTES = -1, -3, 2**28
 MAX_NAME = 100
 
 
 def main(arguments: list[str]) -> None:
+    if Path("/sys/kernel/mm/transparent_hugepage").exists():
+        # PyTorch reads this as it loads. Huge pages speed up the random reads of large tables.
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     # Hydra reads its overrides from sys.argv.
     typed, sys.argv = sys.argv, ["hypersar train", *arguments]
     try:
@@ -41,7 +42,6 @@ def job(config: DictConfig) -> float | None:
         from hypersar.training.run import run
         from hypersar.training.team import Team
 
-        _recycle_memory()
         values = resolve(config)
         overrides = [
             text for text in HydraConfig.get().overrides.task if _key(text) not in RUN_KEYS
@@ -86,13 +86,6 @@ def _folder(config: DictConfig, overrides: list[str]) -> Path:
     readable = "_".join(text.replace("=", "-") for text in overrides if "/" not in text)
     digest = hashlib.sha256(repr(sorted(overrides)).encode()).hexdigest()[:6]
     return out / f"{re.sub(r'[^0-9A-Za-z._-]', '', readable)[:MAX_NAME]}_{digest}".lstrip("_")
-
-
-def _recycle_memory() -> None:
-    """Have glibc reuse a step's tensors, instead of mapping and zeroing them at every step."""
-    if platform.libc_ver()[0] == "glibc":
-        for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(option, KEPT_BYTES)
 
 
 def _print_results(metrics: dict[str, Any], path: Path) -> None:

@@ -9,7 +9,7 @@ from hypersar.ranking.scorers.base import Context, Scorer
 from hypersar.text.queries import Query
 
 NOT_RANKED = np.iinfo(np.int32).max
-SCORES_AT_ONCE = 2**23
+SCORES_AT_ONCE = 6_000_000
 
 
 def rank_rows(

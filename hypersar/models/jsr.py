@@ -20,6 +20,7 @@ ITEMS_AT_ONCE = 1024
 @dataclass
 class Options(EmbeddingOptions):
     language_weight: float
+    prior: float
 
 
 class Model(TrainableModel):
@@ -52,7 +53,10 @@ class Model(TrainableModel):
 
     @torch.no_grad()
     def scorer(self) -> DotScorer:
-        """log p(w|i) = [projected i, log Z(i)]·[w, -1], so searches are dot products too."""
+        """log p(w|i) = [projected i, log Z(i)]·[w, -1], so searches are dot products too.
+
+        Bayes' rule adds log p(i), here `prior` times the item's log popularity.
+        """
         users, items = self.entities.split([self.user_count, self.item_count])
         projected, words = items @ self.projection, to_numpy(self.words)
         log_z = items.new_zeros(len(items))
@@ -62,5 +66,6 @@ class Model(TrainableModel):
         rec = np.pad(to_numpy(users), ((0, 0), (0, words.shape[1] + 1)))
         words = np.pad(words, ((0, 0), (self.options.dim, 1)))
         words[:, -1] = -1
-        items = torch.column_stack([items, projected, log_z])
-        return DotScorer(to_numpy(items), np.stack([rec, np.zeros_like(rec)]), words, pooling=1.0)
+        prior = self.options.prior * np.log1p(self.corpus.popularity)
+        vectors = np.column_stack([to_numpy(items), to_numpy(projected), to_numpy(log_z) - prior])
+        return DotScorer(vectors, np.stack([rec, np.zeros_like(rec)]), words, pooling=1.0)

@@ -17,6 +17,7 @@ from hypersar.models.trainable import TrainableModel
 from hypersar.settings import TrainSettings
 from hypersar.terminal import progress_console
 from hypersar.text.queries import QueryReader
+from hypersar.training.allocator import recycled_memory
 from hypersar.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from hypersar.training.team import Team
 from hypersar.training.trainer import Trainer, Weights, prefixed, under
@@ -62,6 +63,7 @@ class Stages:
                 self.progress, self.saved = found
                 logger.info("Resuming after %s epoch %d.", found[0].stage, found[0].epoch)
 
+    @recycled_memory()
     def stop_on_valid(self, model: TrainableModel, valid: Log, repeats: bool) -> None:
         """Train until valid stops improving, and leave the model at its best."""
         settings, progress = self.settings, self.progress
@@ -81,6 +83,7 @@ class Stages:
         logger.info("Valid was best after %d epochs.", progress.best_epoch)
         trainer.assign(best)
 
+    @recycled_memory()
     def train(self, model: TrainableModel, epochs: int) -> None:
         trainer = self._enter("final", model)
         while self.progress.epoch < epochs:

@@ -60,12 +60,15 @@ def test_the_saved_scores_are_the_ones_that_were_trained(name, loss, extra):
     torch.testing.assert_close(model.loss(batch, generator), expected)
 
 
-def test_jsr_ranks_searches_by_the_items_language_model_alone():
-    model = build(random_log(), "model=jsr", "recipe=paper", "model.init_std=0.3")
+@pytest.mark.parametrize("prior", [0, 1])
+def test_jsr_ranks_searches_by_the_items_language_model_whoever_asks(prior):
+    model = build(
+        random_log(), "model=jsr", "recipe=paper", "model.init_std=0.3", f"model.prior={prior}"
+    )
     logits = model.entities[model.user_count :] @ model.projection @ model.words.T
     expected = (
         logits.log_softmax(1)[:, model.corpus.vocabulary.known(["acid", "jazz"])].mean(1).detach()
-    )
+    ).numpy() + prior * np.log1p(model.corpus.popularity)
     np.testing.assert_allclose(
         scores_of(model, [0, 1], ["acid jazz"] * 2), [expected] * 2, atol=1e-5
     )
