@@ -102,7 +102,8 @@ def lightgcn(log, vocabulary, budget):
     return DotScorer(final[users:], final[None, :users], NO_KEYWORDS), seconds
 
 
-def als(log, vocabulary, budget, regularization=30.0, alpha=10.0):
+def als(log, vocabulary, budget, regularization=100.0, alpha=30.0):
+    """The settings are the best of four on Last.fm's valid rows."""
     from implicit.cpu.als import AlternatingLeastSquares
     from threadpoolctl import threadpool_limits
 

@@ -39,8 +39,12 @@ def test_a_history_stands_in_for_a_user(name):
 
 @every_model
 def test_a_query_steers_the_ranking_or_is_reported_unused(name):
+    # Users have no taste here, so only the query tells which item they pick.
+    picks = np.random.default_rng(0).integers(40, size=(1200, 2))
+    rows = frame((f"u{user}", f"i{item}", ("even", "odd")[item % 2]) for user, item in picks)
+    model = quick_fit(rows, model=name, epochs=6)
     for parity, query in enumerate(("even", "odd")):
-        found = fitted(name).recommend(query=query, k=5)
+        found = model.recommend(query=query, k=5)
         if name in QUERY_BLIND:
             assert (found.attrs["unknown_words"], found.attrs["source"]) == ([query], "popularity")
         else:
