@@ -25,6 +25,7 @@ def load(settings: DataSettings) -> Dataset:
         for part, file in PARTS.items()
     ]
     rows = pd.concat(parts, ignore_index=True)
+    rows = rows[(rows["user"] + rows["item"] + rows["query"]).str.strip() != ""]
     rows["query"] = rows["query"].replace(NO_QUERY, "")
     user_count, item_count = _sizes(folder / "data_size.txt")
     users, items = _raw_ids(folder, "user", user_count), _raw_ids(folder, "item", item_count)

@@ -59,7 +59,7 @@ def test_splits_without_dictionaries_use_the_numbers_as_ids(tmp_path):
         ("valid", '1\t2\t9\t"a b"'),
         ("test", '1\t0\t9\t"null"'),
     ):
-        (tmp_path / f"{name}.txt").write_text(f"user_id\titem_id\tother\tquery\n{row}\n")
+        (tmp_path / f"{name}.txt").write_text(f"user_id\titem_id\tother\tquery\n{row}\n\t\t\t\n\n")
     log = load("data=splits", f"data.path={tmp_path}").log
     assert sorted(log.items.names) == ["0", "1", "2", "3"]
     assert list(log.queries[log.query]) == ["", "a b", "null"]

@@ -89,7 +89,7 @@ def test_the_model_depends_on_the_vectors_and_nothing_else_about_them(
     assert not np.allclose(first, items("c", 2), atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["v.vec", "v.vec.gz"])
+@pytest.mark.parametrize("name", ["v.vec", "V.VEC", "v.vec.gz"])
 def test_vec_files_give_their_vectors(tmp_path, name):
     vectors = write_vec(tmp_path / name, 0)
     got = Pretrained(str(tmp_path / name), None).embed(["jazz", "acid jazz", "absent"])

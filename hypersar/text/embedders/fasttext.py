@@ -56,7 +56,8 @@ class Pretrained(Embedder):
     def _lookup(self) -> Lookup:
         file = self._file()
         try:
-            return _read_vec(file) if file.name.endswith((".vec", ".vec.gz")) else _read_bin(file)
+            is_text = file.name.lower().endswith((".vec", ".vec.gz"))
+            return _read_vec(file) if is_text else _read_bin(file)
         except (OSError, ValueError, EOFError) as error:
             raise HypersarError(
                 f"{file} is not a fastText .bin model or a .vec or .vec.gz text file: {error}"
@@ -89,7 +90,9 @@ def _check_length(file: Path) -> None:
 
 def _read_vec(file: Path) -> Lookup:
     vectors: dict[str, np.ndarray] = {}
-    with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding="utf-8-sig") as lines:
+    with (gzip.open if file.suffix.lower() == ".gz" else open)(
+        file, "rt", encoding="utf-8-sig"
+    ) as lines:
         header = next(lines, "").split()
         if len(header) != 2 or not all(number.isdigit() for number in header):
             raise ValueError("its first line must give the number of words and their width")
