@@ -12,11 +12,11 @@ negative_power: 0.75
 pair_power: 0.5
 rec_weight: 1.5
 gates: true
-user_dropout: 0.2
+user_dropout: 0.3
 residual_dropout: 0.2
 cosine: true
-rec_temperature: 0.17
-search_temperature: 0.11
+rec_temperature: 0.2
+search_temperature: 0.13
 prior: 0.5
-prior_boost: 0.15
+prior_boost: 0.05
 memory: true

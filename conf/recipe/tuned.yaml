@@ -15,4 +15,4 @@ train:
   patience: 2
   batch_size: null
   steps_per_epoch: 16
-  average_epochs: 2.0
+  average_epochs: 3.0
