@@ -13,9 +13,10 @@ CHANGES = {
     "tuned, another seed": "seed=1",
     "one negative (BPR)": "model.negatives=1 model.group_size=1",
     "no popularity prior": "model.prior=0 model.prior_boost=0",
+    "no whitening": "model.whitening=0",
     "no query memory": "model.memory=false",
-    "dot products, so no prior or memory": "model.cosine=false model.memory=false "
-    "model.prior=0 model.prior_boost=0",
+    "dot products, so no prior, memory or whitening": "model.cosine=false model.memory=false "
+    "model.prior=0 model.prior_boost=0 model.whitening=0",
     "no graph": "model.layers=0",
     "layer 0 in the mean": "model.input_weight=1",
     "no gates": "model.gates=false",
@@ -28,7 +29,7 @@ CHANGES = {
 }
 
 if __name__ == "__main__":
-    base = ["train.epochs=10", *sys.argv[1:], "eval=valid"]
+    base = ["train.epochs=10", "model.whitening=0.2", *sys.argv[1:], "eval=valid"]
     (dataset, part), results = load(*base), Results(Path("runs/ablation.json"))
     for name, change in CHANGES.items():
         ranks = evaluate(fit(dataset, *base, *change.split()), dataset.only(part), dataset.repeats)

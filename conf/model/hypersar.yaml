@@ -23,5 +23,6 @@ rec_temperature: 1.0
 search_temperature: 1.0
 prior: 0.0
 prior_boost: 0.0
+whitening: 0.0
 memory: false
 precision: auto

@@ -19,4 +19,5 @@ rec_temperature: 0.2
 search_temperature: 0.13
 prior: 0.5
 prior_boost: 0.05
+whitening: null
 memory: true

@@ -36,6 +36,8 @@ def main(arguments: list[str]) -> None:
         local = ipaddress.ip_address(address).is_loopback
         app = create_app(models, ["localhost", address, *options.allow_host] if local else None)
         logger.info("Serving on http://%s:%d (Ctrl-C stops)", address, port)
+        # Requests run side by side, and would queue for a shared pool of BLAS threads.
+        import_extra("threadpoolctl", "serve").threadpool_limits(1, "blas")
         uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])
 
 

@@ -19,11 +19,13 @@ from hypersar.models.memory import QueryMemory
 from hypersar.models.sparse import EdgeDropout, SparseLinear, distinct
 from hypersar.models.trainable import EmbeddingOptions, TrainableModel, gather, keep_mask, to_numpy
 from hypersar.models.unit import unit
+from hypersar.models.whitening import whiten
 from hypersar.ranking.scorers.cosine import CosineScorer
 from hypersar.ranking.scorers.dot import DotScorer
 from hypersar.settings import require, require_positive, require_share
 
 INITIAL_MEMORY_GATE = 0.5
+WHITENINGS = (0.0, 0.1, 0.2, 0.3)
 
 
 @dataclass
@@ -51,6 +53,7 @@ class Options(EmbeddingOptions):
     search_temperature: float
     prior: float
     prior_boost: float
+    whitening: float | None
     memory: bool
     precision: str
 
@@ -67,8 +70,8 @@ class Options(EmbeddingOptions):
             "model.precision must be auto, float32 or bfloat16",
         )
         require(
-            self.cosine or not (self.memory or self.prior or self.prior_boost),
-            "model.memory, model.prior and model.prior_boost need model.cosine=true",
+            self.cosine or not (self.memory or self.prior or self.prior_boost or self.whitening),
+            "model.memory, .prior, .prior_boost and .whitening need model.cosine=true",
         )
 
     @property
@@ -114,6 +117,10 @@ class Model(TrainableModel):
     @property
     def temperatures(self) -> list[float]:
         return [self.options.rec_temperature, self.options.search_temperature]
+
+    def rec_choices(self) -> list[dict[str, float]]:
+        is_open = self.options.cosine and self.options.whitening is None
+        return [{"whitening": power} for power in WHITENINGS] if is_open else []
 
     def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
         options, rows = self.options, batch.rows
@@ -234,6 +241,8 @@ class Model(TrainableModel):
             # The memory of rec rows does not depend on a query, so it joins the user's vector.
             recalled = gates[0] * (scale_rows(self.memory.rec_items, 0.5) @ items)
             users = np.stack([users[0] + recalled, users[-1]])
+        if options.whitening:
+            users = np.stack([whiten(users[0], options.whitening), users[-1]])
         return CosineScorer(
             items=np.column_stack([items, to_numpy(self.log_popularity)]),
             users=users,

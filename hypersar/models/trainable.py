@@ -1,7 +1,7 @@
 """The base of the models that the trainer fits by gradient descent."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,13 @@ class TrainableModel(BaseModel, nn.Module):
         """Return [3, rows] node numbers: each row's user, its item and its one negative."""
         items = torch.stack([self.item[batch.rows], batch.negatives[:, 0]]) + self.user_count
         return torch.cat([self.user[batch.rows][None], items])
+
+    def rec_choices(self) -> list[dict[str, float]]:
+        """Return options that change only the scorer's rec scores, for valid to choose among."""
+        return []
+
+    def choose(self, choice: dict[str, float]) -> None:
+        self.options = replace(self.options, **choice)
 
     @abstractmethod
     def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:

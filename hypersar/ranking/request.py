@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from hypersar.errors import HypersarError
+
+COLUMNS, TEXT = pd.Index(["item", "title", "score"]), pd.StringDtype(na_value=np.nan)
 
 
 class UnknownIdError(HypersarError):
@@ -53,7 +57,11 @@ class Ranking:
         return {"items": items, **self.facts()}
 
     def to_frame(self) -> pd.DataFrame:
-        frame = pd.DataFrame({"item": self.items, "title": self.titles, "score": self.scores})
+        # Inferring the columns' types would take as long as the ranking did.
+        items, titles = (pd.array(texts, TEXT) for texts in (self.items, self.titles))
+        columns = [items, titles, np.array([self.scores], np.float64)]
+        blocks = [(column, np.array([place])) for place, column in enumerate(columns)]
+        frame = create_dataframe_from_blocks(blocks, pd.RangeIndex(len(items)), COLUMNS.view())
         frame.attrs = self.facts()
         return frame
 

@@ -18,7 +18,8 @@ from hypersar.ranking.storage import FORMAT_VERSION, check_version
 class Progress:
     """How far a run has come. `history` has a record for each epoch of every stage so far.
 
-    The stage "stopping" watches valid to find `best_epoch`; "final" trains for a set time.
+    The stage "stopping" watches valid to find `best_epoch` and the `choice` of options;
+    "final" trains for a set time.
     Random draws follow from the seed and the epoch, so the sampler has no state to keep.
     """
 
@@ -26,6 +27,7 @@ class Progress:
     epoch: int = 0
     best_epoch: int = 0
     best_score: float = -1.0
+    choice: dict[str, float] = field(default_factory=dict)
     history: list[dict[str, Any]] = field(default_factory=list)
 
 

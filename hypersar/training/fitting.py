@@ -21,12 +21,11 @@ from hypersar.text.features import KeywordFeatures, KeywordGuesser
 from hypersar.text.keyphrases import collect_keyphrases
 from hypersar.text.queries import QueryReader
 from hypersar.text.vocabulary import Vocabulary
-from hypersar.training.stages import Stages
+from hypersar.training.stages import MIN_VALID_ROWS, Stages
 
 logger = logging.getLogger(__name__)
 LAST_FITTED_PART = {"valid": TRAIN, "test": VALID, "none": TEST}
-# Fewer valid rows than this are noise, so such a log trains for a set time.
-MIN_VALID_ROWS, UNWATCHED_EPOCHS = 100, 20
+UNWATCHED_EPOCHS = 20
 # Fitted to the peaks that scripts/scaling.py measures.
 NODE_COPIES, BATCH_COPIES, BYTES_A_ROW = 14, 14, 300
 

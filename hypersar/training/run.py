@@ -58,6 +58,7 @@ def run(values: dict[str, Any], folder: RunFolder, team: Team) -> dict[str, Any]
             "embed_seconds": fitting.embed_seconds,
             "eval_seconds": time.perf_counter() - fitted,
         }
+        metrics["chosen_on_valid"] = fitting.stages.progress.choice
         metrics |= {"about": model.about, "split": split, "history": history}
         if team.leads:
             model.save(folder.model)

@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 # A deep cut-off moves more smoothly from epoch to epoch than NDCG@20 does.
 STOPPING_METRIC = "ndcg@100"
 WATCHED_ROWS = 10_000
+# Fewer valid rows than this are noise.
+MIN_VALID_ROWS = 100
 
 
 class Validator:
@@ -82,9 +84,24 @@ class Stages:
             self._finish_epoch(trainer.state() | prefixed("best", best), record)
         logger.info("Valid was best after %d epochs.", progress.best_epoch)
         trainer.assign(best)
+        self._choose(model, valid.take(~valid.is_search), repeats)
+
+    def _choose(self, model: TrainableModel, rows: Log, repeats: bool) -> None:
+        choices, scores = model.rec_choices(), []
+        if not choices or len(rows) < MIN_VALID_ROWS:
+            return
+        validate = Validator(model, rows, repeats, self.team)
+        for choice in choices:
+            model.choose(choice)
+            scores.append(validate())
+        self.progress.choice = choices[int(np.argmax(scores))]
+        model.choose(self.progress.choice)
+        for name, value in self.progress.choice.items():
+            logger.info("Valid chose model.%s=%g.", name, value)
 
     @recycled_memory()
     def train(self, model: TrainableModel, epochs: int) -> None:
+        model.choose(self.progress.choice)
         trainer = self._enter("final", model)
         while self.progress.epoch < epochs:
             record = self._epoch(trainer, epochs)

@@ -67,13 +67,26 @@ def test_stopping_returns_the_best_model_and_refits_for_as_long(demo, monkeypatc
     def fit(*overrides):
         scores = iter([0.1, 0.3, 0.2, 0.25, 0.9])
         monkeypatch.setattr(stages.Validator, "__call__", lambda self: next(scores))
-        job = fitting("train.check_every=1", "train.patience=2", *SMALL, *overrides)
+        job = fitting(
+            "train.check_every=1", "train.patience=2", "model.whitening=0", *SMALL, *overrides
+        )
         return job.fit(demo).scorer.items, len(job.stages.progress.history)
 
     for mode, epochs in (("eval=valid", 4), ("eval=test", 6)):
         stopped, trained = fit(mode)
         assert trained == epochs
         assert np.array_equal(stopped, fit(mode, "train.epochs=2")[0])
+
+
+def test_valid_chooses_the_whitening_of_the_refitted_model(demo, monkeypatch):
+    def score(self):
+        return -abs((self.model.options.whitening or 0) - 0.2)
+
+    monkeypatch.setattr(stages.Validator, "__call__", score)
+    chosen = fitting("train.max_epochs=2", *SMALL).fit(demo).scorer.users
+    for power in (0, 0.2):
+        fixed = fitting("train.epochs=2", f"model.whitening={power}", *SMALL).fit(demo)
+        assert np.array_equal(chosen, fixed.scorer.users) == (power == 0.2)
 
 
 def test_the_saved_model_gives_the_reported_metrics(demo, cli, tmp_path):

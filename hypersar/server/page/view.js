@@ -14,7 +14,7 @@ export function button(text, label, action, className = "") {
   return node;
 }
 
-export const nameOf = ({ item, title }) => title || item;
+export const nameOf = ({ item, title }) => title || `Item ${item}`;
 
 function reason({ matches, near }) {
   const parts = [];
