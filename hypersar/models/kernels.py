@@ -13,11 +13,14 @@ ROW_MIX, COLUMN_MIX, FINAL_MIX, LOW_32 = 0x2C1B3C6D, 0x297A2D39, 0x45D9F3B, 0xFF
 
 
 @numba.njit(inline="always")
-def _edge_hash(row: Any, column: Any, seed: int) -> int:
-    """Must equal `sparse.edge_hash`."""
-    mixed = (row * ROW_MIX + column * COLUMN_MIX + seed) & LOW_32
-    mixed = ((mixed ^ (mixed >> 16)) * FINAL_MIX) & LOW_32
-    return ((mixed ^ (mixed >> 16)) * FINAL_MIX) & LOW_32
+def _mix(bits: Any) -> np.uint32:
+    return np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(FINAL_MIX))
+
+
+@numba.njit(inline="always")
+def _edge_hash(row_part: Any, column: Any, column_mix: Any) -> np.uint32:
+    """Must equal `sparse.edge_hash`. In 32 bits, so that many are worked out at once."""
+    return _mix(_mix(np.uint32(row_part + np.uint32(column) * column_mix)))
 
 
 @numba.njit(inline="always")
@@ -109,20 +112,28 @@ def csr_product(
     count, width = out.shape
     whole = width - width % LANES
     room = min(BLOCK_ROWS * longest_row, len(columns)) + AHEAD + 1
+    row_mix = COLUMN_MIX if transposed else ROW_MIX
+    column_mix = np.uint32(ROW_MIX if transposed else COLUMN_MIX)
     for thread in numba.prange(threads):
         sources, weights = np.empty(room, np.uint32), np.empty(room, np.float32)
+        survives = np.ones(longest_row, np.uint32)
         ends = np.zeros(BLOCK_ROWS + 1, np.int64)
         # Interleaved blocks share the long rows out evenly.
         for block in range(thread * BLOCK_ROWS, count, threads * BLOCK_ROWS):
             size, kept = min(BLOCK_ROWS, count - block), 0
             for n in range(size):
                 row = rows[block + n] if len(rows) else block + n
-                for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                first_entry = np.uint64(starts[row])
+                length = np.uint64(starts[row + 1] - starts[row])
+                if threshold:
+                    row_part = np.uint32(row * row_mix + seed)
+                    for place in range(length):
+                        hashed = _edge_hash(row_part, columns[first_entry + place], column_mix)
+                        survives[place] = hashed >= np.uint32(threshold)
+                for place in range(length):
+                    entry = first_entry + place
                     column = np.uint32(columns[entry])
-                    keep = active[column] if len(active) else 1
-                    if threshold:
-                        head, tail = (column, row) if transposed else (row, column)
-                        keep &= _edge_hash(head, tail, seed) >= threshold
+                    keep = survives[place] & active[column] if len(active) else survives[place]
                     # Writing first and counting after avoids a branch that cannot be predicted.
                     sources[np.uint64(kept)] = column
                     weights[np.uint64(kept)] = values[entry] * scale

@@ -11,6 +11,7 @@ from hypersar.models.sparse import host_can_look
 
 # Logits are made a tile at a time: in cache on a CPU, and in bounded memory anywhere.
 CPU_TILE, GPU_TILE = 2**20, 2**26
+SMALLEST_SHARE = 1e-37
 
 
 def product_dtype(precision: str, device: torch.device) -> torch.dtype:
@@ -139,7 +140,10 @@ class _LogPartition(_StoredGradients):
             count = len(rows)
             if x.is_cpu:
                 rows, weight = (F.pad(part, (0, 0, 0, size - count)) for part in (rows, weight))
-            shares, log_z = _softmax(rows @ columns.T)
+            logits = rows @ columns.T
+            shares = logits.softmax(1)
+            # Only the reported loss needs log Z, so it is read off the commonest keyword.
+            log_z = logits[:, 0].float() - shares[:, 0].float().clamp(SMALLEST_SHARE).log()
             total += log_z @ weight[:, 0]
             to_x[tile] = ((shares @ columns) * weight)[:count]
             to_keywords += shares.T @ (rows * weight).to(dtype)

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from hypersar.errors import HypersarError
 from hypersar.models.kernels import COLUMN_MIX, FINAL_MIX, LOW_32, ROW_MIX, csr_product
 
 
@@ -64,6 +65,8 @@ class Csr(torch.nn.Module):
         super().__init__()
         csr = sp.csr_array(matrix, dtype=np.float32)
         csr.sum_duplicates()
+        if csr.nnz > np.iinfo(np.int32).max:
+            raise HypersarError(f"The graph has {csr.nnz:,} entries, and the limit is 2^31 - 1.")
         self.shape: tuple[int, int] = csr.shape
         self.longest_row = int(np.diff(csr.indptr).max(initial=0))
         for name, array in (("starts", csr.indptr), ("columns", csr.indices)):
