@@ -136,6 +136,9 @@ class Csr(torch.nn.Module):
             active[nonzero.numpy()] = 1
         threads = torch.get_num_threads()
         numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+        if torch.get_num_threads() != threads:
+            # Numba shares OpenMP with torch, and on first use sets it to every core.
+            torch.set_num_threads(threads)
         csr_product(
             self.starts.numpy(),
             self.columns.numpy(),

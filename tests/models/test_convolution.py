@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -12,7 +15,7 @@ from hypersar.models.hypergraph import adjacency, incidence
 from hypersar.models.sparse import Csr, EdgeDropout, SparseLinear
 from hypersar.models.unit import unit
 from hypersar.text.vocabulary import Vocabulary
-from tests.helpers import DEVICES, frame, settings_for
+from tests.helpers import DEVICES, ROOT, frame, settings_for
 
 
 def random_incidence(seed, edges=60, nodes=25):
@@ -98,3 +101,11 @@ def test_unit_has_the_gradient_of_normalisation_and_none_at_zero():
     assert torch.autograd.gradcheck(lambda x: unit(x, length), x)
     zero = torch.zeros(1, 4, requires_grad=True)
     assert not torch.autograd.grad(unit(zero).sum(), zero)[0].any()
+
+
+def test_training_keeps_to_the_threads_it_was_given():
+    code = (
+        "import torch; from tests.helpers import quick_fit, random_log;"
+        "torch.set_num_threads(1); quick_fit(random_log()); print(torch.get_num_threads())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT).strip() == b"1"
