@@ -24,7 +24,7 @@ def plot_simulation(results: pd.DataFrame, timings: pd.DataFrame, path: Path) ->
             plot.set(
                 title=f"{style}, {setting}", xlabel="N", ylabel=measure, xticks=panel["n"].unique()
             )
-    axes[0, 0].legend(fontsize="small")
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     if not timings.empty:
         for method, rows in timings.groupby("method"):
             axes[0, -1].plot(rows["K"], rows["round_ms"], label=method, marker="o")

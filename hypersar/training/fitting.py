@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 LAST_FITTED_PART = {"valid": TRAIN, "test": VALID, "none": TEST}
 UNWATCHED_EPOCHS = 20
 # Fitted to the peaks that scripts/scaling.py measures.
-NODE_COPIES, BATCH_COPIES, BYTES_A_ROW = 14, 14, 300
+VECTOR_COPIES, BYTES_A_ROW = 24, 300
 
 
 @dataclass
@@ -75,7 +75,7 @@ class Fitting:
         train, team, dim = self.settings.train, self.stages.team, self.settings.model_options.dim
         batch = min(rows, train.batch_size or rows // train.steps_per_epoch) // team.size
         nodes = len(log.users) + len(log.items)
-        vectors = 4 * dim * (NODE_COPIES * nodes + BATCH_COPIES * batch)
+        vectors = 4 * dim * VECTOR_COPIES * (nodes + batch)
         job = f"Training on {rows:,} rows with {nodes:,} users and items"
         fix = "Lower model.dim, raise train.steps_per_epoch, or leave out rare users and items."
         if team.device.type == "cuda":
