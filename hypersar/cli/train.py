@@ -85,7 +85,7 @@ def _folder(config: DictConfig, overrides: list[str]) -> Path:
         return out
     readable = "_".join(text.replace("=", "-") for text in overrides if "/" not in text)
     digest = hashlib.sha256(repr(sorted(overrides)).encode()).hexdigest()[:6]
-    return out / f"{re.sub(r'[^0-9A-Za-z._-]', '', readable)[:MAX_NAME]}_{digest}".lstrip("_")
+    return out / f"{re.sub(r'[^0-9A-Za-z._-]', '', readable)[-MAX_NAME:]}_{digest}".lstrip("_.-")
 
 
 def _print_results(metrics: dict[str, Any], path: Path) -> None:

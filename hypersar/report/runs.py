@@ -52,7 +52,8 @@ def find_groups(paths: Sequence[Path]) -> list[Group]:
     for folder in _finished(paths):
         config, metrics = folder.read_config(), folder.read_metrics()
         flat = pd.json_normalize(config).iloc[0].to_dict()
-        settings = {key: value for key, value in flat.items() if not key.startswith(NOT_SETTINGS)}
+        ignored = NOT_SETTINGS if metrics["about"]["vectors"] else (*NOT_SETTINGS, "emb.")
+        settings = {key: value for key, value in flat.items() if not key.startswith(ignored)}
         settings |= {key: metrics["about"][key] for key in NAMED_BY if key in metrics["about"]}
         settings["split"] = metrics["split"]
         key = repr(sorted(settings.items()))
