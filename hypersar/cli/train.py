@@ -33,6 +33,10 @@ def main(arguments: list[str]) -> None:
         hydra.main(str(CONF), "config", version_base="1.3")(job)()
     finally:
         sys.argv = typed
+    if "WORLD_SIZE" in os.environ:
+        from hypersar.training.team import Team
+
+        Team.leave()
 
 
 def job(config: DictConfig) -> float | None:

@@ -57,6 +57,9 @@ class Team:
             dist.all_gather_object(values, value)
         return values
 
-    def leave(self) -> None:
-        if self.size > 1:
+    @staticmethod
+    def leave() -> None:
+        """Call after the last job. Python aborts if it exits while gloo still holds a tensor."""
+        if dist.is_initialized():
+            dist.barrier()
             dist.destroy_process_group()

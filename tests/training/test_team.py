@@ -10,7 +10,6 @@ import pandas as pd
 import psutil
 import pytest
 import torch
-import torch.distributed as dist
 
 import hypersar
 from hypersar.data import load_dataset
@@ -76,4 +75,4 @@ if __name__ == "__main__":
     team = Team.join("cpu")
     for case, overrides in CASES.items():
         torch.save(one_step(team, overrides), f"{sys.argv[1]}/{case}-{team.rank}")
-    dist.destroy_process_group()
+    Team.leave()
