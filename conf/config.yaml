@@ -16,7 +16,20 @@ data:
   items: null
   min_rating: null
   time_format: null
-  columns: {user: user, item: item, query: query, time: time, rating: rating, text: text, title: title}
+  split: auto
+  anonymous: true
+  columns:
+    user: user
+    item: item
+    query: query
+    time: time
+    rating: rating
+    text: text
+    title: title
+    description: description
+    weight: weight
+    split: split
+  item_columns: {item: null}
 
 emb:
   name: null

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from hypersar.errors import HypersarError
+from hypersar.util.errors import HypersarError
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -36,7 +36,7 @@ def fit(
     >>> list(fit(log, verbose=False).recommend("bo")["item"])
     ['jam']
     """
-    from hypersar.training.frames import fit_frame
+    from hypersar.api.fit import fit_frame
 
     values: dict[str, Any] = {
         f"data.columns.{role}": name for role, name in (columns or {}).items()

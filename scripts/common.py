@@ -14,25 +14,25 @@ HYPERSAR = [sys.executable, "-m", "hypersar"]
 
 
 def settings_for(*overrides):
-    from hypersar.configuration import compose_config, resolve, to_settings
+    from hypersar.api.hydra_config import compose_config, resolve, to_settings
 
     return to_settings(resolve(compose_config(overrides)))
 
 
 def fit(dataset, *overrides):
-    from hypersar.training.fitting import Fitting
-    from hypersar.training.stages import Stages
-    from hypersar.training.team import Team
+    from hypersar.training.distributed import Processes
+    from hypersar.training.fit import Fitting
+    from hypersar.training.stopping import Stages
 
     logging.getLogger("hypersar").setLevel(logging.WARNING)
     settings = settings_for(*overrides)
-    return Fitting(settings, Stages(settings.train, Team.alone(settings.device))).fit(dataset)
+    return Fitting(settings, Stages(settings.train, Processes.alone(settings.device))).fit(dataset)
 
 
 def load(*overrides):
     """Return the data set, and the number of the part that `eval` scores."""
-    from hypersar.data import load_dataset
-    from hypersar.data.log import TEST, VALID
+    from hypersar.data.sources import load_dataset
+    from hypersar.data.split import TEST, VALID
 
     settings = settings_for(*overrides)
     return load_dataset(settings.data), {"valid": VALID, "test": TEST}[settings.eval]
@@ -79,7 +79,7 @@ class Results:
             self.path.write_text(json.dumps(self.lines, indent=1))
 
     def show(self, title, note=""):
-        from hypersar.report.formats import as_markdown
-        from hypersar.report.tables import Table
+        from hypersar.experiments.report.formats import as_markdown
+        from hypersar.experiments.report.tables import Table
 
         print(as_markdown([Table(title, note, pd.DataFrame(self.lines))]))

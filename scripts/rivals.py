@@ -16,7 +16,7 @@ from common import load, settings_for
 
 from hypersar.evaluation.metrics import summarise
 from hypersar.evaluation.ranks import rank_rows
-from hypersar.ranking.scorers.dot import DotScorer
+from hypersar.signals.scorers.dot import DotScorer
 from hypersar.text.queries import QueryReader
 from hypersar.text.vocabulary import Vocabulary
 
@@ -42,7 +42,7 @@ def plain(log, vocabulary, budget):
     import torch
     import torch.nn.functional as F
 
-    from hypersar.models.hypergraph import adjacency, incidence
+    from hypersar.models.nn.hypergraph import adjacency, incidence
 
     torch.manual_seed(0)
     bags = vocabulary.bags(log.queries)

@@ -13,15 +13,15 @@ import numpy as np
 from common import Results, fit, load
 
 import hypersar
-from hypersar.configuration import to_settings
-from hypersar.data import load_dataset
-from hypersar.data.log import TEST, VALID
+from hypersar.api.hydra_config import to_settings
+from hypersar.data.sources import load_dataset
+from hypersar.data.split import TEST, VALID
 from hypersar.evaluation.ranks import rank_rows
-from hypersar.settings import TextSettings
+from hypersar.experiments.folder import RunFolder
 from hypersar.text.queries import Query, QueryReader
 from hypersar.text.tokenise import words
 from hypersar.text.vocabulary import Vocabulary
-from hypersar.training.folder import RunFolder
+from hypersar.util.settings import TextSettings
 
 EMBEDDERS = ("random", "fasttext", "bert-base", "bert-large")
 COMMONEST, REMOVED, DRAWS, TYPO_LETTERS = 2000, 400, 3, 5

@@ -13,8 +13,8 @@ from common import Results
 import hypersar
 from hypersar.critiquing.base import Filter
 from hypersar.critiquing.evidence import Evidence, Weights
-from hypersar.critiquing.simulation import SETTINGS, STYLES, Simulation
-from hypersar.training.folder import RunFolder
+from hypersar.experiments.folder import RunFolder
+from hypersar.experiments.simulation import SETTINGS, STYLES, Simulation
 
 USERS = 200
 GRID = list(itertools.product((0.5, 1), (0, 1), (0, 0.6, 1.2), (0, 0.3, 0.6)))

@@ -40,7 +40,7 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def demo_run(tmp_path_factory, _own_folders):
     folder = tmp_path_factory.mktemp("demo") / "run"
-    main(["train", "data=demo", "train.epochs=8", f"out={folder}"])
+    main(["train", "data=demo-tastes", "train.epochs=8", f"out={folder}"])
     return folder
 
 

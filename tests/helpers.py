@@ -11,12 +11,12 @@ import pytest
 import torch
 
 import hypersar
-from hypersar.configuration import compose_config, resolve, to_settings
+from hypersar.api.hydra_config import compose_config, resolve, to_settings
 from hypersar.data.log import Log
-from hypersar.ranking.storage import Contents
-from hypersar.training.fitting import Fitting
-from hypersar.training.stages import Stages
-from hypersar.training.team import Team
+from hypersar.storage.container import Contents
+from hypersar.training.distributed import Processes
+from hypersar.training.fit import Fitting
+from hypersar.training.stopping import Stages
 
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("HYPERSAR_DATA") or ROOT.parent / "shared" / "data")
@@ -31,12 +31,12 @@ def needs_data(name):
 
 
 def settings_for(*overrides):
-    return to_settings(resolve(compose_config(["data=demo", "emb=random", *overrides])))
+    return to_settings(resolve(compose_config(["data=demo-tastes", "emb=random", *overrides])))
 
 
 def fitting(*overrides, checkpoint=None):
     settings = settings_for(*overrides)
-    return Fitting(settings, Stages(settings.train, Team.alone("cpu"), checkpoint))
+    return Fitting(settings, Stages(settings.train, Processes.alone("cpu"), checkpoint))
 
 
 def build(rows, *overrides):

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import hypersar
-from hypersar.files import CONF
+from hypersar.util.files import CONF
 from tests.helpers import ROOT
 
 

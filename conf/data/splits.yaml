@@ -1,2 +1,2 @@
 name: splits
-loader: splits
+loader: authors

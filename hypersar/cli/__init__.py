@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hypersar import __version__
-from hypersar.errors import HypersarError
-from hypersar.terminal import printable, show_progress
+from hypersar.util.errors import HypersarError
+from hypersar.util.terminal import printable, show_progress
 
 COMMANDS = {
     "train": "train and evaluate a model",

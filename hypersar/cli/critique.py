@@ -5,12 +5,12 @@ import logging
 import sys
 from pathlib import Path
 
-from hypersar.critiquing.conversation import Conversation
+from hypersar.api.conversation import Conversation
 from hypersar.critiquing.methods import METHODS
-from hypersar.errors import HypersarError
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking
-from hypersar.terminal import print_table
+from hypersar.util.errors import HypersarError
+from hypersar.util.terminal import print_table
 
 logger = logging.getLogger(__name__)
 HELP = "Type 'less KEYPHRASE', 'more KEYPHRASE' (several with commas between), 'undo' or 'quit'."

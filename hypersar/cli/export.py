@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from hypersar.data.tables import read_table
-from hypersar.errors import HypersarError
-from hypersar.files import atomic
+from hypersar.api.export import context_vectors, dot_scorer, write_vectors
+from hypersar.data.readers.frames import read_table
 from hypersar.ranking.ranker import Ranker
-from hypersar.ranking.vectors import context_vectors, dot_scorer, write_vectors
+from hypersar.util.errors import HypersarError
+from hypersar.util.files import atomic
 
 
 def main(arguments: list[str]) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
-from hypersar.terminal import print_table
+from hypersar.util.terminal import print_table
 
 logger = logging.getLogger(__name__)
 SINGLE = ("user", "query", "history", "dislike", "like", "allow", "deny", "similar", "json")
@@ -46,7 +46,7 @@ def main(arguments: list[str]) -> None:
 
     model = Ranker.load(options.run)
     if options.requests:
-        from hypersar.ranking.batch import answer_file
+        from hypersar.api.batches import answer_file
 
         answer_file(model, options.requests, options.output, options.k, options.include_seen)
     else:

@@ -4,12 +4,12 @@ import argparse
 from pathlib import Path
 
 from hypersar.evaluation.metrics import KINDS, METRICS
-from hypersar.files import atomic, write_text
+from hypersar.experiments.report import formats, tables
+from hypersar.experiments.report.groups import Group, choose, find_groups, require_one_split
+from hypersar.experiments.report.plots import draw
 from hypersar.ranking.request import Request
-from hypersar.report import formats, tables
-from hypersar.report.plots import draw
-from hypersar.report.runs import Group, choose, find_groups, require_one_split
-from hypersar.terminal import print_table, printable
+from hypersar.util.files import atomic, write_text
+from hypersar.util.terminal import print_table, printable
 
 SUFFIXES = {".md": "markdown", ".csv": "csv", ".tex": "latex", ".html": "html"}
 

@@ -6,8 +6,8 @@ import logging
 import socket
 from pathlib import Path
 
-from hypersar.errors import HypersarError, import_extra
 from hypersar.ranking.ranker import Ranker
+from hypersar.util.errors import HypersarError, import_extra
 
 logger = logging.getLogger(__name__)
 

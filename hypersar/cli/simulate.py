@@ -12,12 +12,12 @@ import pandas as pd
 
 from hypersar.critiquing.latent import Latent, RankOptimised, ScoreOptimised
 from hypersar.critiquing.methods import METHODS
-from hypersar.critiquing.plots import plot_simulation
-from hypersar.critiquing.simulation import CUTOFFS, SETTINGS, STYLES, Simulation
-from hypersar.errors import HypersarError
+from hypersar.experiments.folder import RunFolder
+from hypersar.experiments.simulation import CUTOFFS, SETTINGS, STYLES, Simulation
+from hypersar.experiments.simulation_plot import plot_simulation
 from hypersar.ranking.ranker import Ranker
-from hypersar.terminal import print_table
-from hypersar.training.folder import RunFolder
+from hypersar.util.errors import HypersarError
+from hypersar.util.terminal import print_table
 
 logger = logging.getLogger(__name__)
 ALWAYS = ("no critique", "filter")

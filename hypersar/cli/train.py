@@ -13,11 +13,11 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
+from hypersar.api.hydra_config import RUN_KEYS, resolve
 from hypersar.cli import plain_errors
-from hypersar.configuration import RUN_KEYS, resolve
 from hypersar.evaluation.metrics import KINDS, METRICS
-from hypersar.files import CONF
-from hypersar.terminal import print_table, show_progress
+from hypersar.util.files import CONF
+from hypersar.util.terminal import print_table, show_progress
 
 logger = logging.getLogger(__name__)
 MAX_NAME = 100
@@ -34,46 +34,46 @@ def main(arguments: list[str]) -> None:
     finally:
         sys.argv = typed
     if "WORLD_SIZE" in os.environ:
-        from hypersar.training.team import Team
+        from hypersar.training.distributed import Processes
 
-        Team.leave()
+        Processes.leave()
 
 
 def job(config: DictConfig) -> float | None:
     """Run one job, and return NDCG@20 on valid for a sweeper to raise. Test never steers one."""
     with plain_errors():
-        from hypersar.training.folder import RunFolder
-        from hypersar.training.run import run
-        from hypersar.training.team import Team
+        from hypersar.experiments.folder import RunFolder
+        from hypersar.experiments.run import run
+        from hypersar.training.distributed import Processes
 
         values = resolve(config)
         overrides = [
             text for text in HydraConfig.get().overrides.task if _key(text) not in RUN_KEYS
         ]
-        team = Team.join(values["device"])
-        show_progress(team.leads)
+        processes = Processes.join(values["device"])
+        show_progress(processes.leads)
         # Each process has its own clock, and so its own default `out`.
-        folder = RunFolder(team.gather(_folder(config, overrides))[0])
+        folder = RunFolder(processes.gather(_folder(config, overrides))[0])
         finished = False
-        if team.leads and config.resume and folder.config.exists():
+        if processes.leads and config.resume and folder.config.exists():
             values = folder.values_to_resume(values, [_key(text) for text in overrides])
             finished = folder.is_finished
-        elif team.leads:
+        elif processes.leads:
             folder.refuse_if_used()
-        values, finished = team.gather((values, finished))[0]
+        values, finished = processes.gather((values, finished))[0]
         if finished:
             logger.info("%s is already finished.", folder.path)
-            metrics = folder.read_metrics() if team.leads else {}
+            metrics = folder.read_metrics() if processes.leads else {}
         else:
             try:
-                metrics = run(values, folder, Team.join(values["device"]))
+                metrics = run(values, folder, Processes.join(values["device"]))
             except KeyboardInterrupt:
                 if folder.config.exists():
                     logger.info(
                         "Stopped. Go on with: hypersar train out=%s resume=true", folder.path
                     )
                 raise
-        if team.leads:
+        if processes.leads:
             _print_results(metrics, folder.path)
         return metrics["valid"]["all"]["ndcg@20"] if "valid" in metrics else None
 

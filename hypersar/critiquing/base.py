@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hypersar.ranking.scorers.base import Scorer
+from hypersar.signals.scorers.base import Scorer
 from hypersar.text.keyphrases import Keyphrases
 
 

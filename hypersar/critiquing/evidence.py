@@ -8,12 +8,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.critiquing.base import Method, State
-from hypersar.data.log import scale_rows
-from hypersar.ranking.scorers.base import Scorer
-from hypersar.ranking.scorers.dot import DotScorer
-from hypersar.ranking.top import top_k
-from hypersar.ridge import ridge
+from hypersar.signals.scorers.base import Scorer
+from hypersar.signals.scorers.dot import DotScorer
 from hypersar.text.keyphrases import Keyphrases
+from hypersar.util.ridge import ridge
+from hypersar.util.sparse import scale_rows
+from hypersar.util.top import top_k
 
 CACHED_KEYPHRASES = 256
 IMPLIED_RIDGE = 1.0

@@ -7,13 +7,13 @@ import numpy as np
 
 from hypersar.critiquing.base import Method, State
 from hypersar.critiquing.programs import rank_weights, score_weights
-from hypersar.errors import HypersarError
-from hypersar.ranking.scorers.base import Context, Scorer
-from hypersar.ranking.scorers.dot import DotScorer
-from hypersar.ranking.top import top_k
-from hypersar.ridge import ridge
+from hypersar.signals.scorers.base import Context, Scorer
+from hypersar.signals.scorers.dot import DotScorer
 from hypersar.text.keyphrases import Keyphrases
 from hypersar.text.queries import Query
+from hypersar.util.errors import HypersarError
+from hypersar.util.ridge import ridge
+from hypersar.util.top import top_k
 
 CO_EMBEDDING_RIDGE = 100.0
 CACHED_KEYPHRASES = 256

@@ -3,7 +3,7 @@
 from hypersar.critiquing import latent
 from hypersar.critiquing.base import Filter, Method
 from hypersar.critiquing.evidence import Evidence
-from hypersar.errors import HypersarError
+from hypersar.util.errors import HypersarError
 
 METHODS: dict[str, type[Method]] = {
     "no critique": Method,

@@ -8,7 +8,7 @@ import threading
 
 import numpy as np
 
-from hypersar.errors import import_extra
+from hypersar.util.errors import import_extra
 
 THETA_BOUND, SLACK_COST = 2.0, 200.0
 _per_thread = threading.local()

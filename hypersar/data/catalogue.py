@@ -1,37 +1,109 @@
-"""The optional table of items and their titles."""
+"""The items: their ids, their text and their attributes."""
 
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from hypersar.data.tables import read_table, select_columns
-from hypersar.errors import HypersarError
-from hypersar.settings import ColumnNames
+from hypersar.data.ids import Ids
+from hypersar.util.errors import HypersarError
+
+TEXT_COLUMNS = ("title", "description")
+KINDS = {
+    pa.string(): "text",
+    pa.list_(pa.string()): "text",
+    pa.float64(): "number",
+    pa.bool_(): "boolean",
+}
 
 
-def read_catalogue(source: str | pd.DataFrame | None, names: ColumnNames) -> pd.DataFrame:
-    """Return `item` and `title`, each item once."""
-    if source is None:
-        return pd.DataFrame({"item": [], "title": []}, dtype=str)
+@dataclass(frozen=True)
+class Catalogue:
+    """Each column has a line for each id, and one of the types in KINDS. Null is no value.
 
-    def read(item: str, title: str | None) -> pd.DataFrame:
-        columns = {"item": item, "title": title}
-        if isinstance(source, pd.DataFrame):
-            return select_columns(source, columns, ("item", "title"), "The items frame")[0]
-        return read_table(Path(source), columns, ("item", "title"))[0]
+    An item that was removed keeps its number, and is no longer `listed`.
+    """
 
+    ids: Ids = field(default_factory=Ids)
+    columns: dict[str, pa.Array] = field(default_factory=dict)
+    listed: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def with_items(self, table: pa.Table | None, chosen: pd.Series) -> "Catalogue":
+        """Take in a table of `item` and other columns, and the `chosen` items that are new.
+
+        The table's values replace those held. A null leaves what is held as it is.
+        """
+        given = {} if table is None else dict(zip(table.column_names, table.columns, strict=True))
+        names = given.pop("item").to_pandas() if given else chosen[:0]
+        ids = self.ids.extended(chosen, names)
+        if ids is self.ids and not len(names):
+            return self
+        added, numbers = len(ids) - len(self), ids.numbers(names)
+        columns = {
+            name: pa.concat_arrays([column, pa.nulls(added, column.type)])
+            for name, column in self.columns.items()
+        }
+        for name, column in given.items():
+            if column.null_count < len(column):
+                held = columns.get(name, pa.nulls(len(ids), column.type))
+                columns[name] = _overwritten(name, held, numbers, column.combine_chunks())
+        listed = np.append(self.listed, np.ones(added, bool))
+        listed[numbers] = True
+        return Catalogue(ids, columns, listed)
+
+    def without(self, items: np.ndarray) -> "Catalogue":
+        listed = self.listed.copy()
+        listed[items] = False
+        return replace(self, listed=listed)
+
+    def texts(self, column: str) -> np.ndarray:
+        if column not in self.columns:
+            return np.full(len(self), "", dtype=object)
+        return self.columns[column].fill_null("").to_numpy(zero_copy_only=False)
+
+    @cached_property
+    def titles(self) -> np.ndarray:
+        return self.texts("title")
+
+    @cached_property
+    def attributes(self) -> dict[str, str]:
+        """Each attribute's kind: text, number or boolean."""
+        columns = self.columns.items()
+        return {name: KINDS[column.type] for name, column in columns if name not in TEXT_COLUMNS}
+
+    def values(self, attribute: str) -> tuple[np.ndarray, pa.Array]:
+        """Return items and their values, pair by pair. An item may have several, or none."""
+        column = self.columns[attribute]
+        items = np.arange(len(column))
+        if pa.types.is_list(column.type):
+            items, column = pc.list_parent_indices(column).to_numpy(), column.flatten()
+        present = column.is_valid()
+        return items[present.to_numpy(zero_copy_only=False)], column.filter(present)
+
+
+def _overwritten(name: str, held: pa.Array, numbers: np.ndarray, new: pa.Array) -> pa.Array:
+    if pa.types.is_list(held.type) != pa.types.is_list(new.type):
+        held, new = _as_lists(held), _as_lists(new)
     try:
-        table = read(names.item, names.title)
-    except HypersarError:
-        # The log's name for the item column need not be this table's.
-        if names.item == "item":
-            raise
-        table = read("item", names.title)
-    table = table.apply(lambda column: column.str.strip())
-    table = table[table["item"] != ""].drop_duplicates()
-    table = table[(table["title"] != "") | ~table["item"].duplicated(keep=False)]
-    if (twice := table["item"].duplicated()).any():
+        new = new.cast(held.type)
+    except pa.ArrowException as error:
         raise HypersarError(
-            f"The items table gives {table['item'][twice].iloc[0]!r} more than one title."
-        )
-    return table
+            f"The attribute {name!r} is a {KINDS[held.type]}, and the new values are not: {error}"
+        ) from error
+    present = np.flatnonzero(new.is_valid().to_numpy(zero_copy_only=False))
+    sources = np.arange(len(held))
+    sources[numbers[present]] = len(held) + present
+    return pa.concat_arrays([held, new]).take(sources)
+
+
+def _as_lists(column: pa.Array) -> pa.Array:
+    if pa.types.is_list(column.type):
+        return column
+    starts = pa.array(np.arange(len(column) + 1), pa.int32())
+    return pa.ListArray.from_arrays(starts, column.cast(pa.string()), mask=column.is_null())

@@ -1,17 +1,14 @@
 """A generated record shop. Every listener, band and tag here is made up.
 
 Each band has a genre and a mood. Each listener favours two genres and one mood, and
-searches by the words of the band they then pick.
+searches by the words of the band they then pick. The shop adds dates, sessions, supplies that
+people buy again, a hit of the last week, prices, and a few bands that nobody has bought yet.
 """
 
 import itertools
 
 import numpy as np
 import pandas as pd
-
-from hypersar.data.log import Dataset, Log
-from hypersar.data.split import split_by_pair
-from hypersar.settings import DataSettings
 
 GENRES = {
     "jazz": ["acid jazz", "bebop", "saxophone"],
@@ -33,9 +30,13 @@ SECOND_WORDS = (
     "Meadows Needles Orchards Pilots Rivers Sparrows Towers Valleys Windmills"
 )
 LISTENERS, BANDS_EACH, SEARCH_SHARE = 400, 25, 0.5
+SUPPLIES = ["Record Cleaning Fluid", "Inner Sleeves", "Outer Sleeves", "Stylus Brush", "Gift Card"]
+NEW_BANDS = ["Neon Herons", "Salt Choir", "Midnight Ferry", "Glass Parade"]
+OPENING, DAYS, SESSIONS_EACH = pd.Timestamp("2025-01-01"), 180, 8
+SUPPLY_SHARE, HIT_SHARE, GUEST_SHARE = 0.4, 0.3, 0.03
 
 
-def generate() -> tuple[pd.DataFrame, pd.DataFrame]:
+def generate_tastes() -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the log (user, item, query) and the catalogue (item, title, genre, mood)."""
     rng = np.random.default_rng(0)
     names = [
@@ -57,7 +58,36 @@ def generate() -> tuple[pd.DataFrame, pd.DataFrame]:
     return pd.DataFrame(rows, columns=["user", "item", "query"]), catalogue
 
 
-def load(settings: DataSettings) -> Dataset:
-    log = Log.from_frame(*generate())
-    note = "The demo data is generated: its listeners, bands and tags are made up."
-    return Dataset(log, split_by_pair(log, settings.seed), notes=[note])
+def generate() -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the shop's log (user, item, query, time) and its catalogue, with attributes."""
+    rng = np.random.default_rng(1)
+    picks, bands = generate_tastes()
+    genres, hit = bands.set_index("item")["genre"], bands["item"].iloc[-1]
+    rows = []
+    for user, own in picks.groupby("user", sort=False):
+        # A session stays with one genre.
+        lines = sorted(own.itertuples(index=False), key=lambda row: genres[row.item])
+        sessions = np.array_split(np.arange(len(lines)), SESSIONS_EACH)
+        supply = f"supply-{rng.integers(len(SUPPLIES))}"
+        for session, day in zip(sessions, rng.uniform(0, DAYS, SESSIONS_EACH), strict=True):
+            bought = [(lines[line].item, lines[line].query) for line in session]
+            bought += [(supply, "")] if rng.random() < SUPPLY_SHARE else []
+            bought += [(hit, "")] if day > DAYS - 7 and rng.random() < HIT_SHARE else []
+            who = "" if rng.random() < GUEST_SHARE else user
+            start = OPENING + pd.Timedelta(minutes=int(day * 24 * 60))
+            rows += [(who, *row, start + pd.Timedelta(minutes=n)) for n, row in enumerate(bought)]
+    log = pd.DataFrame(rows, columns=["user", "item", "query", "time"])
+    return log.sort_values("time", kind="stable", ignore_index=True), _stock(bands, rng)
+
+
+def _stock(bands: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    new = {
+        "item": [f"new-{number}" for number in range(len(NEW_BANDS))],
+        "title": NEW_BANDS,
+        "genre": list(GENRES)[: len(NEW_BANDS)],
+        "mood": MOODS,
+    }
+    supplies = {"item": [f"supply-{n}" for n in range(len(SUPPLIES))], "title": SUPPLIES}
+    stock = pd.concat([bands, pd.DataFrame(new), pd.DataFrame(supplies)], ignore_index=True)
+    prices = rng.integers(8, 45, len(stock)) - 0.01
+    return stock.assign(price=prices.round(2), in_stock=rng.random(len(stock)) < 0.9)

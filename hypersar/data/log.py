@@ -1,83 +1,138 @@
-"""A log of (user, item, query) rows, and its split."""
+"""A log of (user, item, query) rows, with their times and weights."""
 
-import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import scipy.sparse as sp
 
+from hypersar.data.catalogue import Catalogue
 from hypersar.data.ids import Ids
-from hypersar.errors import HypersarError
+from hypersar.util.sparse import count_pairs
 
-TRAIN, VALID, TEST = 0, 1, 2
+LAST_POSITION = 10**6
+ROW_FIELDS = ("user", "item", "query", "weight", "time")
+
+
+def _no_numbers() -> np.ndarray:
+    return np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
 class Log:
     """Numbered rows. `query` points into `queries`, whose first entry is the empty query.
 
-    `reviews` holds a text for each row, where the log has one.
+    `user` is -1 in an anonymous row. `time` is NaN in a log without times, and in seconds if the
+    log is `dated`. `reviews` holds a text for each row, where the log has one.
     """
 
-    users: Ids
-    items: Ids
-    titles: np.ndarray
-    queries: np.ndarray
-    user: np.ndarray
-    item: np.ndarray
-    query: np.ndarray
+    users: Ids = field(default_factory=Ids)
+    catalogue: Catalogue = field(default_factory=Catalogue)
+    queries: np.ndarray = field(default_factory=lambda: np.array([""], dtype=object))
+    user: np.ndarray = field(default_factory=_no_numbers)
+    item: np.ndarray = field(default_factory=_no_numbers)
+    query: np.ndarray = field(default_factory=_no_numbers)
+    weight: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    time: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    dated: bool = False
     reviews: pd.Series | None = None
 
     @classmethod
-    def from_frame(cls, rows: pd.DataFrame, catalogue: pd.DataFrame | None = None) -> "Log":
-        """Number string columns `user`, `item`, `query`; `catalogue` has `item` and `title`."""
-        if rows.empty:
-            raise HypersarError("The log has no rows to train on.")
-        if catalogue is None:
-            catalogue = pd.DataFrame({"item": [], "title": []}, dtype=str)
-        users, items = Ids.collect(rows["user"]), Ids.collect(rows["item"], catalogue["item"])
-        titles = np.full(len(items), "", dtype=object)
-        titles[items.numbers(catalogue["item"])] = catalogue["title"].to_numpy(dtype=object)
+    def from_frame(
+        cls, rows: pd.DataFrame, items: pa.Table | None = None, dated: bool = False
+    ) -> "Log":
+        return replace(cls(dated=dated).extended(rows, items), reviews=rows.get("text"))
+
+    def extended(self, rows: pd.DataFrame, items: pa.Table | None = None) -> "Log":
+        """Append rows of text `user`, `item` and `query`, and maybe numeric `time` and `weight`."""
+        users, catalogue = self.users.extended(rows["user"]), self.catalogue
+        catalogue = catalogue.with_items(items, rows["item"])
         codes, texts = pd.factorize(rows["query"])
         queries, merged = np.unique(
-            np.array(["", *(text.strip() for text in texts)], dtype=object), return_inverse=True
+            np.array([*self.queries, *(text.strip() for text in texts)], dtype=object),
+            return_inverse=True,
         )
-        return cls(
+
+        def appended(held: np.ndarray, name: str, default: float) -> np.ndarray:
+            new = np.broadcast_to(np.asarray(rows.get(name, default), held.dtype), len(rows))
+            return np.append(held, new)
+
+        return Log(
             users=users,
-            items=items,
-            titles=titles,
+            catalogue=catalogue,
             queries=queries,
-            user=users.numbers(rows["user"]),
-            item=items.numbers(rows["item"]),
-            query=merged[1:][codes],
-            reviews=rows.get("text"),
+            user=np.append(self.user, users.numbers(rows["user"])),
+            item=np.append(self.item, catalogue.ids.numbers(rows["item"])),
+            query=merged[np.append(self.query, codes + len(self.queries))],
+            weight=appended(self.weight, "weight", 1),
+            time=appended(self.time, "time", np.nan),
+            dated=self.dated,
         )
+
+    def with_missing_titles(self, titles: pa.Table | None) -> "Log":
+        """Take from a table of `item` and `title` the titles that the catalogue lacks."""
+        if titles is None:
+            return self
+        names = titles["item"].to_pandas()
+        lacking = self.catalogue.titles[self.items.numbers(names)] == ""
+        return replace(self, catalogue=self.catalogue.with_items(titles.filter(lacking), names))
 
     def __len__(self) -> int:
         return len(self.user)
 
     def take(self, rows: np.ndarray) -> "Log":
         """Keep some rows and all ids. No trace of the other rows' text remains."""
-        used, query = np.unique(np.append(0, self.query[rows]), return_inverse=True)
+        kept = {name: getattr(self, name)[rows] for name in ROW_FIELDS}
+        used, query = np.unique(np.append(0, kept["query"]), return_inverse=True)
         return replace(
             self,
-            user=self.user[rows],
-            item=self.item[rows],
-            query=query[1:],
+            **kept | {"query": query[1:]},
             queries=self.queries[used],
             reviews=None if self.reviews is None else self.reviews.iloc[rows],
         )
+
+    @property
+    def items(self) -> Ids:
+        return self.catalogue.ids
 
     @property
     def is_search(self) -> np.ndarray:
         return self.query > 0
 
     @property
+    def is_anonymous(self) -> np.ndarray:
+        return self.user < 0
+
+    @property
     def pair(self) -> np.ndarray:
-        """One number for each row's (user, item) pair."""
-        return self.user * len(self.items) + self.item
+        """One number for each row's (user, item) pair. Each anonymous row is a pair of its own."""
+        return np.where(
+            self.is_anonymous, -1 - np.arange(len(self)), self.user * len(self.items) + self.item
+        )
+
+    @cached_property
+    def line(self) -> np.ndarray:
+        """One number for all copies of a line. With no user and no time, nothing shows a copy."""
+        who = np.where(self.is_anonymous & np.isnan(self.time), self.pair, self.user)
+        keys = pd.DataFrame({"a": who, "b": self.item, "c": self.query, "d": self.time})
+        return keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
+
+    @cached_property
+    def is_timed(self) -> bool:
+        """Whether the times put the rows in any order. One date throughout does not."""
+        return len(self) > 0 and bool(self.time.min() < self.time.max())
+
+    @cached_property
+    def has_positions(self) -> bool:
+        """Whether the times are small whole numbers that start again for each user."""
+        if self.dated or not self.is_timed or self.is_anonymous.all():
+            return False
+        named = ~self.is_anonymous
+        firsts = pd.Series(self.time[named]).groupby(self.user[named]).min()
+        small = (self.time % 1 == 0).all() and np.abs(self.time).max() < LAST_POSITION
+        return bool(small and len(firsts) > 1 and firsts.quantile(0.75) == firsts.min())
 
     @cached_property
     def user_items(self) -> sp.csr_array:
@@ -86,57 +141,17 @@ class Log:
 
     @cached_property
     def query_items(self) -> sp.csr_array:
-        """Rows counted by query and item."""
-        return count_pairs(self.query, self.item, (len(self.queries), len(self.items)))
+        """The rows' weights, summed by query and item."""
+        return count_pairs(self.query, self.item, (len(self.queries), len(self.items)), self.weight)
 
+    @cached_property
+    def popularity(self) -> np.ndarray:
+        """Each item's number of people, each by the mean weight of their rows for it."""
+        _, pair, sizes = np.unique(self.pair, return_inverse=True, return_counts=True)
+        shares = self.relative_weight / sizes[pair]
+        return np.bincount(self.item, shares, len(self.items)).astype(np.float32)
 
-@dataclass(frozen=True)
-class Dataset:
-    """A log with each row's part: TRAIN, VALID or TEST.
-
-    With `repeats`, a held-out row whose user had the item before is ranked with nothing masked.
-    `notes` tell the user what was read and what was dropped.
-    """
-
-    log: Log
-    part: np.ndarray
-    repeats: bool = False
-    notes: list[str] = field(default_factory=list)
-
-    def up_to(self, part: int) -> Log:
-        return self.log.take(self.part <= part)
-
-    def only(self, part: int) -> Log:
-        return self.log.take(self.part == part)
-
-    def fingerprint(self) -> str:
-        """A digest that is equal only for the same rows, split in the same way."""
-        log = self.log
-        names = (log.users.names, log.items.names, log.queries)
-        digest = hashlib.sha256()
-        for array in (*map(pd.util.hash_array, names), log.user, log.item, log.query):
-            digest.update(array.tobytes())
-        digest.update(self.part.astype(np.int8).tobytes())
-        return digest.hexdigest()[:16]
-
-    def summary(self) -> str:
-        log, (train, valid, test) = self.log, np.bincount(self.part, minlength=3)
-        return (
-            f"{len(log):,} rows ({log.is_search.sum():,} searches), {len(log.users):,} users, "
-            f"{len(log.items):,} items; train {train:,}, valid {valid:,}, test {test:,}"
-        )
-
-
-def count_pairs(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
-    return sp.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
-
-
-def one_hot(numbers: np.ndarray, size: int) -> sp.csr_array:
-    return count_pairs(np.arange(len(numbers)), numbers, (len(numbers), size))
-
-
-def scale_rows(matrix: sp.csr_array, power: float = 1.0) -> sp.csr_array:
-    """Divide each row by its sum to the `power`. Empty rows stay empty."""
-    sums = matrix.sum(axis=1)
-    scale = np.where(sums > 0, sums, 1) ** -power
-    return sp.csr_array(sp.diags_array(scale) @ matrix, dtype=np.float32)
+    @cached_property
+    def relative_weight(self) -> np.ndarray:
+        """The weights over their mean, so that their unit does not matter."""
+        return self.weight / (self.weight.mean(dtype=np.float64) if self.weight.any() else 1.0)

@@ -1,26 +1,123 @@
-"""The two ways to hold rows out: a fifth of each user's to test, and a fifth to valid."""
+"""The ways to hold rows out. docs/data.md says when each is right."""
+
+from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
-from hypersar.data.log import TEST, TRAIN, VALID, Log
+from hypersar.data.log import Log
+from hypersar.data.timeline import Timeline
+from hypersar.util.errors import HypersarError
+
+TRAIN, VALID, TEST = 0, 1, 2
+PARTS = {"train": TRAIN, "valid": VALID, "test": TEST}
+HELD_OUT_SHARE = 0.1
+# The least shares of train, valid and test with which `auto` takes a rule.
+ENOUGH = {"last": (0, 0, 1e-9), "time": (0.3, 0.01, 0.01), "pair": (0, 0.1, 0.1)}
 
 
-def split_by_pair(log: Log, seed: int) -> np.ndarray:
+def split_log(
+    log: Log, rule: str, seed: int, column: pd.Series | None = None
+) -> tuple[np.ndarray, str]:
+    """Return each row's part, and the rule that gave it. `column` is the log's `split` column."""
+    if rule == "column" or (rule == "auto" and names_parts(column)):
+        return _by_column(log, seed, column), "column"
+    if rule == "auto":
+        return _by_best_rule(log, seed)
+    if rule not in RULES:
+        known = ", ".join(["auto", "column", *RULES])
+        raise HypersarError(f"Bad setting: data.split must be one of {known}, not {rule!r}.")
+    if rule in ("last", "time", "user-time") and not log.is_timed:
+        raise HypersarError(f"data.split={rule} needs a time column with more than one value.")
+    return RULES[rule](log, seed), rule
+
+
+def names_parts(column: pd.Series | None) -> bool:
+    return column is not None and bool(column.str.lower().isin(PARTS).all())
+
+
+def _by_best_rule(log: Log, seed: int) -> tuple[np.ndarray, str]:
+    by_times = ["last" if log.has_positions else "time"] if log.is_timed else []
+    for rule in [*by_times, "pair"] if len(log) else []:
+        part = RULES[rule](log, seed)
+        if (np.bincount(part, minlength=3) / len(log) >= ENOUGH[rule]).all():
+            return part, rule
+    return by_row(log, seed), "row"
+
+
+def _by_column(log: Log, seed: int, column: pd.Series | None) -> np.ndarray:
+    """Where the column names no valid rows, some of its train rows become them."""
+    if column is None:
+        raise HypersarError("data.split=column, but the log has no split column.")
+    given = column.str.lower().map(PARTS)
+    if given.isna().any():
+        odd = column[given.isna()].iloc[0]
+        raise HypersarError(f"The split column has {odd!r}. It may hold {', '.join(PARTS)}.")
+    part = given.to_numpy(np.int64, copy=True)
+    if not (part == VALID).any():
+        train = np.flatnonzero(part == TRAIN)
+        part[train[_by_best_rule(log.take(train), seed)[0] == TEST]] = VALID
+    return part
+
+
+def by_last(log: Log, seed: int) -> np.ndarray:
+    """Hold out each user's last two moments, but never their first."""
+    timeline, part = Timeline.of(log), np.full(len(log), TRAIN)
+    from_end = timeline.moment[timeline.starts[log.user[timeline.rows] + 1] - 1] - timeline.moment
+    part[timeline.rows] = np.where(timeline.moment > 0, (TEST - from_end).clip(TRAIN), TRAIN)
+    return part
+
+
+def by_time(log: Log, seed: int) -> np.ndarray:
+    """Cut between the moments that are nearest to a tenth and a fifth from the end."""
+    _, moment, sizes = np.unique(log.time, return_inverse=True, return_counts=True)
+    from_here = sizes[::-1].cumsum()[::-1] / len(log)
+    test = 1 + np.abs(from_here[1:] - HELD_OUT_SHARE).argmin()
+    gaps = np.abs(from_here[1:test] - from_here[test] - HELD_OUT_SHARE)
+    valid = 1 + gaps.argmin() if len(gaps) else test
+    return np.select([moment >= test, moment >= valid], [TEST, VALID], TRAIN)
+
+
+def by_pair(log: Log, seed: int) -> np.ndarray:
     """Shuffle each user's distinct items. All rows of a (user, item) pair go together."""
-    pairs, pair_of_row = np.unique(log.pair, return_inverse=True)
-    shuffled = np.random.default_rng(seed).random(len(pairs))
-    return _hold_out_last(pairs // len(log.items), shuffled)[pair_of_row]
+    _, first, pair = np.unique(log.pair, return_index=True, return_inverse=True)
+    return _last_fifths(log.user[first], np.random.default_rng(seed).random(len(first)))[pair]
 
 
-def split_by_time(log: Log, time: np.ndarray) -> np.ndarray:
-    """Hold out each user's latest rows. Rows of the same moment keep the log's order."""
-    return _hold_out_last(log.user, time)
+def by_row(log: Log, seed: int) -> np.ndarray:
+    """Draw rows at random. One person's rows for one item go together."""
+    _, first, pair = np.unique(log.pair, return_index=True, return_inverse=True)
+    place = np.random.default_rng(seed).permutation(len(first))[pair]
+    count = min(int(np.ceil(HELD_OUT_SHARE * len(first))), len(first) // 3)
+    return np.select([place < count, place < 2 * count], [TEST, VALID], TRAIN)
 
 
-def _hold_out_last(user: np.ndarray, key: np.ndarray) -> np.ndarray:
-    order = np.lexsort((key, user))
-    counts = np.bincount(user)
-    from_end = np.empty(len(user), np.int64)
-    from_end[order] = counts.cumsum()[user[order]] - 1 - np.arange(len(user))
-    fifth = (counts // 5)[user]
+def by_user_time(log: Log, seed: int) -> np.ndarray:
+    """Hold out each user's latest lines. Those of the same moment keep the log's order."""
+    first = np.unique(log.line, return_index=True)[1]
+    return _last_fifths(log.user[first], log.time[first])[log.line]
+
+
+def as_published(log: Log, seed: int) -> np.ndarray:
+    """The HyperSaR paper's rules to the letter, by which copies of a line count apart."""
+    return by_pair(log, seed) if np.isnan(log.time).all() else _last_fifths(log.user, log.time)
+
+
+def _last_fifths(user: np.ndarray, key: np.ndarray) -> np.ndarray:
+    """Anonymous rows count as one more user's."""
+    group = user + 1
+    order, counts = np.lexsort((key, group)), np.bincount(group)
+    from_end = np.empty(len(group), np.int64)
+    from_end[order] = counts.cumsum()[group[order]] - 1 - np.arange(len(group))
+    fifth = (counts // 5)[group]
     return np.select([from_end < fifth, from_end < 2 * fifth], [TEST, VALID], TRAIN)
+
+
+RULES: dict[str, Callable[[Log, int], np.ndarray]] = {
+    "last": by_last,
+    "time": by_time,
+    "pair": by_pair,
+    "row": by_row,
+    "user-time": by_user_time,
+    "published": as_published,
+}

@@ -5,7 +5,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.data.log import Log
-from hypersar.ranking.scorers.base import Context, Scorer
+from hypersar.signals.scorers.base import Context, Scorer
 from hypersar.text.queries import Query
 
 NOT_RANKED = np.iinfo(np.int32).max

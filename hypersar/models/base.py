@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.data.log import Log
-from hypersar.ranking.scorers.base import Scorer
+from hypersar.signals.scorers.base import Scorer
 from hypersar.text.features import KeywordFeatures
 from hypersar.text.vocabulary import Vocabulary
 

@@ -8,21 +8,22 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hypersar.data.log import Log, scale_rows
-from hypersar.models import losses
+from hypersar.data.log import Log
 from hypersar.models.base import Corpus
-from hypersar.models.batch import Batch, NegativeSampler
-from hypersar.models.convolution import HypergraphConvolution
-from hypersar.models.hypergraph import adjacency, incidence
-from hypersar.models.keywords import KeywordEmbedding
-from hypersar.models.memory import QueryMemory
-from hypersar.models.sparse import EdgeDropout, SparseLinear, distinct
+from hypersar.models.nn import losses
+from hypersar.models.nn.convolution import HypergraphConvolution
+from hypersar.models.nn.csr import EdgeDropout, SparseLinear, distinct
+from hypersar.models.nn.hypergraph import adjacency, incidence
+from hypersar.models.nn.keywords import KeywordEmbedding
+from hypersar.models.nn.query_memory import QueryMemory
+from hypersar.models.nn.sampling import Batch, NegativeSampler
+from hypersar.models.nn.unit import unit
+from hypersar.models.nn.whitening import whiten
 from hypersar.models.trainable import EmbeddingOptions, TrainableModel, gather, keep_mask, to_numpy
-from hypersar.models.unit import unit
-from hypersar.models.whitening import whiten
-from hypersar.ranking.scorers.cosine import CosineScorer
-from hypersar.ranking.scorers.dot import DotScorer
-from hypersar.settings import require, require_positive, require_share
+from hypersar.signals.scorers.cosine import CosineScorer
+from hypersar.signals.scorers.dot import DotScorer
+from hypersar.util.settings import require, require_positive, require_share
+from hypersar.util.sparse import scale_rows
 
 INITIAL_MEMORY_GATE = 0.5
 WHITENINGS = (0.0, 0.1, 0.2, 0.3)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from hypersar.models.base import BaseModel, Corpus
-from hypersar.models.batch import Batch, NegativeSampler
-from hypersar.settings import require_positive
+from hypersar.models.nn.sampling import Batch, NegativeSampler
+from hypersar.util.settings import require_positive
 
 
 @dataclass

@@ -11,20 +11,20 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from hypersar.api.conversation import Conversation
+from hypersar.api.export import dot_scorer
 from hypersar.critiquing.base import Critique, Method, State
-from hypersar.critiquing.conversation import Conversation
 from hypersar.critiquing.methods import method_named
 from hypersar.data.ids import Ids, spell
-from hypersar.errors import HypersarError
 from hypersar.ranking.request import Ranking, Request, UnknownIdError
-from hypersar.ranking.saving import load_parts, save_ranker
-from hypersar.ranking.scorers.base import NO_ITEMS, Context, Scorer
-from hypersar.ranking.top import LEFT_OUT, top_k
-from hypersar.ranking.vectors import dot_scorer
+from hypersar.signals.scorers.base import NO_ITEMS, Context, Scorer
+from hypersar.storage.model_folder import load_parts, save_ranker
 from hypersar.text.keyphrases import Keyphrases
 from hypersar.text.queries import Query, QueryReader
 from hypersar.text.titles import TitleIndex
 from hypersar.text.tokenise import words
+from hypersar.util.errors import HypersarError
+from hypersar.util.top import LEFT_OUT, top_k
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ class Ranker:
         self, requests: pd.DataFrame, k: int = 10, include_seen: bool = False
     ) -> pd.DataFrame:
         """Answer a frame of `user` and optional `query`, with `k` rows for each."""
-        from hypersar.ranking.batch import answer_frame
+        from hypersar.api.batches import answer_frame
 
         return answer_frame(self, requests, k, include_seen)
 

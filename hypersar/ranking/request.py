@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
-from hypersar.errors import HypersarError
+from hypersar.util.errors import HypersarError
 
 COLUMNS, TEXT = pd.Index(["item", "title", "score"]), pd.StringDtype(na_value=np.nan)
 

@@ -10,13 +10,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from hypersar import __version__
-from hypersar.errors import HypersarError
 from hypersar.ranking import request as ranking
 from hypersar.ranking.ranker import Ranker
 from hypersar.server import schemas
 from hypersar.server.guard import BodyLimit
 from hypersar.server.schemas import LIMITS, Answer, Titled
 from hypersar.server.served import Served
+from hypersar.util.errors import HypersarError
 
 PAGE = Path(__file__).parent / "page"
 PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'"}

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hypersar.ridge import ridge
 from hypersar.text.embedders import Embedder
+from hypersar.util.ridge import ridge
 
 GUESS_RIDGE, WELL_LEARNT_ROWS = 3.0, 200
 

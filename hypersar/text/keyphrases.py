@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.data.log import Log, one_hot
-from hypersar.errors import HypersarError
-from hypersar.settings import KeyphraseSettings
+from hypersar.data.log import Log
 from hypersar.text.tokenise import phrase
-from hypersar.text.vocabulary import bag_matrix
+from hypersar.util.errors import HypersarError
+from hypersar.util.settings import KeyphraseSettings
+from hypersar.util.sparse import bag_matrix, one_hot
 
 SHOWN_EACH = 5
 

@@ -9,10 +9,10 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from hypersar.errors import HypersarError
 from hypersar.text.features import KeywordGuesser
 from hypersar.text.tokenise import MAX_KEYWORDS, pieces, words
 from hypersar.text.vocabulary import Vocabulary
+from hypersar.util.errors import HypersarError
 
 logger = logging.getLogger(__name__)
 # Shorter words are one edit away from too many others.

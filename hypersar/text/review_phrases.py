@@ -10,11 +10,11 @@ import numpy as np
 import regex
 import scipy.sparse as sp
 
-from hypersar.data.log import Log, one_hot
-from hypersar.errors import import_extra
-from hypersar.settings import KeyphraseSettings
+from hypersar.data.log import Log
 from hypersar.text.tokenise import phrase, words
-from hypersar.text.vocabulary import bag_matrix
+from hypersar.util.errors import import_extra
+from hypersar.util.settings import KeyphraseSettings
+from hypersar.util.sparse import bag_matrix, one_hot
 
 # Past participles act as adjectives in reviews: roasted, fried.
 DESCRIBING = ("NN", "JJ", "VBN")

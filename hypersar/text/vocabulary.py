@@ -7,8 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.data.log import Log
-from hypersar.settings import TextSettings
 from hypersar.text.tokenise import keywords, words
+from hypersar.util.settings import TextSettings
+from hypersar.util.sparse import bag_matrix
 
 
 class Vocabulary:
@@ -39,9 +40,3 @@ class Vocabulary:
     def bags(self, queries: Iterable[str]) -> sp.csr_array:
         """Return a 0/1 matrix of queries by keywords."""
         return bag_matrix([self.known(words(query)) for query in queries], len(self))
-
-
-def bag_matrix(bags: Sequence[Sequence[int]], width: int) -> sp.csr_array:
-    ends = np.cumsum([0, *map(len, bags)])
-    columns = np.fromiter((number for bag in bags for number in bag), np.int64, ends[-1])
-    return sp.csr_array((np.ones(ends[-1], np.float32), columns, ends), shape=(len(bags), width))

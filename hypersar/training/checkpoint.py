@@ -9,9 +9,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from hypersar.errors import HypersarError
-from hypersar.files import atomic
-from hypersar.ranking.storage import FORMAT_VERSION, check_version
+from hypersar.storage.container import FORMAT_VERSION, check_version
+from hypersar.util.errors import HypersarError
+from hypersar.util.files import atomic
 
 
 @dataclass

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hypersar.models.batch import Batch
+from hypersar.models.nn.sampling import Batch
 from hypersar.models.trainable import TrainableModel
-from hypersar.settings import TrainSettings
-from hypersar.training.team import Team
+from hypersar.training.distributed import Processes
+from hypersar.util.settings import TrainSettings
 
 MIN_BATCH_ROWS = 64
 Weights = dict[str, Tensor]
@@ -20,8 +20,10 @@ Weights = dict[str, Tensor]
 class Trainer:
     """Owns the optimiser and the running average of the weights."""
 
-    def __init__(self, model: TrainableModel, settings: TrainSettings, team: Team) -> None:
-        self.model, self.settings, self.team = model.to(team.device), settings, team
+    def __init__(
+        self, model: TrainableModel, settings: TrainSettings, processes: Processes
+    ) -> None:
+        self.model, self.settings, self.processes = model.to(processes.device), settings, processes
         self.weights: Weights = dict(model.named_parameters())
         self.rows = len(model.user)
         # A bounded number of steps, each propagating once, keeps an epoch linear in the log.
@@ -42,13 +44,13 @@ class Trainer:
 
     def epoch(self, number: int, after_step: Callable[[], None] = lambda: None) -> float:
         """Train on every row once and return the mean loss. Epochs count from 1."""
-        device = self.team.device
+        device = self.processes.device
         seeds = np.random.SeedSequence([self.model.seed, number]).generate_state(
-            1 + self.team.size + self.steps
+            1 + self.processes.size + self.steps
         )
         shared, own = (
             torch.Generator(device).manual_seed(int(seeds[place]))
-            for place in (0, 1 + self.team.rank)
+            for place in (0, 1 + self.processes.rank)
         )
         order = torch.randperm(self.rows, generator=shared, device=device)
         total = torch.zeros((), device=device)
@@ -57,13 +59,13 @@ class Trainer:
             total += self.step(batch, own) * len(rows)
             self._update_average((number - 1) * self.steps + step + 1)
             after_step()
-        self.team.add_up([total])
+        self.processes.add_up([total])
         return total.item() / self.rows
 
     def step(self, batch: Batch, generator: torch.Generator) -> Tensor:
         self.optimiser.zero_grad()
-        share = batch.share(self.team.rank, self.team.size)
-        loss = torch.zeros((), device=self.team.device)
+        share = batch.share(self.processes.rank, self.processes.size)
+        loss = torch.zeros((), device=self.processes.device)
         if len(share.rows):
             loss = self.model.loss(share, generator)
             loss.backward()
@@ -72,7 +74,7 @@ class Trainer:
             if weight.grad is None:
                 weight.grad = torch.zeros_like(weight)
             gradients.append(weight.grad)
-        self.team.add_up(gradients)
+        self.processes.add_up(gradients)
         self.optimiser.step()
         return loss.detach()
 
@@ -95,7 +97,7 @@ class Trainer:
             self.weights[name].copy_(weight)
 
     @contextmanager
-    def wearing(self, weights: Weights) -> Iterator[None]:
+    def swapped_in(self, weights: Weights) -> Iterator[None]:
         own = self.snapshot()
         self.assign(weights)
         yield
@@ -108,7 +110,7 @@ class Trainer:
         return state | prefixed("average", self.average)
 
     def restore(self, state: Weights) -> None:
-        state = {name: tensor.to(self.team.device) for name, tensor in state.items()}
+        state = {name: tensor.to(self.processes.device) for name, tensor in state.items()}
         self.assign(under("weights", state))
         self.average = under("average", state)
         for name, weight in self.weights.items():

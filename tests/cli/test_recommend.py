@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from hypersar.ranking import batch
+from hypersar.api import batches as batch
 from tests.helpers import quick_fit, random_log, run_command
 
 TITLES = ["<script>", "=1+1", "[red]", "\x1b[31m:smile:"]

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 import torch
 
-from hypersar.configuration import GROUPS
-from hypersar.files import CONF
+from hypersar.api.hydra_config import GROUPS
+from hypersar.util.files import CONF
 from tests.helpers import command, frame, random_log, run_command, same_weights, settings_for
 
-QUICK = ("train", "data=demo", "emb=random", "train.epochs=2", "model.dim=8")
+QUICK = ("train", "data=demo-tastes", "emb=random", "train.epochs=2", "model.dim=8")
 CHOICES = [
     f"{group}={path.stem}" for group in GROUPS for path in sorted((CONF / group).glob("*.yaml"))
 ]
@@ -69,7 +69,7 @@ def test_a_finished_run_is_refused_and_untouched(cli, demo_run):
     ],
 )
 def test_mistakes_are_refused_before_training(cli, tmp_path, override, cause):
-    done = cli("train", "data=demo", override, f"out={tmp_path}")
+    done = cli("train", "data=demo-tastes", override, f"out={tmp_path}")
     assert done.code == 1
     assert cause in done.err
     assert "Traceback" not in done.err

@@ -15,7 +15,7 @@ from hypersar.critiquing.evidence import Evidence, Weights
 from hypersar.critiquing.methods import METHODS
 from hypersar.critiquing.programs import rank_weights
 from hypersar.ranking.request import Request
-from hypersar.ranking.top import top_k
+from hypersar.util.top import top_k
 from tests.helpers import quick_fit
 from tests.ranking.test_ranker import BANDS, ROWS, share
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hypersar.data import load_dataset
-from hypersar.data.log import TEST, VALID, Log
-from hypersar.data.split import split_by_pair, split_by_time
-from hypersar.errors import HypersarError
+from hypersar.data.log import Log
+from hypersar.data.sources import load_dataset
+from hypersar.data.split import TEST, VALID, split_by_pair, split_by_time
+from hypersar.util.errors import HypersarError
 from tests.helpers import SHARED, needs_data, random_log, settings_for
 
 

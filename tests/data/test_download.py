@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from hypersar.data import lastfm
-from hypersar.errors import HypersarError
-from hypersar.settings import DataSettings
+from hypersar.data.sources import lastfm
+from hypersar.util.errors import HypersarError
+from hypersar.util.settings import DataSettings
 
 FILES = {
     "artists.dat": 'id\tname\turl\n1\t"Weird Al" Yankovic\tx\n2\tBjörk\tx\n'.encode(),

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hypersar.data import load_dataset
-from hypersar.settings import KeyphraseSettings
+from hypersar.data.sources import load_dataset
 from hypersar.text.keyphrases import collect_keyphrases
+from hypersar.util.settings import KeyphraseSettings
 from tests.helpers import settings_for
 
 KEYS = {

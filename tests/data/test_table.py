@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hypersar.data import load_dataset, tables
-from hypersar.data.table import from_frame
-from hypersar.errors import HypersarError
-from hypersar.settings import ColumnNames, DataSettings
+from hypersar.data.readers import frames as tables
+from hypersar.data.sources import load_dataset
+from hypersar.data.sources.table import from_frame
+from hypersar.util.errors import HypersarError
+from hypersar.util.settings import ColumnNames, DataSettings
 from tests.helpers import random_log
 
 AWKWARD_IDS = ["007", "7", "NA", "null", "nan", "1e3", "1000", "12345678901234567890"]

@@ -12,9 +12,9 @@ from hypersar.data.log import Log
 from hypersar.evaluation import ranks as ranks_module
 from hypersar.evaluation.metrics import summarise
 from hypersar.evaluation.ranks import NOT_RANKED, rank_rows
-from hypersar.ranking.scorers.base import Scorer
-from hypersar.ranking.top import top_k
+from hypersar.signals.scorers.base import Scorer
 from hypersar.text.queries import Query
+from hypersar.util.top import top_k
 from tests.helpers import frame, random_log
 
 

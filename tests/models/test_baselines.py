@@ -6,11 +6,11 @@ import torch
 from sklearn.linear_model import Ridge
 from torch_geometric.nn import LightGCN
 
-from hypersar.errors import HypersarError
-from hypersar.models.losses import binary_cross_entropy, bpr
-from hypersar.models.sparse import EdgeDropout
-from hypersar.ranking.scorers.base import Context
+from hypersar.models.nn.csr import EdgeDropout
+from hypersar.models.nn.losses import binary_cross_entropy, bpr
+from hypersar.signals.scorers.base import Context
 from hypersar.text.queries import QueryReader
+from hypersar.util.errors import HypersarError
 from tests.helpers import build, random_log
 from tests.models.test_hypersar import whole_batch
 
@@ -87,7 +87,7 @@ def test_ease_equals_a_ridge_regression_for_each_item(users, items):
 
 
 def test_ease_refuses_a_log_that_cannot_fit(monkeypatch):
-    monkeypatch.setattr("hypersar.memory.host_memory", lambda: 100)
+    monkeypatch.setattr("hypersar.util.limits.host_memory", lambda: 100)
     with pytest.raises(HypersarError, match="9 by 9 matrix, which needs about"):
         build(random_log(), "model=ease").scorer()
 

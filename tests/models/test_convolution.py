@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hypersar.data.log import Log
-from hypersar.models import sparse
-from hypersar.models.convolution import HypergraphConvolution
-from hypersar.models.hypergraph import adjacency, incidence
-from hypersar.models.sparse import Csr, EdgeDropout, SparseLinear
-from hypersar.models.unit import unit
+from hypersar.models.nn import csr as sparse
+from hypersar.models.nn.convolution import HypergraphConvolution
+from hypersar.models.nn.csr import Csr, EdgeDropout, SparseLinear
+from hypersar.models.nn.hypergraph import adjacency, incidence
+from hypersar.models.nn.unit import unit
 from hypersar.text.vocabulary import Vocabulary
 from tests.helpers import DEVICES, ROOT, frame, settings_for
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import hypersar
-from hypersar.files import CONF
+from hypersar.util.files import CONF
 from tests.helpers import checkerboard, frame, quick_fit, random_log
 
 MODELS = sorted(path.stem for path in (CONF / "model").glob("*.yaml"))

@@ -4,11 +4,12 @@ import torch
 import torch.nn.functional as F
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from hypersar.models import losses, sparse
-from hypersar.models.hypergraph import incidence
-from hypersar.ranking.scorers.base import Context
+from hypersar.models.nn import csr as sparse
+from hypersar.models.nn import losses
+from hypersar.models.nn.hypergraph import incidence
+from hypersar.signals.scorers.base import Context
 from hypersar.text.queries import QueryReader
-from hypersar.training.team import Team
+from hypersar.training.distributed import Processes
 from hypersar.training.trainer import Trainer
 from tests.helpers import DEVICES, build, frame, needs_cuda, random_log, settings_for
 from tests.models.test_convolution import dense_formula
@@ -172,7 +173,7 @@ def test_the_gpu_path_equals_the_cpu_path_and_reads_nothing_back(monkeypatch, re
 @pytest.mark.parametrize("recipe", ["paper", "tuned"])
 def test_a_cuda_step_does_not_wait_for_the_host(recipe):
     model = build(random_log(), f"recipe={recipe}")
-    trainer = Trainer(model, settings_for(f"recipe={recipe}").train, Team.alone("cuda"))
+    trainer = Trainer(model, settings_for(f"recipe={recipe}").train, Processes.alone("cuda"))
     before = trainer.step(*whole_batch(model, "cuda"))
     torch.cuda.set_sync_debug_mode("error")
     try:
@@ -190,7 +191,7 @@ def test_odd_logs_and_batches_of_one_train(device, recipe, queries):
     rows["query"] = {"mixed": rows["query"], "none": "", "all": "rock"}[queries]
     overrides = (f"recipe={recipe}", "train.batch_size=1")
     model = build(rows, *overrides)
-    trainer = Trainer(model, settings_for(*overrides).train, Team.alone(device))
+    trainer = Trainer(model, settings_for(*overrides).train, Processes.alone(device))
     assert np.isfinite(trainer.epoch(1))
     assert all(weight.grad.isfinite().all() for weight in model.parameters())
     assert np.isfinite(model.scorer().items).all()

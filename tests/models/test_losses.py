@@ -5,8 +5,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from hypersar.models import losses
-from hypersar.models.batch import NegativeSampler
+from hypersar.models.nn import losses
+from hypersar.models.nn.sampling import NegativeSampler
 
 
 def assert_same_value_and_gradients(got, expected, inputs, tolerance=1e-4):

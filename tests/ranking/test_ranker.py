@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hypersar
-from hypersar.data.demo import generate
+from hypersar.data.demo import generate_tastes
 from tests.data.test_table import AWKWARD_IDS
 from tests.helpers import frame, quick_fit, random_log
 
-ROWS, BANDS = generate()
+ROWS, BANDS = generate_tastes()
 BANDS = BANDS.set_index("item")
 some_bands = st.lists(st.sampled_from(list(BANDS.index[:30])), max_size=20)
 

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from hypersar import HypersarError, memory
-from hypersar.data import load_dataset
-from hypersar.data.log import TEST
-from hypersar.data.table import from_frame
+from hypersar import HypersarError
+from hypersar.data.sources import load_dataset
+from hypersar.data.sources.table import from_frame
+from hypersar.data.split import TEST
 from hypersar.evaluation.held_out import evaluate
+from hypersar.util import limits as memory
 from scripts.generate_log import generate, write_movielens
 from tests.helpers import fitting, settings_for
 

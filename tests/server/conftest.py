@@ -24,7 +24,7 @@ def serving(*runs):
 @pytest.fixture(scope="package")
 def url(demo_run, tmp_path_factory):
     """A real server of the demo run, and of a second model that has markup in a title."""
-    log, catalogue = demo.generate()
+    log, catalogue = demo.generate_tastes()
     catalogue = pd.concat([catalogue, pd.DataFrame({"item": ["odd"], "title": [SCRIPT_TITLE]})])
     second = tmp_path_factory.mktemp("served") / "second"
     quick_fit(log, items=catalogue).save(second)

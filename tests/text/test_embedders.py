@@ -9,12 +9,12 @@ import transformers
 from gensim.models.fasttext import FastText, save_facebook_model
 
 import hypersar
-from hypersar.data.demo import generate
+from hypersar.data.demo import generate_tastes
 from hypersar.data.log import Log
-from hypersar.errors import HypersarError
 from hypersar.text.embedders import hf, subwords
 from hypersar.text.embedders.fasttext import Pretrained
 from hypersar.text.features import KeywordFeatures
+from hypersar.util.errors import HypersarError
 from tests.helpers import quick_fit, random_log
 
 WORDS = ["rock", "jazz", "acid", "hard", "soft", "bebop"]
@@ -123,7 +123,7 @@ def test_the_wrong_kind_of_file_is_refused(tmp_path):
 
 
 def test_subwords_learn_which_words_share_items(library):
-    embedder = subwords.build(None, Log.from_frame(generate()[0]), seed=0)
+    embedder = subwords.build(None, Log.from_frame(generate_tastes()[0]), seed=0)
     assert library in embedder.description
     names = ["jazz", "bebop", "thrash", "metal", "folk", "banjo", "saxophones"]
     values = KeywordFeatures.fit(embedder, names, 8).values
@@ -177,7 +177,7 @@ def test_each_text_is_embedded_once(tmp_path, monkeypatch):
 
 def test_a_saved_model_reads_an_unseen_word_through_its_embedder(tmp_path):
     write_vec(tmp_path / "v.vec", 0)
-    rows, catalogue = generate()
+    rows, catalogue = generate_tastes()
     rows = rows[rows["query"] != "bebop"]
     quick_fit(rows, emb="fasttext", epochs=6, settings={"emb.path": tmp_path / "v.vec"}).save(
         tmp_path / "m"

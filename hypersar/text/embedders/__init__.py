@@ -4,8 +4,8 @@ import importlib
 from typing import Any
 
 from hypersar.data.log import Log
-from hypersar.settings import EmbedderSettings
 from hypersar.text.embedders.base import Embedder
+from hypersar.util.settings import EmbedderSettings
 
 
 def build_embedder(settings: EmbedderSettings, log: Log, seed: int) -> Embedder | None:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hypersar.files import atomic, cache_folder
+from hypersar.util.files import atomic, cache_folder
 
 
 class Embedder(ABC):

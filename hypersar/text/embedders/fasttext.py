@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from hypersar.data.log import Log
-from hypersar.errors import HypersarError
-from hypersar.settings import EmbedderSettings
 from hypersar.text.embedders import subwords
 from hypersar.text.embedders.base import Embedder, file_identity
 from hypersar.text.tokenise import normalise
+from hypersar.util.errors import HypersarError
+from hypersar.util.settings import EmbedderSettings
 
 BIN_MAGIC = struct.pack("<i", 793712314)
 Lookup = Callable[[str], np.ndarray]

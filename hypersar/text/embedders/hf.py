@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from hypersar.data.log import Log
-from hypersar.errors import HypersarError
-from hypersar.settings import EmbedderSettings
 from hypersar.text.embedders.base import Embedder, file_identity
+from hypersar.util.errors import HypersarError
+from hypersar.util.settings import EmbedderSettings
 
 BATCH_TEXTS, MAX_TOKENS = 128, 64
 # A tokeniser keeps its padding as state, so a server's threads must take turns.

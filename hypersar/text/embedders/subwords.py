@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from hypersar.data.log import Log
-from hypersar.settings import EmbedderSettings
 from hypersar.text.embedders.base import Embedder
 from hypersar.text.tokenise import keywords, words
+from hypersar.util.settings import EmbedderSettings
 
 WIDTH, SHORTEST, LONGEST, BUCKETS = 64, 3, 5, 100_000
 # Training reads about this many words whatever the log's size, so it always takes seconds.

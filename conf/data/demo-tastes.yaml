@@ -1,0 +1,3 @@
+name: demo-tastes
+loader: demo
+shop: false

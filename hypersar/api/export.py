@@ -1,0 +1,55 @@
+"""Vectors whose dot products are a model's scores, for serving from an index of your own."""
+
+import json
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hypersar.ranking.request import Request
+from hypersar.signals.scorers.dot import DotScorer
+from hypersar.util.errors import HypersarError
+
+if TYPE_CHECKING:
+    from hypersar.ranking.ranker import Ranker
+
+logger = logging.getLogger(__name__)
+
+
+def dot_scorer(model: "Ranker") -> DotScorer:
+    if not (isinstance(model.scorer, DotScorer) and model.scorer.is_dot_product):
+        raise HypersarError(f"model={model.about['model']} does not rank by a dot product.")
+    return model.scorer
+
+
+def context_vectors(model: "Ranker", requests: pd.DataFrame) -> np.ndarray:
+    """Return a vector for each line of `user` and `query`."""
+    scorer = dot_scorer(model)
+    vectors = np.empty((len(requests), scorer.items.shape[1]), np.float32)
+    strangers = []
+    for vector, user, query in zip(vectors, requests["user"], requests["query"], strict=True):
+        context = model.context(Request(user or None, query))
+        vector[:] = scorer.vector(context)
+        strangers += [user] if user and context.user < 0 else []
+    if strangers:
+        logger.warning(
+            "%d requests name an unknown user (first: %r), so their vectors are not personal.",
+            len(strangers),
+            strangers[0],
+        )
+    return vectors
+
+
+def write_vectors(stem: Path, labels: pd.DataFrame, vectors: np.ndarray, form: str) -> None:
+    """Write one Parquet file, or a .npy file beside a JSON file of its lines' labels."""
+    if form == "numpy":
+        np.save(stem.with_suffix(".npy"), vectors)
+        stem.with_suffix(".json").write_text(json.dumps(labels.to_dict("list")), encoding="utf-8")
+    else:
+        column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+        table = pa.Table.from_pandas(labels, preserve_index=False).append_column("vector", column)
+        pq.write_table(table, stem.with_suffix(".parquet"))

@@ -1,0 +1,69 @@
+"""Where Hydra's config becomes typed settings."""
+
+import importlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from hypersar.util.errors import HypersarError
+from hypersar.util.files import CONF
+from hypersar.util.settings import Settings
+
+GROUPS = ("data", "emb", "model", "recipe")
+RUN_KEYS = ("out", "resume")
+PATH_KEYS = ("data.path", "data.items", "emb.path", "keyphrases.path")
+
+
+def compose_config(overrides: Sequence[str], values: Mapping[str, Any] | None = None) -> DictConfig:
+    """Compose `conf/` without Hydra's `main`. `values` bypass the override grammar."""
+    # The caller may be a Hydra application itself.
+    outer, hydra = GlobalHydra.instance(), GlobalHydra.instance().hydra
+    outer.clear()
+    try:
+        with initialize_config_dir(str(CONF), version_base="1.3"):
+            config = compose("config", list(overrides))
+        for key, value in (values or {}).items():
+            OmegaConf.update(config, key, str(value) if isinstance(value, Path) else value)
+    except (HydraException, OmegaConfBaseException) as error:
+        raise HypersarError(f"Bad setting: {str(error).split('Config search path')[0]}") from error
+    finally:
+        GlobalHydra.instance().hydra = hydra
+    return config
+
+
+def resolve(config: DictConfig) -> dict[str, Any]:
+    """Return plain values that mean the same from any working folder."""
+    try:
+        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except OmegaConfBaseException as error:
+        raise HypersarError(f"Bad setting: {error}") from error
+    for group, name in (key.split(".") for key in PATH_KEYS):
+        if values[group][name] is not None:
+            values[group][name] = str(Path(str(values[group][name])).expanduser().resolve())
+    return {key: value for key, value in values.items() if key not in RUN_KEYS}
+
+
+def to_settings(values: Mapping[str, Any]) -> Settings:
+    values, options = dict(values), dict(values["model"])
+    del values["model"]
+    name = options.pop("name")
+    module = importlib.import_module(
+        "hypersar.models." + ("" if name == "hypersar" else "baselines.") + name
+    )
+    settings = _typed(Settings, {**values, "model_name": name, "model_options": None}, "")
+    settings.model_options = _typed(module.Options, options, "model.")
+    return settings
+
+
+def _typed(schema: type, values: dict[str, Any], prefix: str) -> Any:
+    try:
+        return OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(schema), values))
+    except OmegaConfBaseException as error:
+        problem = str(error).splitlines()[0]
+        raise HypersarError(f"Bad setting {prefix}{error.full_key}: {problem}") from error

@@ -1,0 +1,83 @@
+"""A log, split into parts, with what there is to say about how it was read."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from hypersar.data.log import Log
+from hypersar.data.split import split_log
+from hypersar.util.settings import DataSettings
+
+
+def no_rejections() -> pd.DataFrame:
+    return pd.DataFrame({"user": pd.Series(dtype=str), "item": pd.Series(dtype=str), "time": []})
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`part` is TRAIN, VALID or TEST for each row, by the rule named `split`.
+
+    `rejected` has the `user`, `item` and `time` of the rows that were rated too low to count.
+    A `published` data set's protocol hides what a person has, whether or not people come back.
+    `notes` tell what was read, and `warnings` what was dropped or altered.
+    """
+
+    log: Log
+    part: np.ndarray
+    split: str
+    published: bool = False
+    rejected: pd.DataFrame = field(default_factory=no_rejections)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_published(
+        cls, log: Log, settings: DataSettings, usual: str, column: pd.Series | None = None
+    ) -> "Dataset":
+        """Split a public data set by its `usual` rule, unless the settings name another."""
+        rule = usual if settings.split == "auto" else settings.split
+        return cls(log, *split_log(log, rule, settings.seed, column), published=True)
+
+    def up_to(self, part: int) -> Log:
+        return self.log.take(self.part <= part)
+
+    def only(self, part: int) -> Log:
+        return self.log.take(self.part == part)
+
+    def rejected_up_to(self, part: int) -> pd.DataFrame:
+        """Return the low ratings that were not given after their user's first later row."""
+        log, later = self.log, self.part > part
+        users = log.users.spelt(log.user[later])
+        limit = self.rejected["user"].map(pd.Series(log.time[later]).groupby(users).min())
+        return self.rejected[~(self.rejected["time"] >= limit.astype(float))]
+
+    def fingerprint(self) -> str:
+        """A digest that is equal only for the same rows, split in the same way."""
+        log = self.log
+        names = map(pd.util.hash_array, (log.users.names, log.items.names, log.queries))
+        return _digest([*names, log.user, log.item, log.query, self.part.astype(np.int8)])
+
+    def details(self) -> str:
+        """A digest of what a model reads beside the rows: times, weights and the catalogue."""
+        columns = self.log.catalogue.columns.values()
+        spelt = (np.array([repr(cell) for cell in c.to_pylist()], object) for c in columns)
+        return _digest([self.log.time, self.log.weight, *map(pd.util.hash_array, spelt)])
+
+    def summary(self) -> str:
+        log, (train, valid, test) = self.log, np.bincount(self.part, minlength=3)
+        anonymous = f", {log.is_anonymous.sum():,} anonymous" if log.is_anonymous.any() else ""
+        return (
+            f"{len(log):,} rows ({log.is_search.sum():,} searches{anonymous}), "
+            f"{len(log.users):,} users, {len(log.items):,} items; "
+            f"data.split={self.split}: train {train:,}, valid {valid:,}, test {test:,}"
+        )
+
+
+def _digest(arrays: Iterable[np.ndarray]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(array.tobytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,52 @@
+"""Each person's rows in order of time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hypersar.data.log import Log
+
+# With fewer returns than this, hiding what people have costs less than showing it.
+RETURNING_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """`rows` lists the rows that have a user: by user, then by time, then by item.
+
+    User u has the places from `starts[u]` to `starts[u + 1]`. For each place, `moment` counts the
+    user's earlier moments, `opens` is the place where its moment begins, and `size` is that
+    moment's number of rows. Without times, all of a user's rows are one moment.
+    """
+
+    rows: np.ndarray
+    starts: np.ndarray
+    moment: np.ndarray
+    opens: np.ndarray
+    size: np.ndarray
+
+    @classmethod
+    def of(cls, log: Log) -> "Timeline":
+        time = np.nan_to_num(log.time)
+        rows = np.lexsort((log.item, time, log.user))[log.is_anonymous.sum() :]
+        user, time = log.user[rows], time[rows]
+        starts = np.searchsorted(user, np.arange(len(log.users) + 1))
+        begins = np.ones(len(rows), bool)
+        begins[1:] = (user[1:] != user[:-1]) | (time[1:] != time[:-1])
+        number = begins.cumsum() - 1
+        moment = number - number[starts[user]]
+        return cls(
+            rows, starts, moment, np.flatnonzero(begins)[number], np.bincount(number)[number]
+        )
+
+    def is_return(self, log: Log) -> np.ndarray:
+        """For each place, whether its user chose its item at an earlier moment."""
+        _, first, pair = np.unique(log.pair[self.rows], return_index=True, return_inverse=True)
+        return self.moment > self.moment[first][pair]
+
+
+def people_come_back(log: Log) -> bool:
+    """Whether choosing an item again is usual. Without times, a return looks like a copied line."""
+    timeline = Timeline.of(log)
+    later = timeline.moment > 0
+    return bool(later.any() and timeline.is_return(log)[later].mean() >= RETURNING_SHARE)

@@ -1,0 +1,1 @@
+"""Run folders, reports, and the critiquing simulation."""

@@ -1,0 +1,127 @@
+"""A run folder: its files, and the rules for starting or resuming in it."""
+
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+import yaml
+
+from hypersar.storage.container import FORMAT_VERSION, MANIFEST, read_versioned
+from hypersar.storage.model_folder import MODEL_FOLDER
+from hypersar.util.errors import HypersarError
+from hypersar.util.files import write_text
+
+# The key that shows which member of a config group was chosen.
+GROUP_KEYS = {
+    "data": "data.name",
+    "emb": "emb.label",
+    "model": "model.name",
+    "recipe": "recipe_name",
+}
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def facts(self) -> Path:
+        return self.path / "run.json"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "train.log"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.safetensors"
+
+    @property
+    def model(self) -> Path:
+        return self.path / MODEL_FOLDER
+
+    @property
+    def ranks(self) -> Path:
+        return self.path / "ranks.parquet"
+
+    @property
+    def metrics(self) -> Path:
+        """Written last, so it marks a finished run."""
+        return self.path / "metrics.json"
+
+    @property
+    def is_finished(self) -> bool:
+        return self.metrics.exists()
+
+    def read_config(self) -> dict[str, Any]:
+        return yaml.safe_load(self.config.read_text(encoding="utf-8"))
+
+    def read_metrics(self) -> dict[str, Any]:
+        return read_versioned(self.metrics)
+
+    def refuse_if_used(self) -> None:
+        """Refuse to start afresh where that would overwrite something."""
+        if self.is_finished:
+            raise HypersarError(f"{self.path} already holds a finished run. Choose another out=.")
+        if self.checkpoint.exists():
+            raise HypersarError(
+                f"{self.path} holds an unfinished run. Add resume=true, or choose another out=."
+            )
+        foreign = self.config.exists() and not self.facts.exists()
+        if self.path.is_file() or foreign or (self.model / MANIFEST).exists():
+            raise HypersarError(f"{self.path} is in use for something else. Choose another out=.")
+
+    def values_to_resume(self, given: dict[str, Any], typed: Sequence[str]) -> dict[str, Any]:
+        """Return the run's own config, if none of the `typed` keys contradicts it."""
+        saved = self.read_config()
+        for key in (GROUP_KEYS.get(key, key) for key in typed):
+            if key == "device":
+                saved["device"] = given["device"]
+            elif (old := _at(saved, key)) != (new := _at(given, key)):
+                raise HypersarError(
+                    f"The run in {self.path} has {key}={old}, not {new}. "
+                    "Resume it with its own settings, or choose another out=."
+                )
+        return saved
+
+    def begin(self, values: dict[str, Any], fingerprint: str) -> None:
+        if self.checkpoint.exists() and read_versioned(self.facts)["split"] != fingerprint:
+            raise HypersarError(
+                f"The data has changed since the run in {self.path} began, so it cannot be "
+                "resumed. Restore the data, or choose another out=."
+            )
+        for draft in self.path.glob(".draft-*"):
+            shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+        write_text(self.facts, json.dumps({"format_version": FORMAT_VERSION, "split": fingerprint}))
+        write_text(self.config, yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
+
+    def finish(self, metrics: dict[str, Any]) -> None:
+        write_text(
+            self.metrics, json.dumps({**metrics, "format_version": FORMAT_VERSION}, indent=1)
+        )
+        self.checkpoint.unlink(missing_ok=True)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep a second job out. The system frees the lock if this one is killed."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            with filelock.FileLock(self.path / ".lock", blocking=False):
+                yield
+        except filelock.Timeout as error:
+            raise HypersarError(f"Another job is training in {self.path}.") from error
+
+
+def _at(values: Any, key: str) -> Any:
+    for part in key.split("."):
+        values = values.get(part) if isinstance(values, dict) else None
+    return values

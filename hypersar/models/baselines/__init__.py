@@ -1,0 +1,1 @@
+"""The models that HyperSaR is compared with."""

@@ -1,0 +1,35 @@
+"""A factorisation machine: u·i + u·q + i·q, with q the mean keyword embedding, by BPR."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hypersar.models.base import Corpus
+from hypersar.models.nn.csr import SparseLinear
+from hypersar.models.nn.losses import bpr
+from hypersar.models.nn.sampling import Batch
+from hypersar.models.trainable import EmbeddingOptions, TrainableModel, gather, to_numpy
+from hypersar.signals.scorers.dot import DotScorer
+from hypersar.util.sparse import scale_rows
+
+Options = EmbeddingOptions
+
+
+class Model(TrainableModel):
+    def __init__(self, corpus: Corpus, options: EmbeddingOptions, seed: int) -> None:
+        super().__init__(corpus, options, seed)
+        self.keywords = self.normal(len(corpus.vocabulary), options.dim)
+        self.mean = SparseLinear(scale_rows(corpus.bags))
+
+    def vectors(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the users, the items [2, rows, width] (positive, negative) and the queries."""
+        user, items = gather(self.entities, self.triples(batch)).split([1, 2])
+        return user.squeeze(0), items, self.mean.lookup(self.keywords, self.query[batch.rows])
+
+    def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
+        user, items, query = self.vectors(batch)
+        return bpr(*((user + query) * items).sum(2)).sum() / len(batch.whole)
+
+    def scorer(self) -> DotScorer:
+        users, items = np.split(to_numpy(self.entities), [self.user_count])
+        return DotScorer(items, users[None], to_numpy(self.keywords), pooling=1.0)

@@ -1,0 +1,26 @@
+"""Matrix factorisation: u·i, by BPR on all rows. The query is ignored."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hypersar.models.nn.losses import bpr
+from hypersar.models.nn.sampling import Batch
+from hypersar.models.trainable import EmbeddingOptions, TrainableModel, gather, to_numpy
+from hypersar.signals.scorers.dot import DotScorer
+
+Options = EmbeddingOptions
+
+
+class Model(TrainableModel):
+    def embeddings(self, batch: Batch | None = None) -> Tensor:
+        return self.entities
+
+    def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
+        user, items = gather(self.embeddings(batch), self.triples(batch)).split([1, 2])
+        return bpr(*(user * items).sum(2)).sum() / len(batch.whole)
+
+    @torch.no_grad()
+    def scorer(self) -> DotScorer:
+        users, items = np.split(to_numpy(self.embeddings()), [self.user_count])
+        return DotScorer(items, users[None], keywords=items[:0])

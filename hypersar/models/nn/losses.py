@@ -1,0 +1,151 @@
+"""CIM and QL. Each returns a weighted sum over rows, so shares of a batch add up."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.autograd import Function
+
+from hypersar.models.nn.csr import host_can_look
+
+# Logits are made a tile at a time: in cache on a CPU, and in bounded memory anywhere.
+CPU_TILE, GPU_TILE = 2**20, 2**26
+SMALLEST_SHARE = 1e-37
+
+
+def product_dtype(precision: str, device: torch.device) -> torch.dtype:
+    """Return the type for the softmaxes' products: bfloat16 where the hardware has it."""
+    if precision == "auto":
+        if device.type == "cuda":
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        precision = "bfloat16" if native else "float32"
+    return getattr(torch, precision)
+
+
+def bpr(positive: Tensor, negative: Tensor) -> Tensor:
+    """Return -log σ(positive - negative) for each row."""
+    return F.softplus(negative - positive)
+
+
+def binary_cross_entropy(positive: Tensor, negative: Tensor) -> Tensor:
+    """Return each row's mean loss over its positive and its negative."""
+    return (F.softplus(-positive) + F.softplus(negative)) / 2
+
+
+def sampled_softmax(
+    contexts: Tensor,
+    positive: Tensor,
+    negatives: Tensor,
+    offsets: Tensor,
+    weights: Tensor,
+    dtype: torch.dtype = torch.float32,
+) -> Tensor:
+    """Return Σ weight · [log(e^positive + Σ_k e^(context·negative_k + offset_k)) - positive].
+
+    Rows come in G groups of R that share K negatives: `contexts` is [G, R, width], `positive`
+    and `weights` [G, R], `negatives` [G, K, width] and `offsets` [G, K].
+    """
+    return _SampledSoftmax.apply(contexts, positive, negatives, offsets, weights, dtype)
+
+
+def query_likelihood(
+    nodes: Tensor,
+    places: Tensor,
+    query_means: Tensor,
+    keywords: Tensor,
+    weights: Tensor,
+    dtype: torch.dtype = torch.float32,
+) -> Tensor:
+    """Return Σ weight · mean over the query's keywords w of -log p(w|user) - log p(w|item).
+
+    `places` [2, rows] finds each row's user and item in `nodes`; `query_means` [rows, width]
+    is the mean of its keywords. As -log p(w|x) = log Z(x) - x·w, the costly log Z is needed
+    once for each distinct node.
+    """
+    sides = nodes.index_select(0, places.flatten()).view(2, *query_means.shape)
+    matches = ((sides.sum(0) * query_means).sum(1) * weights).sum()
+    weights = weights.repeat(2)
+    if host_can_look(nodes):
+        weights = nodes.new_zeros(len(nodes)).index_add_(0, places.flatten(), weights)
+        used = weights.nonzero().squeeze(1)
+        nodes, weights = nodes.index_select(0, used), weights[used]
+    else:
+        nodes = sides.flatten(0, 1)
+    return log_partition(nodes, keywords, weights, dtype) - matches
+
+
+def log_partition(x: Tensor, keywords: Tensor, weights: Tensor, dtype: torch.dtype) -> Tensor:
+    """Return Σ weight · log Σ_w e^(x·w)."""
+    return _LogPartition.apply(x, keywords, weights, dtype)
+
+
+def _tiles(x: Tensor, logits_each: int) -> list[slice]:
+    size = max(1, (CPU_TILE if x.is_cpu else GPU_TILE) // logits_each)
+    return [slice(start, start + size) for start in range(0, len(x), size)]
+
+
+def _softmax(logits: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the softmax and log Z, read off the largest entry to save a second exp."""
+    shares = logits.softmax(-1)
+    return shares, logits.amax(-1).float() - shares.amax(-1).float().log()
+
+
+class _StoredGradients(Function):
+    """A loss whose forward pass works out the gradients too, while the logits are at hand."""
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return tuple(None if stored is None else stored * grad for stored in ctx.gradients)
+
+
+class _SampledSoftmax(_StoredGradients):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        contexts: Tensor,
+        positive: Tensor,
+        negatives: Tensor,
+        offsets: Tensor,
+        weights: Tensor,
+        dtype: torch.dtype,
+    ) -> Tensor:
+        to_contexts, to_negatives = torch.empty_like(contexts), torch.empty_like(negatives)
+        margins = torch.empty_like(positive)
+        for tile in _tiles(contexts, contexts.shape[1] * negatives.shape[1]):
+            rows, columns = contexts[tile].to(dtype), negatives[tile].to(dtype)
+            shares, log_z = _softmax(torch.baddbmm(offsets[tile, None].to(dtype), rows, columns.mT))
+            margins[tile] = log_z - positive[tile]
+            pull = (margins[tile].sigmoid() * weights[tile]).unsqueeze(2).to(dtype)
+            to_contexts[tile] = torch.bmm(shares, columns).mul_(pull)
+            to_negatives[tile] = torch.bmm(shares.mT, rows * pull)
+        ctx.gradients = to_contexts, -margins.sigmoid() * weights, to_negatives, None, None, None
+        return (F.softplus(margins) * weights).sum()
+
+
+class _LogPartition(_StoredGradients):
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, keywords: Tensor, weights: Tensor, dtype: torch.dtype
+    ) -> Tensor:
+        to_x, to_keywords = torch.empty_like(x), torch.zeros_like(keywords)
+        total, columns = x.new_zeros(()), keywords.to(dtype)
+        # Each new shape costs the CPU a freshly compiled product, so rows come in fixed tiles.
+        size = 256 if x.is_cpu else max(1, GPU_TILE // len(keywords))
+        for start in range(0, len(x), size):
+            tile = slice(start, start + size)
+            rows, weight = x[tile].to(dtype), weights[tile, None]
+            count = len(rows)
+            if x.is_cpu:
+                rows, weight = (F.pad(part, (0, 0, 0, size - count)) for part in (rows, weight))
+            logits = rows @ columns.T
+            shares = logits.softmax(1)
+            # Only the reported loss needs log Z, so it is read off the commonest keyword.
+            log_z = logits[:, 0].float() - shares[:, 0].float().clamp(SMALLEST_SHARE).log()
+            total += log_z @ weight[:, 0]
+            to_x[tile] = ((shares @ columns) * weight)[:count]
+            to_keywords += shares.T @ (rows * weight).to(dtype)
+        ctx.gradients = to_x, to_keywords, None, None
+        return total

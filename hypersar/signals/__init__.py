@@ -1,0 +1,1 @@
+"""Evidence for each item of a request. Nothing here needs torch."""

@@ -1,0 +1,47 @@
+"""HyperSaR's cosine scores, with a popularity prior and the user's memory of the query."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from hypersar.signals.scorers.base import Context
+from hypersar.signals.scorers.dot import DotScorer
+
+
+@dataclass(kw_only=True)
+class CosineScorer(DotScorer):
+    """An item vector is a unit vector, then its log popularity; so ranking is still one product.
+
+    Row n of `memory` marks the items that a user reached by a query, where
+    `memory_keys[n]` is user × keywords + the query's keyword.
+    """
+
+    temperatures: list[float]
+    prior: float
+    memory: sp.csr_array
+    memory_keys: np.ndarray
+    memory_gate: np.ndarray
+
+    @property
+    def tastes(self) -> np.ndarray:
+        return self.items[:, :-1]
+
+    def vector(self, context: Context) -> np.ndarray:
+        direction = super().vector(context)
+        if len(remembered := self._remembered(context)):
+            recalled = self.tastes[remembered].sum(axis=0) / len(remembered) ** 0.5
+            direction += self.memory_gate * recalled
+        length = float(direction @ direction) ** 0.5 or 1.0
+        vector = np.empty(len(direction) + 1, np.float32)
+        vector[:-1] = direction / (length * self.temperatures[context.query.is_search])
+        vector[-1] = self.prior
+        return vector
+
+    def _remembered(self, context: Context) -> np.ndarray:
+        key = context.user * len(self.keywords) + context.query.whole
+        row = self.memory_keys.searchsorted(key)
+        asked = context.user >= 0 and context.query.whole >= 0
+        if asked and row < len(self.memory_keys) and self.memory_keys[row] == key:
+            return self.memory.indices[self.memory.indptr[row] : self.memory.indptr[row + 1]]
+        return self.memory.indices[:0]

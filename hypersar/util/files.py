@@ -1,0 +1,45 @@
+"""Where files go, and how they get there whole."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+PACKAGE = Path(__file__).parents[1]
+IN_CHECKOUT = not (PACKAGE / "conf").is_dir()
+CONF = (PACKAGE.parent if IN_CHECKOUT else PACKAGE) / "conf"
+
+
+def cache_folder() -> Path:
+    """Return the folder for downloads and keyword vectors."""
+    if chosen := os.environ.get("HYPERSAR_CACHE"):
+        return Path(chosen)
+    return PACKAGE.parent / "data" if IN_CHECKOUT else platformdirs.user_cache_path("hypersar")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a draft path, for a file or a new folder, that becomes `path` only on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # The draft keeps the suffix, from which writers choose a format.
+    draft = path.with_name(f".draft-{uuid.uuid4().hex[:8]}-{path.name}")
+    try:
+        yield draft
+        for written in draft.iterdir() if draft.is_dir() else [draft]:
+            with written.open("rb+") as file:
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        else:
+            draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as draft:
+        draft.write_text(text, encoding="utf-8")

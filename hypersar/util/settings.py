@@ -1,0 +1,154 @@
+"""Typed settings. Their values come from `conf/`; docs/configuration.md explains each."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hypersar.util.errors import HypersarError
+
+
+def require(holds: bool, rule: str) -> None:
+    if not holds:
+        raise HypersarError(f"Bad setting: {rule}.")
+
+
+def require_positive(group: str, settings: object, *names: str) -> None:
+    for name in names:
+        value = getattr(settings, name)
+        require(value is None or value > 0, f"{group}.{name} must be above 0, not {value}")
+
+
+def require_share(group: str, settings: object, *names: str) -> None:
+    for name in names:
+        value = getattr(settings, name)
+        require(0 <= value < 1, f"{group}.{name} must be at least 0 and under 1, not {value}")
+
+
+@dataclass
+class ColumnNames:
+    user: str = "user"
+    item: str = "item"
+    query: str | None = "query"
+    time: str | None = "time"
+    rating: str | None = "rating"
+    text: str | None = "text"
+    title: str | None = "title"
+    description: str | None = "description"
+    weight: str | None = "weight"
+    split: str | None = "split"
+
+    def of(self, roles: tuple[str, ...]) -> dict[str, str | None]:
+        """Map roles to columns. A column given to one role is no other's by default."""
+        names = {role: getattr(self, role) for role in roles}
+        taken = {name.casefold() for role, name in names.items() if name not in (role, None)}
+        return {role: None if name == role in taken else name for role, name in names.items()}
+
+
+@dataclass
+class ItemColumnNames:
+    item: str | None = None
+
+
+@dataclass
+class DataSettings:
+    name: str = "table"
+    loader: str = "table"
+    seed: int = 0
+    path: str | None = None
+    items: str | None = None
+    users: int | None = None
+    min_rating: float | None = None
+    time_format: str | None = None
+    split: str = "auto"
+    anonymous: bool = True
+    shop: bool = True
+    columns: ColumnNames = field(default_factory=ColumnNames)
+    item_columns: ItemColumnNames = field(default_factory=ItemColumnNames)
+
+    def __post_init__(self) -> None:
+        require(self.seed >= 0, "data.seed must not be negative")
+        require_positive("data", self, "users")
+
+    def required_path(self) -> Path:
+        if self.path is None:
+            raise HypersarError(f"data={self.name} needs data.path=... to say where the data is.")
+        return Path(self.path)
+
+
+@dataclass
+class TextSettings:
+    max_keywords: int
+    min_count: int
+    phrases: bool
+    correct_spelling: bool
+    embed_unseen: bool
+
+    def __post_init__(self) -> None:
+        require_positive("text", self, "max_keywords", "min_count")
+
+
+@dataclass
+class KeyphraseSettings:
+    count: int = 235
+    min_pmi: float = 2.0
+    path: str | None = None
+
+    def __post_init__(self) -> None:
+        require_positive("keyphrases", self, "count")
+
+
+@dataclass
+class EmbedderSettings:
+    label: str
+    loader: str | None = None
+    name: str | None = None
+    path: str | None = None
+    pooling: str = "mean"
+    layers: str = "all"
+    components: int = 128
+
+    def __post_init__(self) -> None:
+        require(self.pooling in ("mean", "cls"), "emb.pooling must be mean or cls")
+        require(self.layers in ("all", "last"), "emb.layers must be all or last")
+        require_positive("emb", self, "components")
+
+
+@dataclass
+class TrainSettings:
+    lr: float
+    weight_decay: float
+    epochs: int | None
+    max_epochs: int
+    check_every: int
+    patience: int
+    batch_size: int | None
+    steps_per_epoch: int
+    average_epochs: float
+
+    def __post_init__(self) -> None:
+        counts = ("epochs", "max_epochs", "check_every", "patience", "batch_size")
+        require_positive("train", self, "lr", "steps_per_epoch", *counts)
+        require(self.weight_decay >= 0, "train.weight_decay must not be negative")
+        require(self.average_epochs >= 0, "train.average_epochs must not be negative")
+
+
+@dataclass
+class Settings:
+    """`model_options` is the `Options` of the module `hypersar.models.<model_name>`."""
+
+    data: DataSettings
+    text: TextSettings
+    keyphrases: KeyphraseSettings
+    emb: EmbedderSettings
+    train: TrainSettings
+    model_name: str
+    model_options: Any
+    recipe_name: str
+    eval: str
+    seed: int
+    device: str
+
+    def __post_init__(self) -> None:
+        require(self.eval in ("test", "valid", "none"), "eval must be test, valid or none")
+        require(self.device in ("auto", "cpu", "cuda"), "device must be auto, cpu or cuda")
+        require(self.seed >= 0, "seed must not be negative")
