@@ -34,8 +34,10 @@ data:
 emb:
   name: null
   path: null
-  pooling: mean
+  pooling: auto
   layers: all
+  query_prefix: null
+  document_prefix: null
   components: 128
 
 keyphrases:

@@ -1,17 +1,25 @@
 """Where files go, and how they get there whole."""
 
+import lzma
 import os
 import shutil
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 import platformdirs
+from fsspec.implementations.local import LocalFileSystem
+from fsspec.utils import infer_compression
 
 PACKAGE = Path(__file__).parents[1]
 IN_CHECKOUT = not (PACKAGE / "conf").is_dir()
 CONF = (PACKAGE.parent if IN_CHECKOUT else PACKAGE) / "conf"
+# What a damaged file raises, whatever its compression.
+UNREADABLE = (OSError, ValueError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def cache_folder() -> Path:
@@ -19,6 +27,20 @@ def cache_folder() -> Path:
     if chosen := os.environ.get("HYPERSAR_CACHE"):
         return Path(chosen)
     return PACKAGE.parent / "data" if IN_CHECKOUT else platformdirs.user_cache_path("hypersar")
+
+
+def suffixes_of(path: Path) -> set[str]:
+    """Return the suffixes that can tell a file's format, which may be followed by `.gz`."""
+    return {suffix.lower() for suffix in path.suffixes[-2:]}
+
+
+def compression_of(path: Path) -> str | None:
+    return infer_compression(path.name)
+
+
+def open_file(path: Path, mode: str, **options: Any) -> IO[Any]:
+    """Open a file, through the compression that its suffix names."""
+    return LocalFileSystem().open(path, mode, compression=compression_of(path), **options)
 
 
 @contextmanager

@@ -103,12 +103,14 @@ class EmbedderSettings:
     loader: str | None = None
     name: str | None = None
     path: str | None = None
-    pooling: str = "mean"
+    pooling: str = "auto"
     layers: str = "all"
+    query_prefix: str | None = None
+    document_prefix: str | None = None
     components: int = 128
 
     def __post_init__(self) -> None:
-        require(self.pooling in ("mean", "cls"), "emb.pooling must be mean or cls")
+        require(self.pooling in ("auto", "mean", "cls"), "emb.pooling must be auto, mean or cls")
         require(self.layers in ("all", "last"), "emb.layers must be all or last")
         require_positive("emb", self, "components")
 

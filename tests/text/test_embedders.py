@@ -1,7 +1,11 @@
 import gzip
 import importlib.util
+import json
+import pickle
 import shutil
+import socket
 
+import fsspec
 import numpy as np
 import pytest
 import torch
@@ -11,13 +15,19 @@ from gensim.models.fasttext import FastText, save_facebook_model
 import hypersar
 from hypersar.data.demo import generate_tastes
 from hypersar.data.log import Log
-from hypersar.text.embedders import hf, subwords
-from hypersar.text.embedders.fasttext import Pretrained
+from hypersar.text.embedders import Embedder, build_embedder, hf, restore_embedder
 from hypersar.text.features import KeywordFeatures
 from hypersar.util.errors import HypersarError
-from tests.helpers import quick_fit, random_log
+from hypersar.util.settings import EmbedderSettings
+from tests.helpers import frame, quick_fit, random_log
 
 WORDS = ["rock", "jazz", "acid", "hard", "soft", "bebop"]
+
+
+def built(loader, rows=None, **options):
+    options = {key: str(value) for key, value in options.items()}
+    log = Log() if rows is None else Log.from_frame(rows)
+    return build_embedder(EmbedderSettings("x", loader, **options), log, 0)
 
 
 def write_vec(path, seed):
@@ -26,7 +36,7 @@ def write_vec(path, seed):
     lines = [
         f"{word} {' '.join(map(str, row))} \n" for word, row in zip(WORDS, vectors, strict=True)
     ]
-    with (gzip.open if path.suffix == ".gz" else open)(path, "wt") as file:
+    with fsspec.open(path, "wt", compression="infer") as file:
         file.writelines([f"{len(WORDS)} 8\n", *lines])
     return vectors
 
@@ -89,27 +99,187 @@ def test_the_model_depends_on_the_vectors_and_nothing_else_about_them(
     assert not np.allclose(first, items("c", 2), atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["v.vec", "V.VEC", "v.vec.gz"])
+@pytest.mark.parametrize("name", ["v.vec", "V.VEC", "v.vec.gz", "v.vec.zip"])
 def test_vec_files_give_their_vectors(tmp_path, name):
     vectors = write_vec(tmp_path / name, 0)
-    got = Pretrained(str(tmp_path / name), None).embed(["jazz", "acid jazz", "absent"])
+    got = built("fasttext", path=tmp_path / name).embed(["jazz", "acid jazz", "absent"])
     np.testing.assert_allclose(got, [vectors[1], vectors[1:3].mean(0), np.zeros(8)], atol=1e-6)
 
 
 def test_bin_files_give_their_vectors_for_new_words_too(tmp_path, library):
     vectors = write_bin(tmp_path / "v.bin", 0)
-    got = Pretrained(str(tmp_path / "v.bin"), None).embed(["jazz", "jazzy"])
+    got = built("fasttext", path=tmp_path / "v.bin").embed(["jazz", "jazzy"])
     np.testing.assert_allclose(got, [vectors["jazz"], vectors["jazzy"]], atol=1e-6)
 
 
-def test_the_common_crawl_model_comes_from_the_hub(tmp_path, monkeypatch):
-    write_bin(tmp_path / "model.bin", 0)
-    files = {("facebook/fasttext-en-vectors", "model.bin"): tmp_path / "model.bin"}
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *wanted: files[wanted])
-    assert (
-        "facebook/fasttext-en-vectors"
-        in quick_fit(random_log(), emb="fasttext-cc").about["vectors"]
-    )
+@pytest.fixture
+def publish(tmp_path, monkeypatch):
+    """Put a model in an empty hub cache, as its newest commit. There is no network."""
+
+    def no_network(*_, **__):
+        raise socket.gaierror("There is no network.")
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("socket.getaddrinfo", no_network)
+    monkeypatch.setattr("time.sleep", lambda _: pytest.fail("A request is being retried."))
+
+    def folder_for(name, commit):
+        repository = tmp_path / f"models--{name.replace('/', '--')}"
+        (repository / "refs").mkdir(parents=True, exist_ok=True)
+        (repository / "refs" / "main").write_text(commit * 40)
+        (folder := repository / "snapshots" / (commit * 40)).mkdir(parents=True)
+        return folder
+
+    return folder_for
+
+
+@pytest.mark.parametrize(
+    ("loader", "write"),
+    [
+        ("fasttext", lambda folder, seed: write_bin(folder / "model.bin", seed)),
+        ("hf", write_bert),
+    ],
+)
+def test_a_cached_hub_model_needs_no_network_and_keeps_its_commit(publish, loader, write):
+    write(publish("some/model", "a"), 0)
+    embedder = built(loader, name="some/model", pooling="mean")
+    first = embedder.cached(["jazz"])
+    write(publish("some/model", "b"), 1)
+    assert np.array_equal(restore_embedder(embedder.state()).embed(["jazz"]), first)
+    assert not np.allclose(built(loader, name="some/model", pooling="mean").cached(["jazz"]), first)
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "loader", "key"),
+    [("v.vec", write_vec, "fasttext", "path"), ("bert", write_bert, "hf", "name")],
+)
+def test_replaced_weights_are_refused_and_a_fresh_copy_is_not(tmp_path, name, write, loader, key):
+    write(tmp_path / name, 0)
+    embedder = built(loader, **{key: tmp_path / name})
+    vectors, state = embedder.embed(["jazz"]), embedder.state()
+    write(tmp_path / name, 0)
+    assert np.array_equal(pickle.loads(pickle.dumps(embedder)).embed(["jazz"]), vectors)
+    of_format_1 = {k: state[k] for k in state.keys() & {"tag", "name", "path", "pooling", "layers"}}
+    assert np.array_equal(restore_embedder(of_format_1).embed(["jazz"]), vectors)
+    not_yet_read = restore_embedder(state)
+    write(tmp_path / name, 1)
+    for use in (lambda: restore_embedder(state), lambda: not_yet_read.embed(["jazz"])):
+        with pytest.raises(HypersarError, match="has changed"):
+            use()
+
+
+def write_sentence_model(folder, prompts):
+    """A BERT whose makers pool its first token, and scale that to length 1."""
+    write_bert(folder, 0)
+    layers = [("Transformer", ""), ("Pooling", "1_Pooling"), ("Normalize", "2_Normalize")]
+    modules = [
+        {"idx": n, "name": str(n), "path": path, "type": f"sentence_transformers.models.{kind}"}
+        for n, (kind, path) in enumerate(layers)
+    ]
+    pooling = {
+        "word_embedding_dimension": 16,
+        "pooling_mode_cls_token": True,
+        "pooling_mode_mean_tokens": False,
+    }
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling" / "config.json").write_text(json.dumps(pooling))
+    (folder / "modules.json").write_text(json.dumps(modules))
+    (folder / "config_sentence_transformers.json").write_text(json.dumps({"prompts": prompts}))
+
+
+@pytest.mark.parametrize(
+    ("name", "prompts", "options", "query", "document"),
+    [
+        ("some/model", {"query": "acid ", "document": "hard "}, {}, "acid jazz", "hard jazz"),
+        ("some/model", {}, {"query_prefix": "soft "}, "soft jazz", "jazz"),
+        ("intfloat/e5-small-v2", {}, {}, "query: jazz", "passage: jazz"),
+    ],
+)
+def test_a_sentence_model_keeps_its_pooling_and_prefixes(
+    publish, name, prompts, options, query, document
+):
+    write_sentence_model(folder := publish(name, "a"), prompts)
+    tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
+    model = transformers.AutoModel.from_pretrained(folder)
+    embedder = restore_embedder(built("hf", name=name, **options).state())
+    assert embedder.reads_sentences
+    assert not built("hf", name=name, pooling="mean").reads_sentences
+    for reader, text in ((embedder, query), (embedder.for_documents(), document)):
+        first = model(**tokeniser(text, return_tensors="pt")).last_hidden_state[0, 0].detach()
+        np.testing.assert_allclose(reader.embed(["jazz"])[0], first / first.norm(), atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["t5", "gpt2"])
+def test_models_that_are_no_plain_encoders_give_their_hidden_states(tmp_path, kind):
+    write_bert(tmp_path, 0)
+    options = {"model_input_names": ["input_ids", "attention_mask"], "eos_token": "[SEP]"}
+    tokeniser = transformers.AutoTokenizer.from_pretrained(tmp_path, **options)
+    if kind == "t5":
+        config = transformers.T5Config(vocab_size=11, d_model=8, d_kv=4, d_ff=8, num_layers=1)
+        model = transformers.T5Model(config)
+    else:
+        config = transformers.GPT2Config(vocab_size=11, n_embd=8, n_layer=1, n_head=2)
+        model, tokeniser.pad_token = transformers.GPT2Model(config), None
+    model.eval().save_pretrained(tmp_path)
+    tokeniser.save_pretrained(tmp_path)
+    texts = ["soft acid rock", "jazz"]
+    for text, got in zip(
+        texts, built("hf", name=tmp_path, layers="last").embed(texts), strict=True
+    ):
+        states = getattr(model, "encoder", model)(**tokeniser(text, return_tensors="pt"))
+        np.testing.assert_allclose(got, states.last_hidden_state[0].mean(0).detach(), atol=1e-5)
+
+
+def test_a_compressed_model_is_to_be_unpacked(tmp_path):
+    write_bin(tmp_path / "v.bin", 0)
+    (tmp_path / "v.bin.gz").write_bytes(gzip.compress((tmp_path / "v.bin").read_bytes()))
+    with pytest.raises(HypersarError, match="Unpack it"):
+        built("fasttext", path=tmp_path / "v.bin.gz").embed(["jazz"])
+
+
+@pytest.mark.parametrize("library", ["gensim"], indirect=True)
+def test_gensim_says_that_it_cannot_read_a_supervised_model(tmp_path, library):
+    write_bin(path := tmp_path / "v.bin", 0)
+    content = bytearray(path.read_bytes())
+    content[72] = 1  # The number of labels.
+    path.write_bytes(content)
+    with pytest.raises(HypersarError, match="Supervised.*[.]vec"):
+        built("fasttext", path=path).embed(["jazz"])
+
+
+def test_another_packages_embedder_is_found_by_its_tag():
+    class Lengths(Embedder):
+        tag, description = "lengths", "each text's length"
+
+        @classmethod
+        def build(cls, settings, log, seed):
+            return cls()
+
+        @classmethod
+        def restore(cls, state):
+            return cls()
+
+        def embed(self, texts):
+            return np.array([[len(text), 1] for text in texts], np.float32)
+
+    assert restore_embedder(built("lengths").state()).cached(["jazz"]).tolist() == [[4, 1]]
+    with pytest.raises(HypersarError, match="no embedder 'lenghts'.*lengths"):
+        built("lenghts")
+
+
+def test_subwords_forget_a_word_and_keep_what_others_need():
+    embedder = built("fasttext", frame([("a", "x", "jazz"), ("b", "x", "jazzfunk")]))
+    left = embedder.without({"jazzfunk"})
+    assert not [part for part in left.state()["parts"] if set(part) & set("funk")]
+    assert np.array_equal(left.embed(["jazz"]), embedder.embed(["jazz"]))
+    assert built("fasttext", frame([("a", "x", "")])) is None
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):
+    vectors = write_vec(tmp_path / "v.vec", 0)
+    monkeypatch.setenv("HYPERSAR_CACHE", str(tmp_path / "v.vec" / "below a file"))
+    got = built("fasttext", path=tmp_path / "v.vec").cached(["rock"])
+    np.testing.assert_allclose(got, vectors[:1], atol=1e-6)
 
 
 def test_the_wrong_kind_of_file_is_refused(tmp_path):
@@ -123,7 +293,7 @@ def test_the_wrong_kind_of_file_is_refused(tmp_path):
 
 
 def test_subwords_learn_which_words_share_items(library):
-    embedder = subwords.build(None, Log.from_frame(generate_tastes()[0]), seed=0)
+    embedder = built("fasttext", generate_tastes()[0])
     assert library in embedder.description
     names = ["jazz", "bebop", "thrash", "metal", "folk", "banjo", "saxophones"]
     values = KeywordFeatures.fit(embedder, names, 8).values
@@ -142,7 +312,7 @@ def test_batched_pooling_equals_one_text_at_a_time(tmp_path, pooling, layers):
     tokeniser = transformers.AutoTokenizer.from_pretrained(tmp_path)
     model = transformers.AutoModel.from_pretrained(tmp_path)
     for text, got in zip(
-        texts, hf.Encoder(str(tmp_path), pooling, layers).embed(texts), strict=True
+        texts, built("hf", name=tmp_path, pooling=pooling, layers=layers).embed(texts), strict=True
     ):
         output = model(**tokeniser(text, return_tensors="pt"), output_hidden_states=True)
         states = output.last_hidden_state[0].detach().numpy()
@@ -169,8 +339,8 @@ def test_each_text_is_embedded_once(tmp_path, monkeypatch):
     monkeypatch.setattr(
         hf.Encoder, "embed", lambda self, texts: asked.extend(texts) or embed(self, texts)
     )
-    first = hf.Encoder(str(tmp_path), "mean", "all").cached(["rock", "jazz"])
-    second = hf.Encoder(str(tmp_path), "mean", "all").cached(["jazz", "acid", "rock"])
+    first = built("hf", name=tmp_path).cached(["rock", "jazz"])
+    second = built("hf", name=tmp_path).cached(["jazz", "acid", "rock"])
     assert sorted(asked) == ["acid", "jazz", "rock"]
     assert np.array_equal(first, second[[2, 0]])
 

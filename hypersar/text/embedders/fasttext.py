@@ -1,6 +1,5 @@
-"""Pretrained fastText vectors: a `.bin` model, or `.vec` text that may be gzipped."""
+"""Pretrained fastText vectors: a `.bin` model, or `.vec` text that may be compressed."""
 
-import gzip
 import importlib.util
 import struct
 from collections.abc import Callable
@@ -11,56 +10,73 @@ from typing import Any
 import numpy as np
 
 from hypersar.data.log import Log
-from hypersar.text.embedders import subwords
-from hypersar.text.embedders.base import Embedder, file_identity
+from hypersar.text.embedders.base import Embedder
+from hypersar.text.embedders.subwords import Subwords
+from hypersar.text.embedders.weights import Weights
 from hypersar.text.tokenise import normalise
 from hypersar.util.errors import HypersarError
+from hypersar.util.files import UNREADABLE, compression_of, open_file, suffixes_of
 from hypersar.util.settings import EmbedderSettings
 
 BIN_MAGIC = struct.pack("<i", 793712314)
+HUB_FILE = "model.bin"
 Lookup = Callable[[str], np.ndarray]
 
 
 class Pretrained(Embedder):
-    """Vectors from `path`, or from the `model.bin` of the Hugging Face repository `name`."""
+    """Vectors from a file, or from the `model.bin` of a Hugging Face repository."""
 
-    def __init__(self, path: str | None, name: str | None) -> None:
-        self.path, self.name = path and str(Path(path).resolve()), name
-        self.description = f"pretrained fastText from {self.path or name}"
+    tag = "fasttext"
 
-    def identity(self) -> str:
-        return file_identity(self._file()) if self.path else self.description
+    def __init__(self, weights: Weights) -> None:
+        self.weights = weights
+        self.description = f"pretrained fastText from {weights.name}"
+
+    @classmethod
+    def build(cls, settings: EmbedderSettings, log: Log, seed: int) -> Embedder | None:
+        if settings.path is not None:
+            if not Path(settings.path).is_file():
+                raise HypersarError(f"There is no fastText file at {settings.path}.")
+            return cls(Weights(str(Path(settings.path).resolve()), True).pinned(HUB_FILE))
+        if settings.name is not None:
+            return cls(Weights(settings.name, False).pinned(HUB_FILE))
+        return Subwords.build(settings, log, seed)
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Embedder:
+        path = state["path"]
+        return cls(Weights(path or state["name"], bool(path), state.get("revision")).verified())
 
     def state(self) -> dict[str, Any]:
-        return {"loader": "fasttext", "path": self.path, "name": self.name}
+        weights = self.weights
+        place = {"path": None, "name": None, "path" if weights.is_local else "name": weights.name}
+        return super().state() | place | {"revision": weights.revision}
+
+    def identity(self) -> str:
+        return f"{self.tag} {self.weights.pinned(HUB_FILE).revision}"
 
     def embed(self, texts: list[str]) -> np.ndarray:
         return np.stack([np.mean([*map(self._lookup, text.split())], axis=0) for text in texts])
 
-    def _file(self) -> Path:
-        if self.path is not None:
-            if not Path(self.path).is_file():
-                raise HypersarError(f"There is no fastText file at {self.path}.")
-            return Path(self.path)
-        from huggingface_hub import hf_hub_download
-
-        try:
-            return Path(hf_hub_download(str(self.name), "model.bin"))
-        except Exception as error:  # The hub's errors share no narrower base.
-            raise HypersarError(
-                f"Could not download model.bin of {self.name}: {error}\n"
-                "Fetch it yourself and give emb=fasttext emb.path=FILE."
-            ) from error
-
     @cached_property
     def _lookup(self) -> Lookup:
-        file = self._file()
-        try:
-            is_text = file.name.lower().endswith((".vec", ".vec.gz"))
-            return _read_vec(file) if is_text else _read_bin(file)
-        except (OSError, ValueError, EOFError) as error:
+        file = self.weights.path() if self.weights.is_local else self.weights.download(HUB_FILE)
+        is_text = ".vec" in suffixes_of(file)
+        if compression_of(file) and not is_text:
             raise HypersarError(
-                f"{file} is not a fastText .bin model or a .vec or .vec.gz text file: {error}"
+                f"{file} is compressed, and only .vec text is read that way. Unpack it, and give "
+                "emb.path the .bin or .vec file."
+            )
+        try:
+            return _read_vec(file) if is_text else _read_bin(file)
+        except NotImplementedError as error:
+            raise HypersarError(
+                f"gensim, which stands in for fastText on this Python, cannot read {file}: "
+                f"{error}. Give emb.path the model's .vec file."
+            ) from error
+        except UNREADABLE as error:
+            raise HypersarError(
+                f"{file} is not a fastText .bin model or a .vec text file: {error}"
             ) from error
 
 
@@ -90,9 +106,7 @@ def _check_length(file: Path) -> None:
 
 def _read_vec(file: Path) -> Lookup:
     vectors: dict[str, np.ndarray] = {}
-    with (gzip.open if file.suffix.lower() == ".gz" else open)(
-        file, "rt", encoding="utf-8-sig"
-    ) as lines:
+    with open_file(file, "rt", encoding="utf-8-sig") as lines:
         header = next(lines, "").split()
         if len(header) != 2 or not all(number.isdigit() for number in header):
             raise ValueError("its first line must give the number of words and their width")
@@ -107,13 +121,3 @@ def _read_vec(file: Path) -> Lookup:
     if count > 0:
         raise ValueError(f"it is cut short by {count} words")
     return lambda word: vectors.get(word, np.zeros(width, np.float32))
-
-
-def build(settings: EmbedderSettings, log: Log, seed: int) -> Embedder:
-    if settings.path is None and settings.name is None:
-        return subwords.build(settings, log, seed)
-    return Pretrained(settings.path, settings.name)
-
-
-def restore(state: dict[str, Any]) -> Embedder:
-    return Pretrained(state["path"], state["name"])

@@ -1,6 +1,9 @@
-"""Any Hugging Face encoder, by name or from a local folder."""
+"""Any Hugging Face text model, by name or from a local folder."""
 
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,68 +11,107 @@ from typing import Any
 import numpy as np
 
 from hypersar.data.log import Log
-from hypersar.text.embedders.base import Embedder, file_identity
+from hypersar.text.embedders.base import Embedder
+from hypersar.text.embedders.weights import Weights
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import EmbedderSettings
 
 BATCH_TEXTS, MAX_TOKENS = 128, 64
+# The E5 models were trained with these before queries and documents, but their files omit them.
+UNRECORDED_PREFIXES = {
+    f"intfloat/{pattern.format(size)}": ("query: ", "passage: ")
+    for pattern in ("e5-{}", "e5-{}-v2", "e5-{}-unsupervised", "multilingual-e5-{}")
+    for size in ("small", "base", "large")
+}
 # A tokeniser keeps its padding as state, so a server's threads must take turns.
 _one_at_a_time = threading.Lock()
 
 
+@dataclass(eq=False)
 class Encoder(Embedder):
-    def __init__(self, name: str, pooling: str, layers: str) -> None:
-        self.is_folder = Path(name).is_dir()
-        self.name, self.pooling = str(Path(name).resolve()) if self.is_folder else name, pooling
-        self.layers = layers
-        self.description = f"{self.name}, {pooling} pooling of {layers} layers"
+    """With `pooling="own"`, sentence-transformers runs the model as its makers do.
 
-    def identity(self) -> str:
-        return self.description + (file_identity(Path(self.name)) if self.is_folder else "")
+    A prefix of None is the one that the model's own files give, if any.
+    """
+
+    tag = "hf"
+    weights: Weights
+    pooling: str
+    layers: str
+    query_prefix: str | None = None
+    document_prefix: str | None = None
+    documents: bool = False
+
+    def __post_init__(self) -> None:
+        self.reads_sentences = self.pooling == "own"
+        pooled = f"{self.pooling} pooling of {self.layers} layers"
+        how = "with its own pooling" if self.reads_sentences else pooled
+        self.description = f"{self.weights.name}, {how}"
+
+    @classmethod
+    def build(cls, settings: EmbedderSettings, log: Log, seed: int) -> Embedder:
+        if settings.name is None:
+            raise HypersarError("emb=hf needs emb.name: a Hugging Face model or a local folder.")
+        folder = Path(settings.name).expanduser()
+        name = str(folder.resolve()) if folder.is_dir() else settings.name
+        weights = Weights(name, folder.is_dir()).pinned("config.json")
+        pooling, prefixes = settings.pooling, (settings.query_prefix, settings.document_prefix)
+        if pooling == "auto":
+            pooling = "own" if weights.has("modules.json") else "mean"
+        if pooling == "own" and prefixes == (None, None):
+            prefixes = UNRECORDED_PREFIXES.get(name.lower(), prefixes)
+        return cls(weights, pooling, settings.layers, *prefixes)
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Embedder:
+        is_local = state.get("is_local", Path(state["name"]).is_absolute())
+        weights = Weights(state["name"], is_local, state.get("revision")).verified()
+        prefixes = state.get("query_prefix"), state.get("document_prefix")
+        documents = state.get("documents", False)
+        return cls(weights, state["pooling"], state["layers"], *prefixes, documents)
 
     def state(self) -> dict[str, Any]:
-        return {"loader": "hf", "name": self.name, "pooling": self.pooling, "layers": self.layers}
+        names = ("pooling", "layers", "query_prefix", "document_prefix", "documents")
+        return super().state() | vars(self.weights) | {name: getattr(self, name) for name in names}
 
-    @cached_property
-    def _parts(self) -> tuple[Any, Any]:
-        import transformers
+    def identity(self) -> str:
+        return repr(self.state() | vars(self.weights.pinned("config.json")))
 
-        # The report of unused pre-training heads would read like a fault.
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            tokeniser = transformers.AutoTokenizer.from_pretrained(self.name)
-            return tokeniser, transformers.AutoModel.from_pretrained(self.name).eval()
-        except (OSError, ValueError) as error:
-            raise HypersarError(f"Could not load the encoder {self.name}: {error}") from error
+    def for_documents(self) -> Embedder:
+        return replace(self, documents=True)
 
     def has_word(self, word: str) -> bool:
         with _one_at_a_time:
-            tokeniser = self._parts[0]
+            tokeniser = self._sentence_model.tokenizer if self.reads_sentences else self._parts[0]
             tokens = tokeniser.tokenize(word)
         return len(tokens) == 1 and tokens != [tokeniser.unk_token]
 
     def embed(self, texts: list[str]) -> np.ndarray:
+        prefix = self.document_prefix if self.documents else self.query_prefix
         with _one_at_a_time:
-            return self._embed(texts)
+            if not self.reads_sentences:
+                return self._pooled([(prefix or "") + text for text in texts])
+            model = self._sentence_model
+            encode = model.encode_document if self.documents else model.encode_query
+            vectors = encode(texts, prompt=prefix, batch_size=BATCH_TEXTS, show_progress_bar=False)
+            return vectors.astype(np.float32)
 
-    def _embed(self, texts: list[str]) -> np.ndarray:
+    def _pooled(self, texts: list[str]) -> np.ndarray:
         import torch
 
         tokeniser, model = self._parts
-        vectors = np.empty((len(texts), model.config.hidden_size), np.float32)
         # Texts of like length waste the least on padding.
         tokens = tokeniser(texts, truncation=True, max_length=MAX_TOKENS)["input_ids"]
         order = np.argsort([len(ids) for ids in tokens], kind="stable")
+        batches = []
         for start in range(0, len(texts), BATCH_TEXTS):
-            chosen = order[start : start + BATCH_TEXTS]
             batch = tokeniser(
-                [texts[place] for place in chosen],
+                [texts[place] for place in order[start : start + BATCH_TEXTS]],
                 padding=True,
                 truncation=True,
                 max_length=MAX_TOKENS,
                 return_tensors="pt",
-            )
+            ).to(model.device)
             with torch.inference_mode():
                 hidden = model(**batch, output_hidden_states=True).hidden_states
             states = hidden[-1].float()
@@ -78,15 +120,59 @@ class Encoder(Embedder):
                 states = (hidden[0].float() + sum(hidden) / len(hidden)) / 2
             mask = batch["attention_mask"].unsqueeze(2)
             pooled = states[:, 0] if self.pooling == "cls" else (states * mask).sum(1) / mask.sum(1)
-            vectors[chosen] = pooled.numpy()
-        return vectors
+            batches.append(pooled.cpu().numpy())
+        return np.concatenate(batches)[np.argsort(order)]
+
+    @cached_property
+    def _sentence_model(self) -> Any:
+        from sentence_transformers import SentenceTransformer
+
+        return self._load(SentenceTransformer, device=_device())
+
+    @cached_property
+    def _parts(self) -> tuple[Any, Any]:
+        from transformers import AutoModel, AutoTokenizer
+
+        model = self._load(AutoModel.from_pretrained)
+        if model.main_input_name != "input_ids" or hasattr(model.config, "vision_config"):
+            raise HypersarError(f"{self.weights.name} is no plain text model. Choose one that is.")
+        tokeniser = self._load(AutoTokenizer.from_pretrained, padding_side="right")
+        # Padding is masked, so any token serves a model that has none, such as GPT-2.
+        tokeniser.pad_token = tokeniser.pad_token or tokeniser.eos_token
+        encoder = model.get_encoder() if model.config.is_encoder_decoder else model
+        return tokeniser, encoder.to(_device()).eval()
+
+    def _load(self, load: Callable[..., Any], **options: Any) -> Any:
+        weights = self.weights
+        name = str(weights.path()) if weights.is_local else weights.name
+        if not weights.is_local:
+            # Without a network, each cached file would cost its own round of retries.
+            offline = not weights.is_on_hub("config.json")
+            options |= {"revision": weights.revision, "local_files_only": offline}
+        try:
+            with _quiet():
+                return load(name, **options)
+        except Exception as error:  # Damaged weights raise errors of many kinds.
+            raise HypersarError(f"Could not load the encoder {name}: {error}") from error
 
 
-def build(settings: EmbedderSettings, log: Log, seed: int) -> Embedder:
-    if settings.name is None:
-        raise HypersarError("emb=hf needs emb.name: a Hugging Face model or a local folder.")
-    return Encoder(settings.name, settings.pooling, settings.layers)
+def _device() -> str:
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def restore(state: dict[str, Any]) -> Embedder:
-    return Encoder(state["name"], state["pooling"], state["layers"])
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide the report of unused pre-training heads, which reads like a fault."""
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

@@ -23,19 +23,37 @@ MIN_KNOWN_SHARE = 0.4
 class Subwords(Embedder):
     """A word's vector is the mean over its known parts: itself and its character n-grams."""
 
+    tag = "subwords"
+
     def __init__(self, parts: list[str], vectors: np.ndarray, library: str) -> None:
         self.numbers = {part: number for number, part in enumerate(parts)}
         self.vectors, self.library = vectors, library
         self.description = f"fastText trained on the training queries ({library})"
 
+    @classmethod
+    def build(cls, settings: EmbedderSettings, log: Log, seed: int) -> Embedder | None:
+        lines = _lines(log, seed)
+        if not (count := sum(map(len, lines))):
+            return None
+        epochs = int(np.clip(WORD_BUDGET // count, 1, MAX_EPOCHS))
+        # gensim has the same algorithm, and wheels for the Pythons that fasttext-wheel lacks.
+        library = "fasttext" if importlib.util.find_spec("fasttext") else "gensim"
+        parts = (_train_fasttext if library == "fasttext" else _train_gensim)(lines, epochs)
+        return cls(list(parts), np.stack(list(parts.values())), library)
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Embedder:
+        return cls(state["parts"], state["vectors"], state["library"])
+
     def state(self) -> dict[str, Any]:
-        parts = list(self.numbers)
-        return {
-            "loader": "subwords",
-            "parts": parts,
-            "vectors": self.vectors,
-            "library": self.library,
-        }
+        held = {"parts": list(self.numbers), "vectors": self.vectors, "library": self.library}
+        return super().state() | held
+
+    def without(self, words: set[str]) -> Embedder:
+        others = (part[1:] for part in self.numbers if part[0] == " " and part[1:] not in words)
+        needed = {part for word in others for part in (_whole(word), *ngrams(word))}
+        parts = [part for part in self.numbers if part in needed]
+        return Subwords(parts, self.vectors[[self.numbers[part] for part in parts]], self.library)
 
     def embed(self, texts: list[str]) -> np.ndarray:
         vectors = np.zeros((len(texts), WIDTH), np.float32)
@@ -123,16 +141,3 @@ def _train_gensim(lines: list[list[str]], epochs: int) -> dict[str, np.ndarray]:
         for gram in ngrams(word):
             parts[gram] = trained.vectors_ngrams[ft_hash_bytes(gram.encode()) % BUCKETS]
     return parts
-
-
-def build(settings: EmbedderSettings, log: Log, seed: int) -> Embedder:
-    lines = _lines(log, seed)
-    epochs = int(np.clip(WORD_BUDGET // sum(map(len, lines)), 1, MAX_EPOCHS))
-    # gensim has the same algorithm, and wheels for the Pythons that fasttext-wheel lacks.
-    library = "fasttext" if importlib.util.find_spec("fasttext") else "gensim"
-    parts = (_train_fasttext if library == "fasttext" else _train_gensim)(lines, epochs)
-    return Subwords(list(parts), np.stack(list(parts.values())), library)
-
-
-def restore(state: dict[str, Any]) -> Embedder:
-    return Subwords(state["parts"], state["vectors"], state["library"])
