@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec.implementations.local import LocalFileSystem
 
-from hypersar.data.readers.frames import read_chunks, select_columns
+from hypersar.data.readers.requests import read_requests
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
 from hypersar.util.errors import HypersarError
@@ -31,7 +31,7 @@ COLUMNS = {
 
 
 def answer_frame(model: Ranker, requests: pd.DataFrame, k: int, include_seen: bool) -> pd.DataFrame:
-    answers = _answers(model, iter([requests]), "The requests frame", k, include_seen)
+    answers = _answers(model, requests, k, include_seen)
     return pd.concat(answers, ignore_index=True)
 
 
@@ -39,7 +39,7 @@ def answer_file(model: Ranker, requests: Path, output: Path, k: int, include_see
     """Write Parquet, JSON Lines, TSV or CSV, by the suffix of `output`."""
     if output.resolve() == requests.resolve():
         raise HypersarError("--output is the requests file, which would be lost. Name another.")
-    answers = _answers(model, read_chunks(requests, ["user"]), str(requests), k, include_seen)
+    answers = _answers(model, requests, k, include_seen)
     suffixes = {suffix.lower() for suffix in output.suffixes[-2:]}
     with atomic(output) as draft:
         if suffixes & {".parquet", ".pq"}:
@@ -60,17 +60,13 @@ def answer_file(model: Ranker, requests: Path, output: Path, k: int, include_see
 
 
 def _answers(
-    model: Ranker, chunks: Iterator[pd.DataFrame], source: str, k: int, include_seen: bool
+    model: Ranker, requests: Path | pd.DataFrame, k: int, include_seen: bool
 ) -> Iterator[pd.DataFrame]:
     rows: list[tuple[object, ...]] = []
     strangers: list[str] = []
     stranger_count = 0
-    for chunk in chunks:
-        table, _ = select_columns(chunk, {"user": "user", "query": "query"}, ("user",), source)
-        queries = table["query"] if "query" in table else itertools.repeat("")
-        for user, query in zip(table["user"].str.strip(), queries, strict=False):
-            if not (user or query.strip()):
-                continue
+    for table in read_requests(requests):
+        for user, query in zip(table["user"], table["query"], strict=True):
             ranking = model.rank(Request(user or None, query, k=k, include_seen=include_seen))
             if ranking.unknown_user:
                 stranger_count += 1

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from hypersar.api.export import context_vectors, dot_scorer, write_vectors
-from hypersar.data.readers.frames import read_table
+from hypersar.data.readers.requests import read_requests
 from hypersar.ranking.ranker import Ranker
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import atomic
@@ -27,11 +27,8 @@ def main(arguments: list[str]) -> None:
     vectors = dot_scorer(model).items
     requests = pd.DataFrame({"user": model.users.names, "query": ""})
     if options.requests:
-        table, _ = read_table(options.requests, {"user": "user", "query": "query"}, ("user",))
-        requests = pd.DataFrame(
-            {"user": table["user"].str.strip(), "query": table.get("query", "")}
-        )
-        requests = requests[(requests["user"] + requests["query"]).str.strip() != ""]
+        requests = pd.concat(read_requests(options.requests))[["user", "query"]]
+        requests = requests[requests["user"] + requests["query"] != ""]
     items = pd.DataFrame({"item": model.items.names, "title": model.titles})
     with atomic(options.output) as draft:
         draft.mkdir()

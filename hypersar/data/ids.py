@@ -1,10 +1,14 @@
 """The one place where raw ids become numbers and turn back."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hypersar.util.errors import HypersarError
 
@@ -58,20 +62,73 @@ class Ids:
         return np.append(self.names, "")[numbers]
 
 
-def spell(value: object) -> str:
-    """Return an id as text: the 7.0 that pandas makes of 7 is "7"."""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+def spell(value: Any) -> str:
+    """Return one value as trimmed text, or a blank if it is missing.
 
-
-def as_id(value: object) -> str:
-    """Return one value of a request as an id, or a blank if it is missing."""
+    >>> [spell(value) for value in (" 007 ", 7, 7.0, 7.5, None)]
+    ['007', '7', '7', '7.5', '']
+    """
     if isinstance(value, str):
         return value.strip()
-    if pd.api.types.is_list_like(value):
-        raise HypersarError("Give one user, item or query. For many, use recommend_many.")
-    return "" if pd.isna(value) else spell(value)
+    if pd.api.types.is_list_like(value := _plain(value)):
+        raise HypersarError(
+            f"One value is needed here, not a {type(value).__name__} of them. For many requests, "
+            "use recommend_many."
+        )
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace").strip()
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    is_fractional = isinstance(value, float | np.floating | Decimal)
+    is_whole = is_fractional and abs(value) != np.inf and value == int(value)
+    return str(int(value) if is_whole else value).strip()
 
 
-def as_ids(values: object) -> list[str]:
-    """Return one value, or a collection of them, as ids."""
-    return [as_id(value) for value in (values if pd.api.types.is_list_like(values) else [values])]  # type: ignore[attr-defined]
+def as_id(value: Any) -> str:
+    """As `spell`, but refuse a float that may have been rounded from another id."""
+    if isinstance(value, str):
+        return value.strip()
+    value = _plain(value)
+    if isinstance(value, float | np.floating) and np.spacing(np.abs(value)) > 1:
+        raise HypersarError(
+            f"The id {value} is a float too large to be exact. Give ids as text or integers."
+        )
+    return spell(value)
+
+
+def as_ids(values: Any) -> list[str]:
+    """Return one value, a collection or tensor of them, or a frame's `item` column, as ids."""
+    if isinstance(values, pd.DataFrame):
+        if "item" not in values and values.shape[1] != 1:
+            raise HypersarError("A frame of ids needs one column, or a column named 'item'.")
+        values = values["item"] if "item" in values else values.iloc[:, 0]
+    if isinstance(values, pd.Series | pd.Index):
+        return as_texts(pd.Series(values)).tolist()
+    values = _plain(values)
+    return [as_id(value) for value in (values if pd.api.types.is_list_like(values) else [values])]
+
+
+def as_texts(column: pd.Series, convert: Callable[[Any], str] = as_id) -> pd.Series:
+    """Do to a whole column what `convert`, which is `as_id` or `spell`, does to one value."""
+    try:
+        if column.dtype == object:
+            return pd.Series([convert(cell) for cell in column], column.index, dtype=str)
+        if column.dtype.kind in "iuM" or pd.api.types.is_string_dtype(column.dtype):
+            texts = pa.array(column).cast(pa.string()).fill_null("").to_pandas()
+            return texts.astype(str).str.strip().set_axis(column.index)
+        codes, distinct = pd.factorize(column)
+        spelt = np.array([*map(convert, np.asarray(distinct)), ""], dtype=object)
+        return pd.Series(spelt[codes], column.index, dtype=str)
+    except (ValueError, pa.ArrowException) as error:
+        raise HypersarError(f"Could not read the column {column.name!r}: {error}") from error
+
+
+def _plain(value: Any) -> Any:
+    """Return the NumPy or Python form of a tensor or an Arrow value."""
+    if hasattr(value, "detach"):
+        value = value.detach().cpu().numpy()
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        return value[()]
+    return value.as_py() if isinstance(value, pa.Scalar) else value

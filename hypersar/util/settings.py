@@ -1,6 +1,8 @@
 """Typed settings. Their values come from `conf/`; docs/configuration.md explains each."""
 
-from dataclasses import dataclass, field
+import codecs
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -43,10 +45,29 @@ class ColumnNames:
         taken = {name.casefold() for role, name in names.items() if name not in (role, None)}
         return {role: None if name == role in taken else name for role, name in names.items()}
 
+    def renamed(self, roles: tuple[str, ...]) -> list[str]:
+        return [role for role in roles if getattr(self, role) not in (role, None)]
+
 
 @dataclass
 class ItemColumnNames:
     item: str | None = None
+
+
+@dataclass
+class FileFormat:
+    """What a file does not say of itself. `header` names the columns of one that has none."""
+
+    encoding: str = "utf-8-sig"
+    separator: str | None = None
+    header: list[str] | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            codecs.lookup(self.encoding)
+        except LookupError:
+            require(False, f"there is no encoding {self.encoding!r}")
 
 
 @dataclass
@@ -64,15 +85,37 @@ class DataSettings:
     shop: bool = True
     columns: ColumnNames = field(default_factory=ColumnNames)
     item_columns: ItemColumnNames = field(default_factory=ItemColumnNames)
+    format: FileFormat = field(default_factory=FileFormat)
+    item_format: FileFormat = field(default_factory=FileFormat)
+    nulls: list[str] = field(default_factory=lambda: ["NULL", "\\N"])
 
     def __post_init__(self) -> None:
         require(self.seed >= 0, "data.seed must not be negative")
         require_positive("data", self, "users")
 
+    def refuse_others(self, used: Collection[str]) -> None:
+        """Refuse options that are set but not `used`. A group's name stands for all its keys."""
+        used = {"name", "loader", "seed", "split", *used}
+        for key in _changed(self, DataSettings()):
+            if not {key, key.partition(".")[0]} & used:
+                own = " To read a file of your own, add data=table." if key == "path" else ""
+                raise HypersarError(
+                    f"data={self.name} does not use data.{key}.{own} It takes: "
+                    f"{', '.join(f'data.{name}' for name in sorted(used - {'name', 'loader'}))}."
+                )
+
     def required_path(self) -> Path:
         if self.path is None:
             raise HypersarError(f"data={self.name} needs data.path=... to say where the data is.")
         return Path(self.path)
+
+
+def _changed(settings: object, usual: object) -> Iterator[str]:
+    for name, value in vars(settings).items():
+        if is_dataclass(value):
+            yield from (f"{name}.{key}" for key in _changed(value, getattr(usual, name)))
+        elif value != getattr(usual, name):
+            yield name
 
 
 @dataclass

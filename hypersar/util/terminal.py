@@ -1,8 +1,11 @@
 """Results go to standard output and progress to standard error. Users' text stays text."""
 
+import io
 import logging
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
@@ -33,15 +36,55 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
     console.print(table)
 
 
+def escape_unprintable() -> None:
+    """Have the command write an escape for each character that its output's encoding lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
 class _ProgressHandler(logging.Handler):
+    """Print records, but for those of `least` level or more, which go to the `application`."""
+
+    def __init__(self, application: logging.Logger | None = None, least: int = 0) -> None:
+        super().__init__()
+        self.application, self.least = application, least
+
     def emit(self, record: logging.LogRecord) -> None:
-        progress_console.print(printable(record.getMessage()), soft_wrap=True)
+        if self.application and self.application.hasHandlers() and record.levelno >= self.least:
+            self.application.callHandlers(record)
+        else:
+            progress_console.print(printable(record.getMessage()), soft_wrap=True)
+
+
+def _is_shown(logger: logging.Logger) -> bool:
+    return any(isinstance(handler, _ProgressHandler) for handler in logger.handlers)
 
 
 def show_progress(shown: bool = True) -> None:
-    """Send the package's log to standard error: all of it, or only the warnings."""
+    """For the command: send the package's log to standard error, whole or only its warnings."""
     logger = logging.getLogger("hypersar")
     logger.setLevel(logging.INFO if shown else logging.WARNING)
-    if not any(isinstance(handler, _ProgressHandler) for handler in logger.handlers):
+    if not _is_shown(logger):
         logger.addHandler(_ProgressHandler())
         logger.propagate = False
+
+
+@contextmanager
+def progress_shown(shown: bool) -> Iterator[None]:
+    """For the library: print progress for a while. An application still gets what it asked for."""
+    logger = logging.getLogger("hypersar")
+    level, propagate, asked = logger.level, logger.propagate, logger.getEffectiveLevel()
+    handler = _ProgressHandler(logging.root if propagate else None, asked)
+    if not shown or _is_shown(logger):
+        yield
+        return
+    logger.addHandler(handler)
+    logger.setLevel(min(asked, logging.INFO))
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        logger.propagate = propagate

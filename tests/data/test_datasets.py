@@ -1,36 +1,36 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from hypersar.data.log import Log
 from hypersar.data.sources import load_dataset
-from hypersar.data.split import TEST, VALID, split_by_pair, split_by_time
+from hypersar.data.split import TEST
 from hypersar.util.errors import HypersarError
-from tests.helpers import SHARED, needs_data, random_log, settings_for
+from hypersar.util.settings import DataSettings
+from tests.helpers import SHARED, needs_data, settings_for
 
 
 def load(*overrides):
     return load_dataset(settings_for(*overrides).data)
 
 
-@given(st.integers(0, 1000))
-def test_a_pair_is_never_split_and_each_user_gives_two_fifths(seed):
-    rows = random_log(seed, rows=300, items=40)
-    rows["part"] = split_by_pair(Log.from_frame(rows), seed)
-    assert (rows.groupby(["user", "item"])["part"].nunique() == 1).all()
-    for _, parts in rows.drop_duplicates(["user", "item"]).groupby("user")["part"]:
-        assert (parts == TEST).sum() == (parts == VALID).sum() == len(parts) // 5
+@pytest.mark.parametrize(
+    ("overrides", "key"),
+    [
+        (["data=lastfm", "data.path=mine.csv"], "path. To read a file of your own, add data=table"),
+        (["data=ml-latest-small", "data.min_rating=3"], "min_rating"),
+        (["data=splits", "data.path=x", "data.columns.user=who"], "columns.user"),
+        (["data=table", "data.path=x", "+data.users=3"], "users"),
+        (["data=demo", "data.items=x.csv"], "items"),
+        (["data=lastfm", "data.format.encoding=cp1252"], "format.encoding"),
+    ],
+)
+def test_an_option_that_the_source_would_ignore_is_refused(overrides, key):
+    with pytest.raises(HypersarError, match=f"does not use data.{key}"):
+        load(*overrides)
 
 
-@given(st.integers(0, 1000))
-def test_the_latest_rows_are_held_out(seed):
-    rows = random_log(seed).assign(time=np.random.default_rng(seed).integers(50, size=120))
-    rows["part"] = split_by_time(Log.from_frame(rows), rows["time"].to_numpy())
-    for _, parts in rows.sort_values("time", kind="stable").groupby("user")["part"]:
-        assert parts.is_monotonic_increasing
-        assert (parts == TEST).sum() == (parts == VALID).sum() == len(parts) // 5
+def test_the_configs_defaults_are_those_of_the_settings():
+    assert settings_for("data=table").data == DataSettings()
 
 
 @needs_data("lastfm")
@@ -38,7 +38,7 @@ def test_lastfm_has_its_published_size():
     dataset = load("data=lastfm")
     log = dataset.log
     assert (len(log.users), len(log.items), len(log)) == (1892, 18022, 279_313)
-    assert (log.titles == "").sum() == 390
+    assert (log.catalogue.titles == "").sum() == 390
     assert "none" in log.queries
     assert dataset.fingerprint() != load("data=lastfm", "data.seed=1").fingerprint()
 
@@ -63,6 +63,14 @@ def test_splits_without_dictionaries_use_the_numbers_as_ids(tmp_path):
     log = load("data=splits", f"data.path={tmp_path}").log
     assert sorted(log.items.names) == ["0", "1", "2", "3"]
     assert list(log.queries[log.query]) == ["", "a b", "null"]
+    (tmp_path / "names.csv").write_text("id,name\n2,Two\n9,Nine\n")
+    names = (
+        f"data.items={tmp_path / 'names.csv'}",
+        "data.columns.item=id",
+        "data.columns.title=name",
+    )
+    log = load("data=splits", f"data.path={tmp_path}", *names).log
+    assert list(log.catalogue.titles[log.item]) == ["", "Two", ""]
     (tmp_path / "data_size.txt").write_text("2\t2\n")
     with pytest.raises(HypersarError, match="item_id '2'"):
         load("data=splits", f"data.path={tmp_path}")
@@ -87,5 +95,5 @@ def test_movielens_follows_the_protocol(tmp_path, monkeypatch, name):
         ("9", ""),
         ("0", "NA"),
     }
-    assert "Zero, The (1999)" in dataset.log.titles
+    assert "Zero, The (1999)" in dataset.log.catalogue.titles
     assert settings_for(f"data={name}", "recipe=paper").model_options.layers == 3

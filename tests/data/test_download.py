@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from hypersar.data.readers import download
 from hypersar.data.sources import lastfm
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import DataSettings
@@ -19,16 +20,32 @@ FILES = {
 }
 
 
+class Handler(http.server.SimpleHTTPRequestHandler):
+    """Answer with each of `faults` in turn, and then as it should."""
+
+    faults = []
+
+    def do_GET(self):
+        if not self.faults:
+            return super().do_GET()
+        status, length, body = self.faults.pop(0)
+        self.send_response(status)
+        self.send_header("Content-Length", str(length))
+        self.end_headers()
+        return self.wfile.write(body)
+
+
 @pytest.fixture
 def archive(tmp_path, monkeypatch):
+    monkeypatch.setattr(download, "RETRY_SECONDS", (0, 0))
     path = tmp_path / "served" / "lastfm.zip"
     path.parent.mkdir()
     with zipfile.ZipFile(path, "w") as packed:
         for name, content in FILES.items():
             packed.writestr(name, content.replace(b"\n", b"\r\n"))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=path.parent)
+    handler = functools.partial(Handler, directory=path.parent)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/lastfm.zip"
         digest = hashlib.sha256(path.read_bytes()).hexdigest()
         monkeypatch.setattr(lastfm, "ARCHIVE", replace(lastfm.ARCHIVE, url=url, sha256=digest))
@@ -43,7 +60,7 @@ def test_a_crlf_archive_is_downloaded_once_and_read(archive):
     archive.unlink()
     log = lastfm.load(DataSettings()).log
     assert list(log.queries[log.query]) == ["", "", "none", "français"]
-    assert list(log.titles[log.item]) == ['"Weird Al" Yankovic', "Björk", "Björk", ""]
+    assert list(log.catalogue.titles[log.item]) == ['"Weird Al" Yankovic', "Björk", "Björk", ""]
 
 
 @pytest.mark.parametrize("fault", ["changed", "missing"])
@@ -62,3 +79,15 @@ def test_an_incomplete_given_folder_is_not_replaced_by_other_data(archive, tmp_p
     (tmp_path / "given" / "lastfm").mkdir(parents=True)
     with pytest.raises(HypersarError, match="lacks artists.dat"):
         lastfm.load(DataSettings())
+
+
+@pytest.mark.parametrize(
+    "fault", [(200, 13, b"<html></html>"), (503, 0, b""), (200, 999, b"PK")], ids=str
+)
+def test_a_bad_answer_is_retried_and_not_kept(archive, tmp_path, monkeypatch, fault):
+    monkeypatch.setattr(lastfm, "ARCHIVE", replace(lastfm.ARCHIVE, sha256=None))
+    monkeypatch.setattr(Handler, "faults", [fault] * 5)
+    with pytest.raises(HypersarError, match="Could not download"):
+        lastfm.load(DataSettings())
+    assert not list((tmp_path / "cache" / "lastfm").iterdir())
+    assert len(lastfm.load(DataSettings()).log) == 4

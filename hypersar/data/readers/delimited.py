@@ -1,46 +1,56 @@
-"""Rows of a delimited text file, as people save them."""
+"""Rows of a delimited text file.
+
+Python's own parser reads them. Those of pandas and pyarrow let a stray quote swallow text or rows
+in silence, and cannot name the line of a fault.
+"""
 
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
+from hypersar.data.readers.header import HEADER_SEARCH_ROWS, header_fit
 from hypersar.util.errors import HypersarError
+from hypersar.util.settings import FileFormat
 
-SEPARATORS = ",\t;|"
-HEADER_SEARCH_LINES = 50
+SEPARATORS = (",", "\t", ";", "|", "::")
+# The parser takes one character, so this stands in for a longer separator.
+STAND_IN = "\x1f"
+LONGEST_CELL = 2**31 - 1
 # Tab-separated files are often written with no quoting: "Weird Al" Yankovic is one cell.
 BARE_QUOTES = re.compile(r'(?:^|(?<=\t))"[^"\t]+"[^"\t\r\n][^\t\r\n]*')
 
 
-def column_key(name: object) -> str:
-    return str(name).strip().casefold()
+@contextmanager
+def long_cells() -> Iterator[None]:
+    """Lift the parser's limit, which belongs to the whole process, while rows are drawn."""
+    usual = csv.field_size_limit(LONGEST_CELL)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(usual)
 
 
-def read_delimited(lines: Iterator[str], required: list[str]) -> Iterator[list[str]]:
-    """Yield the header, which is the first line with the `required` names, then each row."""
-    head = list(itertools.islice(lines, HEADER_SEARCH_LINES))
-    above, separator = _find_header(head, required)
-    body: Iterable[str] = itertools.chain(head[above:], lines)
-    if separator == "\t":
-        body = (BARE_QUOTES.sub(_quoted, line) if '"' in line else line for line in body)
-    reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
+def read_delimited(
+    lines: Iterator[str], expected: Sequence[str], layout: FileFormat
+) -> Iterator[list[str]]:
+    """Yield the header, then each row."""
+    head = list(itertools.islice(lines, HEADER_SEARCH_ROWS))
+    above, separator = _find_start(head, expected, layout)
+    reader = _parser(itertools.chain(head[above:], lines), separator, strict=True)
     line = above + 1
     try:
-        header = next(reader)
-        yield header
+        yield (header := layout.header or next(reader))
         width, line = len(header), above + reader.line_num + 1
         for row in reader:
-            if len(row) != width:
-                if any(cell.strip() for cell in row[width:]):
-                    raise HypersarError(
-                        f"line {line} has {len(row)} cells but the header has {width}. "
-                        f"Put double quotes around cells that contain {separator!r}."
-                    )
-                row = (row + [""] * width)[:width]
-            if above + reader.line_num > line:
-                _refuse_swallowed_rows(header, row, separator, line)
-            yield row
+            # A blank line is no row, but one of bare separators is.
+            if len(row) >= min(width, 2) or "".join(row).strip():
+                row = row if len(row) == width else _fitted(row, width, separator, line)
+                if above + reader.line_num > line:
+                    _refuse_swallowed_rows(header, row, separator, line)
+                yield row
             line = above + reader.line_num + 1
     except csv.Error as error:
         raise HypersarError(
@@ -49,21 +59,45 @@ def read_delimited(lines: Iterator[str], required: list[str]) -> Iterator[list[s
         ) from error
 
 
-def _find_header(head: list[str], required: list[str]) -> tuple[int, str]:
-    def cells(line: str, separator: str) -> list[str]:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+def _fitted(row: list[str], width: int, separator: str, line: int) -> list[str]:
+    if len(row) > width and "".join(row).strip():
+        raise HypersarError(
+            f"line {line} has {len(row)} cells but the header has {width}. "
+            f"Put double quotes around cells that contain {separator!r}."
+        )
+    return (row + [""] * width)[:width]
 
-    if not any(line.strip() for line in head):
+
+def _parser(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    if len(separator) > 1:
+        lines = (line.replace(separator, STAND_IN) for line in lines)
+        return csv.reader(lines, delimiter=STAND_IN, quoting=csv.QUOTE_NONE)
+    if separator == "\t":
+        lines = (BARE_QUOTES.sub(_quoted, line) if '"' in line else line for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _find_start(head: list[str], expected: Sequence[str], layout: FileFormat) -> tuple[int, str]:
+    """Return the number of lines above the table, and its separator."""
+    filled = [number for number, line in enumerate(head) if line.strip()]
+    if not filled:
         raise HypersarError("the file is empty.")
-    wanted = set(map(column_key, required))
+    separators = [layout.separator] if layout.separator else SEPARATORS
 
-    def fit(place: tuple[int, str]) -> tuple[int, int]:
-        found = cells(head[place[0]], place[1])
-        matched = len(wanted & set(map(column_key, found)))
-        return matched, len(found) > 1
+    def cells(number: int, separator: str) -> list[str]:
+        return next(_parser([head[number]], separator), [])
 
-    # Where no line has every name, the nearest one lets the caller say which is missing.
-    return max(itertools.product(range(len(head)), SEPARATORS), key=fit)
+    if not layout.header:
+        places = itertools.product(filled, separators)
+        return max(places, key=lambda place: header_fit(cells(*place), expected))
+    widths = {separator: len(cells(filled[0], separator)) for separator in separators}
+    for separator, width in widths.items():
+        if width == len(layout.header):
+            return filled[0], separator
+    raise HypersarError(
+        f"line {filled[0] + 1} has {max(widths.values())} cells, but {len(layout.header)} column "
+        "names are given. Name every column, and give the separator if it is an unusual one."
+    )
 
 
 def _quoted(match: re.Match[str]) -> str:
@@ -72,9 +106,8 @@ def _quoted(match: re.Match[str]) -> str:
 
 def _refuse_swallowed_rows(header: list[str], row: list[str], separator: str, line: int) -> None:
     """Two stray quotes make one valid cell of all the rows between them."""
-    for name, cell in zip(header, row, strict=True):
+    for place, (name, cell) in enumerate(zip(header, row, strict=True)):
         later = cell.splitlines()[1:]
-        place = header.index(name)
         if (
             later
             and place > 0

@@ -1,14 +1,16 @@
 """Find a public data set on disk, or download it."""
 
 import os
+import time
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from hypersar.util.errors import HypersarError
-from hypersar.util.files import atomic, cache_folder
+from hypersar.util.files import UNREADABLE, atomic, cache_folder
 
 GROUPLENS = "https://files.grouplens.org/datasets"
+RETRY_SECONDS = (1, 4)
 
 
 @dataclass(frozen=True)
@@ -38,19 +40,33 @@ def _missing(archive: Archive, folder: Path) -> list[str]:
 
 
 def _download(archive: Archive, folder: Path) -> None:
+    packed = folder / PurePosixPath(archive.url).name
+    for wait in (*RETRY_SECONDS, None):
+        try:
+            _fetch(archive, packed)
+            break
+        except (*UNREADABLE, KeyError) as error:
+            if wait is None:
+                raise HypersarError(
+                    f"Could not download {archive.url}: {error}\n"
+                    f"Fetch it yourself and put it at {packed}, or unpack "
+                    f"{', '.join(archive.files)} into $HYPERSAR_DATA/{archive.name}/."
+                ) from error
+            time.sleep(wait)
+
+
+def _fetch(archive: Archive, packed: Path) -> None:
     import pooch
 
-    zip_name = PurePosixPath(archive.url).name
+    pooch.retrieve(archive.url, archive.sha256, fname=packed.name, path=packed.parent)
     try:
-        path = pooch.retrieve(archive.url, archive.sha256, fname=zip_name, path=folder)
-        with zipfile.ZipFile(path) as packed:
-            members = {PurePosixPath(member).name: member for member in packed.namelist()}
-            for name in archive.files:
-                with atomic(folder / name) as draft:
-                    draft.write_bytes(packed.read(members[name]))
-    except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
-        raise HypersarError(
-            f"Could not download {archive.url}: {error}\n"
-            f"Fetch it yourself and put it at {folder / zip_name}, or unpack "
-            f"{', '.join(archive.files)} into $HYPERSAR_DATA/{archive.name}/."
-        ) from error
+        with zipfile.ZipFile(packed) as opened:
+            members = {PurePosixPath(member).name: member for member in opened.namelist()}
+            contents = {name: opened.read(members[name]) for name in archive.files}
+    except (*UNREADABLE, KeyError):
+        # With no checksum to fail, an error page or half an archive would be kept for good.
+        packed.unlink()
+        raise
+    for name, content in contents.items():
+        with atomic(packed.with_name(name)) as draft:
+            draft.write_bytes(content)

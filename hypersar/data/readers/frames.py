@@ -1,95 +1,102 @@
-"""Read a user's table (delimited text, JSON Lines or Parquet) or DataFrame as text columns."""
+"""A user's table, from a file of any format or from memory, as frames with its own columns."""
 
+import ast
 import itertools
 import json
-import lzma
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
-from fsspec.implementations.local import LocalFileSystem
 
-from hypersar.data.ids import spell
-from hypersar.data.readers.delimited import column_key, read_delimited
+from hypersar.data.readers.delimited import long_cells, read_delimited
+from hypersar.data.readers.header import FormatError, column_key
+from hypersar.data.readers.workbook import read_workbook
 from hypersar.util.errors import HypersarError
+from hypersar.util.files import UNREADABLE, open_file, suffixes_of
+from hypersar.util.settings import FileFormat
 
 CHUNK_ROWS = 100_000
-EXACT_FLOATS = 2**53
-Columns = Mapping[str, str | None]
-Parser = Callable[[str], Any]
+PARQUET = {".parquet", ".pq"}
+JSON_LINES = {".jsonl", ".ndjson", ".json"}
+WORKBOOK = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 # Numbers stay as they were spelt, so that the ids 1e3 and 1000 differ.
-parse_json: Parser = json.JSONDecoder(parse_int=str, parse_float=str).decode
+_parse_json = json.JSONDecoder(parse_int=str, parse_float=str).decode
 
 
-def read_table(
-    path: Path, columns: Columns, required: tuple[str, ...], parse: Parser = parse_json
-) -> tuple[pd.DataFrame, list[str]]:
-    """Return the columns found, under our names for them, and the names of the others.
+@dataclass(frozen=True)
+class Table:
+    """`option` is the setting that holds its `layout`, where the user has one to set."""
 
-    `columns` maps our names to the file's. A missing value is an empty string.
-    """
-    chunks, unused = [], {}
-    for raw in read_chunks(path, [columns[role] or role for role in required], parse):
-        chosen, others = _choose(raw, columns, str(path))
-        chunks.append(chosen)
-        unused.update(dict.fromkeys(others))
-    # JSON Lines may bring a key only in a later chunk.
-    table = pd.concat(chunks, ignore_index=True).fillna("")
-    _require(table, list(unused), columns, required, str(path))
-    return table, list(unused)
+    source: Path | str | pd.DataFrame
+    layout: FileFormat = field(default_factory=FileFormat)
+    option: str | None = None
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.source, Path | str | pd.DataFrame):
+            kind = f"{type(self.source).__module__}.{type(self.source).__name__}"
+            raise HypersarError(f"Give a pandas DataFrame or a file's path, not a {kind}.")
 
-def select_columns(
-    frame: pd.DataFrame, columns: Columns, required: tuple[str, ...], source: str
-) -> tuple[pd.DataFrame, list[str]]:
-    """As `read_table`, for a frame in memory."""
-    chosen, unused = _choose(frame, columns, source)
-    _require(chosen, unused, columns, required, source)
-    return chosen, unused
+    def __str__(self) -> str:
+        return "The frame" if isinstance(self.source, pd.DataFrame) else str(self.source)
 
-
-def read_chunks(
-    path: Path, required: list[str], parse: Parser = parse_json
-) -> Iterator[pd.DataFrame]:
-    """Yield one or more frames with the file's own column names."""
-    if not path.is_file():
-        raise HypersarError(f"There is no file at {path}.")
-    suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
-    if suffixes & {".xlsx", ".xls", ".ods"}:
-        raise HypersarError(f"{path} is a workbook. Save the sheet as CSV (UTF-8).")
-    files = LocalFileSystem()
-    try:
-        if suffixes & {".parquet", ".pq"}:
-            with files.open(path, "rb", compression="infer") as file:
-                yield from _parquet_chunks(pq.ParquetFile(file))
+    def chunks(self, expected: Sequence[str]) -> Iterator[pd.DataFrame]:
+        """Yield one or more frames. The header is the row with the most `expected` names."""
+        if isinstance(self.source, pd.DataFrame):
+            yield _with_named_index(self.source)
             return
-        with files.open(path, "rt", compression="infer", encoding="utf-8-sig", newline="") as text:
-            if suffixes & {".jsonl", ".ndjson", ".json"}:
-                yield from _frames(_records(text, parse), None)
-            else:
-                rows = read_delimited(text, required)
-                yield from _frames(rows, next(rows))
-    except UnicodeDecodeError as error:
-        raise HypersarError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
-    except (OSError, ValueError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        raise HypersarError(f"Could not read {path}: {error}") from error
+        path = Path(self.source).expanduser()
+        if not path.is_file():
+            raise HypersarError(f"There is no file at {path}.")
+        try:
+            yield from self._read(path, expected)
+        except FormatError as error:
+            advice = f" Set {self.option}.{error.setting}." if self.option else ""
+            raise HypersarError(f"Could not read {path}: {error}{advice}") from error
+        except (*UNREADABLE, pa.ArrowException) as error:
+            raise HypersarError(f"Could not read {path}: {error}") from error
+
+    def header_advice(self) -> str:
+        """Say what else to try when a column is not found."""
+        if isinstance(self.source, pd.DataFrame) or not self.option or self.layout.header:
+            return ""
+        if suffixes_of(Path(self.source)) & (PARQUET | JSON_LINES):
+            return ""
+        return (
+            f" If it has no header, name its columns: {self.option}.header=[user,item,...]. If "
+            f"they were not told apart, set {self.option}.separator."
+        )
+
+    def _read(self, path: Path, expected: Sequence[str]) -> Iterator[pd.DataFrame]:
+        suffixes = suffixes_of(path)
+        if suffixes & (PARQUET | WORKBOOK):
+            with open_file(path, "rb") as file:
+                if suffixes & PARQUET:
+                    yield from _parquet_chunks(pq.ParquetFile(file))
+                else:
+                    yield from _headed(read_workbook(file.read(), expected, self.layout), object)
+            return
+        try:
+            with open_file(path, "rt", encoding=self.layout.encoding, newline="") as text:
+                if suffixes & JSON_LINES:
+                    yield from _frames(_records(text), None, object)
+                else:
+                    yield from _headed(read_delimited(text, expected, self.layout), str)
+        except UnicodeError as error:
+            name = self.layout.encoding.upper().removesuffix("-SIG")
+            raise FormatError(
+                f"it is not {name} text. Save it again as {name}, or say what it is.",
+                "encoding=cp1252 for Western Windows, or utf-16, gbk and so on",
+            ) from error
 
 
-def as_text(column: pd.Series) -> pd.Series:
-    """Spell a column's values as the user would: 7.0 in a column with gaps is the id 7."""
-    if column.dtype == object:
-        column = column.map(spell, na_action="ignore")
-    elif pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
-        if (column.abs() >= EXACT_FLOATS).any():
-            raise HypersarError(
-                f"The column {column.name!r} holds floats too large to be exact. Load it as text."
-            )
-        column = column.astype("Int64")
-    return column.astype("string").fillna("").astype(str)
+def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """A frame that is indexed by its ids has them as a column, as it would in a file."""
+    names = [name for name in frame.index.names if name is not None and name not in frame]
+    return frame.reset_index(names) if names else frame
 
 
 def _parquet_chunks(file: pq.ParquetFile) -> Iterator[pd.DataFrame]:
@@ -98,12 +105,13 @@ def _parquet_chunks(file: pq.ParquetFile) -> Iterator[pd.DataFrame]:
         yield batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
 
 
-def _records(lines: Iterator[str], parse: Parser) -> Iterator[dict[str, Any]]:
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
+def _records(lines: Iterator[str]) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if not line:
             continue
         try:
-            record = parse(line.strip())
+            # Well-known review dumps are called JSON, and have a Python dict on each line.
+            record = ast.literal_eval(line) if line.startswith("{'") else _parse_json(line)
         except (ValueError, SyntaxError):
             record = None
         if not isinstance(record, dict):
@@ -111,34 +119,16 @@ def _records(lines: Iterator[str], parse: Parser) -> Iterator[dict[str, Any]]:
         yield {column_key(key): value for key, value in record.items()}
 
 
-def _frames(rows: Iterator[Any], header: list[str] | None) -> Iterator[pd.DataFrame]:
+def _headed(rows: Iterator[list[Any]], dtype: type) -> Iterator[pd.DataFrame]:
+    with long_cells():
+        header = next(rows)
+    return _frames(rows, header, dtype)
+
+
+def _frames(rows: Iterator[Any], header: list[Any] | None, dtype: type) -> Iterator[pd.DataFrame]:
     while True:
-        chunk = list(itertools.islice(rows, CHUNK_ROWS))
-        yield pd.DataFrame(chunk, columns=header, dtype=object if header is None else str)
+        with long_cells():
+            chunk = list(itertools.islice(rows, CHUNK_ROWS))
+        yield pd.DataFrame(chunk, columns=header, dtype=dtype)
         if len(chunk) < CHUNK_ROWS:
             return
-
-
-def _choose(frame: pd.DataFrame, columns: Columns, source: str) -> tuple[pd.DataFrame, list[str]]:
-    keys = [column_key(name) for name in frame.columns]
-    wanted = {role: column_key(name) for role, name in columns.items() if name is not None}
-    chosen = {}
-    for role, key in wanted.items():
-        if keys.count(key) > 1:
-            raise HypersarError(f"{source} has more than one column named {key!r}. Rename one.")
-        if key in keys:
-            chosen[role] = as_text(frame.iloc[:, keys.index(key)]).reset_index(drop=True)
-    return pd.DataFrame(chosen), [key for key in keys if key and key not in wanted.values()]
-
-
-def _require(
-    table: pd.DataFrame, unused: list[str], columns: Columns, required: tuple[str, ...], source: str
-) -> None:
-    for role, name in columns.items():
-        # A name that the user typed must exist even if the column is optional.
-        if role not in table and (role in required or name not in (role, None)):
-            found = [str(columns[known]) for known in table.columns] + unused
-            raise HypersarError(
-                f"{source} has no column {name!r} for the {role}. Its columns are: "
-                f"{', '.join(found) or 'none'}. Rename one, or set data.columns.{role}."
-            )

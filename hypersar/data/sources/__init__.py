@@ -1,10 +1,15 @@
-"""Data sets. Each is a module here with a `load` function, and a YAML in `conf/data/`."""
+"""Data sets. Each has a YAML in `conf/data/`, and a module here with `load` and its `OPTIONS`."""
 
 import importlib
+import pkgutil
 
 from hypersar.data.dataset import Dataset
-from hypersar.util.settings import DataSettings
+from hypersar.util.settings import DataSettings, require
 
 
 def load_dataset(settings: DataSettings) -> Dataset:
-    return importlib.import_module(f"{__name__}.{settings.loader}").load(settings)
+    known = [module.name for module in pkgutil.iter_modules(__path__)]
+    require(settings.loader in known, f"data.loader must be one of {', '.join(known)}")
+    source = importlib.import_module(f"{__name__}.{settings.loader}")
+    settings.refuse_others(source.OPTIONS)
+    return source.load(settings)

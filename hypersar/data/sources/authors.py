@@ -1,6 +1,7 @@
 """A ready-made split in the HyperSaR authors' file format."""
 
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,23 +10,23 @@ import pyarrow as pa
 
 from hypersar.data.dataset import Dataset
 from hypersar.data.log import Log
-from hypersar.data.readers.frames import read_table
-from hypersar.data.readers.items import read_catalogue
+from hypersar.data.readers.columns import no_column, read_columns
+from hypersar.data.readers.frames import Table
+from hypersar.data.readers.items import ITEM_ROLES, read_catalogue
 from hypersar.data.readers.published import read_published
+from hypersar.data.sources.table import CATALOGUE_OPTIONS, unmatched
 from hypersar.data.split import PARTS
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import DataSettings
 
-COLUMNS = {"user": "user_id", "item": "item_id", "query": "query"}
+OPTIONS = ("path", *CATALOGUE_OPTIONS, *(f"columns.{role}" for role in ITEM_ROLES))
+COLUMNS = {"user": ["user_id"], "item": ["item_id"], "query": ["query"]}
 NO_QUERY = "-"
 
 
 def load(settings: DataSettings) -> Dataset:
     folder = settings.required_path()
-    parts = [
-        read_table(folder / f"{part}.txt", COLUMNS, required=tuple(COLUMNS))[0].assign(part=part)
-        for part in PARTS
-    ]
+    parts = [_read(Table(folder / f"{part}.txt")).assign(part=part) for part in PARTS]
     rows = pd.concat(parts, ignore_index=True)
     rows = rows[(rows["user"] + rows["item"] + rows["query"]).str.strip() != ""]
     rows["query"] = rows["query"].replace(NO_QUERY, "")
@@ -40,11 +41,21 @@ def load(settings: DataSettings) -> Dataset:
             )
         rows[column] = named
     log = Log.from_frame(rows, pa.table({"item": items.to_numpy(object)}))
-    if (described := read_catalogue(settings.items, settings)) is not None:
+    described = read_catalogue(settings.items, settings, settings.columns.renamed(ITEM_ROLES))
+    if described is not None:
         # The split fixes which items there are.
         listed = described.filter(log.items.numbers(described["item"].to_pandas()) >= 0)
         log = log.extended(rows[:0], listed)
-    return Dataset.of_published(log, settings, "column", rows["part"])
+    dataset = Dataset.of_published(log, settings, "column", rows["part"])
+    return replace(dataset, warnings=[] if described is None else unmatched(items, described))
+
+
+def _read(table: Table) -> pd.DataFrame:
+    rows, keys, _ = read_columns(table, COLUMNS)
+    for role, (name,) in COLUMNS.items():
+        if role not in rows:
+            raise no_column(table, keys, name, "")
+    return rows
 
 
 def _sizes(path: Path) -> tuple[int, int]:

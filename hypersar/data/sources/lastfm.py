@@ -14,6 +14,7 @@ from hypersar.data.readers.published import read_published
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import DataSettings
 
+OPTIONS = ("users",)
 ARCHIVE = Archive(
     name="lastfm",
     url=f"{GROUPLENS}/hetrec2011/hetrec2011-lastfm-2k.zip",

@@ -10,6 +10,7 @@ from hypersar.data.readers.items import items_table
 from hypersar.data.readers.published import read_published
 from hypersar.util.settings import DataSettings
 
+OPTIONS = ()
 SHA256 = {
     "ml-25m": "8b21cfb7eb1706b4ec0aac894368d90acf26ebdfb6aced3ebd4ad5bd1eb9c6aa",
     "ml-latest-small": None,  # GroupLens regenerates this archive.

@@ -1,33 +1,44 @@
 """A user's own log, from a file or a frame."""
 
+from pathlib import Path
+from typing import TypeAlias
+
 import pandas as pd
 import pyarrow as pa
 
+from hypersar.data.catalogue import TEXT_COLUMNS
 from hypersar.data.dataset import Dataset
 from hypersar.data.log import Log
 from hypersar.data.readers.items import read_catalogue
-from hypersar.data.readers.rows import Rows, read_rows
+from hypersar.data.readers.rows import ROLES, Rows, read_rows
 from hypersar.data.split import names_parts, split_log
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import DataSettings
 
+CATALOGUE_OPTIONS = ("items", "item_columns", "item_format", "nulls")
+OPTIONS = (
+    *("path", "format", "min_rating", "time_format", "anonymous", *CATALOGUE_OPTIONS),
+    *(f"columns.{role}" for role in (*ROLES, "description")),
+)
+Source: TypeAlias = pd.DataFrame | Path | str
+
 
 def load(settings: DataSettings) -> Dataset:
-    rows = read_rows(settings.required_path(), settings)
-    return from_rows(rows, read_catalogue(settings.items, settings), settings)
+    return from_frame(settings.required_path(), None, settings)
 
 
-def from_frame(
-    frame: pd.DataFrame | None, items: pd.DataFrame | None, settings: DataSettings
-) -> Dataset:
+def from_frame(frame: Source | None, items: Source | None, settings: DataSettings) -> Dataset:
     """With no `frame`, the data set is its catalogue alone."""
-    catalogue = read_catalogue(settings.items if items is None else items, settings)
+    settings.refuse_others(OPTIONS)
+    items = settings.items if items is None else items
     if frame is not None:
-        return from_rows(read_rows(frame, settings), catalogue, settings)
+        rows = read_rows(frame, settings)
+        return from_rows(rows, read_catalogue(items, settings, rows.owed), settings)
+    catalogue = read_catalogue(items, settings, settings.columns.renamed(TEXT_COLUMNS))
     if catalogue is None or not len(catalogue):
         raise HypersarError("There is nothing to fit on. Give a log, items, or both.")
     log = Log.from_frame(pd.DataFrame(columns=["user", "item", "query"], dtype=str), catalogue)
-    return Dataset(log, *split_log(log, "auto", settings.seed))
+    return Dataset(log, *split_log(log, "auto", settings.seed), warnings=untitled(log))
 
 
 def from_rows(rows: Rows, catalogue: pa.Table | None, settings: DataSettings) -> Dataset:
@@ -37,8 +48,39 @@ def from_rows(rows: Rows, catalogue: pa.Table | None, settings: DataSettings) ->
         )
     log = Log.from_frame(rows.frame, catalogue, rows.dated)
     log = log.with_missing_titles(rows.titles())
+    if catalogue is not None:
+        rows.warnings += unmatched(rows.frame["item"], catalogue) + untitled(log)
+    elif rows.owed:
+        raise HypersarError(
+            f"The log has no column {getattr(settings.columns, rows.owed[0])!r} to use as the "
+            f"{rows.owed[0]}, and there is no catalogue. Correct data.columns.{rows.owed[0]}, or "
+            "give data.items."
+        )
     column = rows.frame.get("split")
     if column is not None and settings.split == "auto" and not names_parts(column):
         rows.warnings.append("The split column is not used: it is not all train, valid or test.")
     part, split = split_log(log, settings.split, settings.seed, column)
     return Dataset(log, part, split, False, rows.rejected, rows.notes, rows.warnings)
+
+
+def unmatched(chosen: pd.Series, catalogue: pa.Table) -> list[str]:
+    """Warn where most of the log's items are not listed: their ids may be spelt in two ways."""
+    items, listed = chosen.drop_duplicates(), catalogue["item"].to_pylist()
+    absent = items[~items.isin(listed)]
+    if len(absent) <= len(items) / 2:
+        return []
+    extent = f"only {len(items) - len(absent):,} of the log's {len(items):,} ids"
+    return [
+        f"The log and the catalogue share {'no id' if len(absent) == len(items) else extent}. "
+        f"The log has {absent.iloc[0]!r}, and the catalogue "
+        f"{repr(listed[0]) if listed else 'is empty'}. Ids are text: 12, 12.0 and 012 differ."
+    ]
+
+
+def untitled(log: Log) -> list[str]:
+    if log.catalogue.columns.keys() & set(TEXT_COLUMNS) or not log.catalogue.columns:
+        return []
+    return [
+        "The catalogue has no titles to search. If one of its columns holds them "
+        f"({', '.join(log.catalogue.columns)}), set data.columns.title."
+    ]
