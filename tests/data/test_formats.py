@@ -26,6 +26,15 @@ WRITERS = {
 ID_TYPES = ("int32", "uint64", "float32", "float64", "Int64", "double[pyarrow]", "category", object)
 
 
+@pytest.fixture
+def warned():
+    messages, handler = [], logging.Handler(logging.WARNING)
+    handler.emit = lambda record: messages.append(record.getMessage())
+    logging.getLogger("hypersar").addHandler(handler)
+    yield messages
+    logging.getLogger("hypersar").removeHandler(handler)
+
+
 def in_every_format(frame, folder):
     yield frame
     for name, write in WRITERS.items():
@@ -85,8 +94,7 @@ def test_a_catalogue_gives_the_same_typed_columns(tmp_path):
         )
 
 
-def test_lists_and_gaps_as_text_files_spell_them(caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("hypersar"), "propagate", True)
+def test_lists_and_gaps_as_text_files_spell_them(warned):
     frame = pd.DataFrame(
         {
             "tags": ["a|b", str(np.array(["c", "d"])), "NULL"],
@@ -101,7 +109,19 @@ def test_lists_and_gaps_as_text_files_spell_them(caplog, monkeypatch):
         "price": [12.5, None, 1000],
         "size": ["10", "12", "XL"],
     }
-    assert caplog.messages == ["The attribute 'size' is text, as 'XL' is not a plain number."]
+    assert warned == ["The attribute 'size' is text, as 'XL' is not a plain number."]
+
+
+def test_odd_rows_of_a_catalogue_are_reported(tmp_path, warned):
+    text = "item,title,price\na,,1\na,Tea,2\n,Lost,3\n,,\nitem,title,price\nTotal,,6\n"
+    (tmp_path / "a.csv").write_text(text)
+    table = read_catalogue(tmp_path / "a.csv", DataSettings())
+    assert table.to_pydict() == {"item": ["a", "Total"], "title": ["Tea", None], "price": [2, 6]}
+    assert warned == [
+        "Dropped 1 rows of the catalogue that have no item.",
+        "1 rows of the catalogue repeat an item (first: 'a'), and are not used.",
+        "1 items of the catalogue have no title (last: 'Total').",
+    ]
 
 
 @pytest.mark.parametrize("in_log", ["sku", "item"])
@@ -125,10 +145,11 @@ def test_a_log_and_a_catalogue_that_share_no_id_are_pointed_out():
     assert not from_frame(log.astype({"item": float}), items, DataSettings()).warnings
 
 
-def test_requests_keep_their_histories_and_their_empty_lines(tmp_path):
+def test_requests_keep_their_histories_and_their_empty_lines(tmp_path, warned):
     columns = {"user": ["2", "", ""], "query": ["jazz", "", ""], "history": [["7", "8"], [], ["9"]]}
     for source in in_every_format(pd.DataFrame(columns), tmp_path):
         assert pd.concat(read_requests(source)).to_dict("list") == columns
     (tmp_path / "a.csv").write_text("user,query\n\n2,NULL\n,\n\n")
     read = pd.concat(read_requests(tmp_path / "a.csv"))
     assert read.to_dict("list") == {"user": ["2", ""], "query": ["", ""]}
+    assert warned[-1] == "1 requests are empty, and get the most popular items."

@@ -49,7 +49,13 @@ def read_catalogue(
     if count := sum(any(map(_is_filled, row)) for row in frame[lacking].to_numpy()):
         logger.warning("Dropped %d rows of the catalogue that have no item.", count)
     kept = ~lacking & (ids.str.casefold() != found["item"])
-    return items_table(frame.assign(item=ids)[kept], settings.nulls)
+    items = items_table(frame.assign(item=ids)[kept], settings.nulls)
+    if "title" in found and len(bare := items["item"].filter(items["title"].is_null())):
+        # A row of totals, or a note under the table, shows up here.
+        logger.warning(
+            "%d items of the catalogue have no title (last: %r).", len(bare), str(bare[-1])
+        )
+    return items
 
 
 def items_table(frame: pd.DataFrame, nulls: Collection[str] = ()) -> pa.Table:

@@ -18,7 +18,7 @@ ROLES = ("user", "query", "history")
 
 def read_requests(source: Path | str | pd.DataFrame) -> Iterator[pd.DataFrame]:
     """Yield frames of text `user` and `query`, and of lists as `history` if that is given."""
-    table, nulls = Table(source), DataSettings().nulls
+    table, nulls, empty = Table(source), DataSettings().nulls, 0
     for number, raw in enumerate(table.chunks(ROLES)):
         raw = keyed(raw, table, ROLES)
         if number == 0 and (unused := [key for key in raw.columns if key not in ROLES]):
@@ -36,4 +36,7 @@ def read_requests(source: Path | str | pd.DataFrame) -> Iterator[pd.DataFrame]:
             lists = (as_ids(unpacked(cell)) for cell in raw["history"].array)
             kept = [[item for item in items if item and item not in nulls] for items in lists]
             requests["history"] = pd.Series(kept, dtype=object)
+        empty += sum(not any(cells) for cells in requests.itertuples(index=False))
         yield requests
+    if empty:
+        logger.warning("%d requests are empty, and get the most popular items.", empty)
