@@ -48,6 +48,9 @@ keyphrases:
   min_pmi: 2.0
   path: null
 
+signals: []
+blend: true
+refit: true
 eval: test
 seed: 0
 device: auto

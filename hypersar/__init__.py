@@ -9,14 +9,14 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
-    from hypersar.ranking.ranker import Ranker
+    from hypersar.api.model import Model
 
 __all__ = ["HypersarError", "fit", "load"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def fit(
-    frame: "pd.DataFrame",
+    frame: "pd.DataFrame | None",
     *,
     items: "pd.DataFrame | None" = None,
     columns: dict[str, str | None] | None = None,
@@ -24,10 +24,11 @@ def fit(
     settings: dict[str, Any] | None = None,
     verbose: bool = True,
     **choices: Any,
-) -> "Ranker":
-    """Fit a model on every row of a log with the columns `user`, `item` and optionally `query`.
+) -> "Model":
+    """Fit a model on every row of a log of `item` and maybe `user`, `query` and `time`.
 
-    `items` has the columns `item` and `title`. `columns` gives your names for any of these.
+    `items` has `item`, `title`, `description` and any attributes; with it, the log may be None.
+    `columns` gives your names for any of these.
     `choices` are `model`, `emb`, `recipe`, `seed` and `device`, as for `hypersar train`, and
     `settings` holds any of its other keys, such as `{"model.dim": 32}`.
 
@@ -45,8 +46,8 @@ def fit(
     return fit_frame(frame, items, {**choices, **values, **(settings or {})}, verbose)
 
 
-def load(path: "str | Path") -> "Ranker":
+def load(path: "str | Path") -> "Model":
     """Open a saved model or a run folder."""
-    from hypersar.ranking.ranker import Ranker
+    from hypersar.api.model import Model
 
-    return Ranker.load(path)
+    return Model.load(path)

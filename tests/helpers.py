@@ -12,11 +12,13 @@ import torch
 
 import hypersar
 from hypersar.api.hydra_config import compose_config, resolve, to_settings
-from hypersar.data.log import Log
-from hypersar.storage.container import Contents
+from hypersar.data.sources.table import from_frame
+from hypersar.storage.container import read_groups
+from hypersar.storage.migrations import MODEL
 from hypersar.training.distributed import Processes
+from hypersar.training.epochs import Epochs
 from hypersar.training.fit import Fitting
-from hypersar.training.stopping import Stages
+from hypersar.util.settings import DataSettings
 
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("HYPERSAR_DATA") or ROOT.parent / "shared" / "data")
@@ -34,13 +36,16 @@ def settings_for(*overrides):
     return to_settings(resolve(compose_config(["data=demo-tastes", "emb=random", *overrides])))
 
 
-def fitting(*overrides, checkpoint=None):
+def fitting(dataset, *overrides, checkpoint=None):
     settings = settings_for(*overrides)
-    return Fitting(settings, Stages(settings.train, Processes.alone("cpu"), checkpoint))
+    return Fitting(settings, dataset, Epochs(settings.train, Processes.alone("cpu"), checkpoint))
 
 
-def build(rows, *overrides):
-    return fitting(*overrides).build(Log.from_frame(rows))
+def build(rows, *overrides, items=None):
+    """Return an untrained model of all the rows."""
+    job = fitting(from_frame(rows, items, DataSettings()), *overrides)
+    log = job.dataset.log
+    return job.build(job.corpus(log), job.kind.trials(job.settings.model_options, log)[0])
 
 
 def frame(rows):
@@ -74,7 +79,7 @@ def quick_fit(rows, **options):
 def same_weights(first, second):
     """Compare the scorers of two saved models or run folders, bit for bit."""
     folders = [path / "model" if (path / "model").is_dir() else path for path in (first, second)]
-    one, other = (Contents.read(folder).groups["scorer"] for folder in folders)
+    one, other = (read_groups(folder, MODEL)["scorer"] for folder in folders)
     arrays = [name for name, value in one.items() if isinstance(value, np.ndarray)]
     assert arrays
     return all(np.array_equal(one[name], other[name]) for name in arrays)

@@ -25,4 +25,10 @@ prior: 0.0
 prior_boost: 0.0
 whitening: 0.0
 memory: false
+content: false
+item_dropout: 0.0
+order: false
+window: 50
+hidden: 256
+history_dropout: 0.0
 precision: auto

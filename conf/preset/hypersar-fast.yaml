@@ -1,8 +1,9 @@
-# @package model
+# @package _global_
 defaults:
   - hypersar-tuned
   - _self_
 
-dim: 64
-layers: 1
-negatives: 256
+model:
+  dim: 64
+  layers: 1
+  negatives: 256

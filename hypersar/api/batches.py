@@ -5,14 +5,16 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec.implementations.local import LocalFileSystem
 
-from hypersar.data.readers.requests import read_requests
+from hypersar.data.readers.requests import ROLES, read_requests
+from hypersar.ranking.answers import rank_many
 from hypersar.ranking.ranker import Ranker
-from hypersar.ranking.request import Request
+from hypersar.ranking.request import Ranking, Request
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import atomic
 from hypersar.util.spreadsheets import defuse
@@ -27,19 +29,27 @@ COLUMNS = {
     "title": str,
     "score": "float64",
     "source": str,
+    "matches": "int64",
+    "request": "int64",
 }
 
 
-def answer_frame(model: Ranker, requests: pd.DataFrame, k: int, include_seen: bool) -> pd.DataFrame:
-    answers = _answers(model, requests, k, include_seen)
-    return pd.concat(answers, ignore_index=True)
+def answer_frame(ranker: Ranker, requests: pd.DataFrame | None, shape: Request) -> pd.DataFrame:
+    """Each request has the `shape`'s k and filters. With no `requests`, every user makes one."""
+    return pd.concat(_answers(ranker, requests, shape), ignore_index=True)
 
 
-def answer_file(model: Ranker, requests: Path, output: Path, k: int, include_seen: bool) -> None:
+def everyone(ranker: Ranker) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"user": sorted(filter(ranker.histories.has_rows, ranker.users.names))}, dtype=str
+    )
+
+
+def answer_file(ranker: Ranker, requests: Path | None, output: Path, shape: Request) -> None:
     """Write Parquet, JSON Lines, TSV or CSV, by the suffix of `output`."""
-    if output.resolve() == requests.resolve():
+    if requests is not None and output.resolve() == requests.resolve():
         raise HypersarError("--output is the requests file, which would be lost. Name another.")
-    answers = _answers(model, requests, k, include_seen)
+    answers = _answers(ranker, requests, shape)
     suffixes = {suffix.lower() for suffix in output.suffixes[-2:]}
     with atomic(output) as draft:
         if suffixes & {".parquet", ".pq"}:
@@ -60,31 +70,60 @@ def answer_file(model: Ranker, requests: Path, output: Path, k: int, include_see
 
 
 def _answers(
-    model: Ranker, requests: Path | pd.DataFrame, k: int, include_seen: bool
+    ranker: Ranker, requests: Path | pd.DataFrame | None, shape: Request
 ) -> Iterator[pd.DataFrame]:
-    rows: list[tuple[object, ...]] = []
+    tables = read_requests(everyone(ranker) if requests is None else requests)
+    asked = (request for table in tables for request in _requests(table, shape))
     strangers: list[str] = []
-    stranger_count = 0
-    for table in read_requests(requests):
-        for user, query in zip(table["user"], table["query"], strict=True):
-            ranking = model.rank(Request(user or None, query, k=k, include_seen=include_seen))
-            if ranking.unknown_user:
-                stranger_count += 1
-                strangers += [repr(user)] if len(strangers) < NAMED_USERS else []
-            found = zip(ranking.items, ranking.titles, ranking.scores, strict=True)
-            rows += [(user, query, n, *row, ranking.source) for n, row in enumerate(found, 1)]
-            if len(rows) >= ANSWER_ROWS_AT_ONCE:
-                yield _frame(rows)
-                rows = []
-    yield _frame(rows)
+    done = stranger_count = 0
+    while part := list(itertools.islice(asked, max(1, ANSWER_ROWS_AT_ONCE // shape.k))):
+        found = rank_many(ranker, part)
+        unknown = [one.user for one, answer in zip(part, found, strict=True) if answer.unknown_user]
+        strangers += map(repr, unknown[: NAMED_USERS - len(strangers)])
+        yield _frame(part, found, done)
+        done, stranger_count = done + len(part), stranger_count + len(unknown)
+    if not done:
+        yield _frame([], [], 0)
     if stranger_count:
         logger.warning(
-            "%d requests name an unknown user (%s). They are ranked by their query or by "
-            "popularity, as the source column says.",
+            "%d requests name an unknown user (%s). They are ranked by their history, their query "
+            "or popularity, as the source column says.",
             stranger_count,
             ", ".join(strangers) + (", ..." if stranger_count > NAMED_USERS else ""),
         )
 
 
-def _frame(rows: list[tuple[object, ...]]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+def _requests(table: pd.DataFrame, shape: Request) -> Iterator[Request]:
+    fixed = {name: value for name, value in vars(shape).items() if name not in ROLES}
+    histories = table["history"] if "history" in table else [()] * len(table)
+    for user, query, history in zip(
+        table["user"].tolist(), table["query"].tolist(), histories, strict=True
+    ):
+        yield Request(user or None, query, history, **fixed)
+
+
+def _frame(requests: list[Request], found: list[Ranking], first: int) -> pd.DataFrame:
+    sizes = [len(ranking.items) for ranking in found]
+
+    def each(values: list) -> np.ndarray:
+        return np.repeat(np.array(values, dtype=object), sizes)
+
+    def joined(name: str) -> list:
+        return [value for ranking in found for value in getattr(ranking, name)]
+
+    columns = {
+        "user": each([request.user or "" for request in requests]),
+        "query": each([request.query for request in requests]),
+        "rank": [
+            one.offset + n + 1
+            for one, size in zip(requests, sizes, strict=True)
+            for n in range(size)
+        ],
+        "item": joined("items"),
+        "title": joined("titles"),
+        "score": joined("scores"),
+        "source": each([ranking.source for ranking in found]),
+        "matches": each([ranking.matches for ranking in found]),
+        "request": each(list(range(first, first + len(found)))),
+    }
+    return pd.DataFrame(columns).astype(COLUMNS)

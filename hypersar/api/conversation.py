@@ -1,23 +1,26 @@
 """A ranking that someone refines, a critique at a time."""
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import pandas as pd
 
 from hypersar.critiquing.base import Critique
+from hypersar.ranking.answers import rankings
+from hypersar.ranking.path import score_one
+from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
-
-if TYPE_CHECKING:
-    from hypersar.ranking.ranker import Ranker
 
 
 class Conversation:
-    """Get one from `model.converse`. Each call returns the new ranking."""
+    """Get one from `model.converse`. Each call returns the new ranking.
 
-    def __init__(self, model: "Ranker", request: Request, method: str) -> None:
-        self._model, self._k, self._method = model, request.k, model.critiquer(method)
-        first, self._facts = model.opening(request)
-        self._states = [first]
+    That is what one request with the same likes and dislikes would give.
+    """
+
+    def __init__(self, ranker: Ranker, request: Request, method: str) -> None:
+        self._ranker, self._request, self._method = ranker, request, ranker.critiquer(method)
+        self._opening = score_one(ranker, request)
+        self._steps = [((), self._opening.state(0))]
 
     def dislike(self, keyphrase: str) -> pd.DataFrame:
         return self.critique(keyphrase, like=False)
@@ -27,34 +30,38 @@ class Conversation:
 
     def critique(self, keyphrase: str, like: bool = False) -> pd.DataFrame:
         """A repeated critique changes nothing. The opposite of an earlier one replaces it."""
-        new, state = Critique(self._model.keyphrases.number(keyphrase), like), self._states[-1]
-        if new not in state.critiques:
-            to_apply = [new]
-            if (opposite := Critique(new.keyphrase, not like)) in state.critiques:
-                to_apply = [old for old in state.critiques if old != opposite] + to_apply
-                state = self._states[0]
-            for critique in to_apply:
-                state = self._method.step(state, critique)
-            self._states.append(state)
+        new, (said, state) = (
+            Critique(self._ranker.keyphrases.number(keyphrase), like),
+            self._steps[-1],
+        )
+        if new not in said:
+            standing = (*(old for old in said if old.keyphrase != new.keyphrase), new)
+            if like or len(standing) == len(said):
+                state = self._method.apply(self._steps[0][1], standing)
+            else:
+                state = self._method.step(state, new)
+            self._steps.append((standing, state))
         return self.ranking()
 
     def undo(self) -> pd.DataFrame:
         """Take back the last critique, if there is one."""
-        if len(self._states) > 1:
-            self._states.pop()
+        if len(self._steps) > 1:
+            self._steps.pop()
         return self.ranking()
 
     @property
     def critiques(self) -> list[tuple[str, str]]:
         """The critiques in force, as ("like" or "dislike", keyphrase)."""
-        names = self._model.keyphrases.names
-        return [
-            ("like" if liked else "dislike", names[k]) for k, liked in self._states[-1].critiques
-        ]
+        names = self._ranker.keyphrases.names
+        return [("like" if liked else "dislike", names[k]) for k, liked in self._steps[-1][0]]
 
     def ranking(self, k: int | None = None) -> pd.DataFrame:
         """Return `item`, `title`, `score` and each item's top `keyphrases`."""
-        k = self._k if k is None else Request(k=k).k
-        frame = self._model.ranking(self._states[-1].scores, k, **self._facts).to_frame()
-        frame["keyphrases"] = [self._model.keyphrases_of(item) for item in frame["item"]]
+        disliked = [name for kind, name in self.critiques if kind == "dislike"]
+        request = replace(self._request, k=self._request.k if k is None else k, dislike=disliked)
+        block = replace(self._opening, requests=[request], scores=self._steps[-1][1].scores[None])
+        frame, ranker = rankings(block)[0].to_frame(), self._ranker
+        frame["keyphrases"] = list(
+            map(ranker.keyphrases.of_item, ranker.items.known(frame["item"]))
+        )
         return frame

@@ -3,38 +3,28 @@
 import json
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
-from hypersar.signals.scorers.dot import DotScorer
-from hypersar.util.errors import HypersarError
-
-if TYPE_CHECKING:
-    from hypersar.ranking.ranker import Ranker
+from hypersar.signals.scorers.dot import dot_product
 
 logger = logging.getLogger(__name__)
 
 
-def dot_scorer(model: "Ranker") -> DotScorer:
-    if not (isinstance(model.scorer, DotScorer) and model.scorer.is_dot_product):
-        raise HypersarError(f"model={model.about['model']} does not rank by a dot product.")
-    return model.scorer
-
-
-def context_vectors(model: "Ranker", requests: pd.DataFrame) -> np.ndarray:
+def context_vectors(model: Ranker, requests: pd.DataFrame) -> np.ndarray:
     """Return a vector for each line of `user` and `query`."""
-    scorer = dot_scorer(model)
+    scorer = dot_product(model.scorer, "vectors")
     vectors = np.empty((len(requests), scorer.items.shape[1]), np.float32)
     strangers = []
     for vector, user, query in zip(vectors, requests["user"], requests["query"], strict=True):
         context = model.context(Request(user or None, query))
         vector[:] = scorer.vector(context)
-        strangers += [user] if user and context.user < 0 else []
+        strangers += [user] if user and not len(context.past.items) else []
     if strangers:
         logger.warning(
             "%d requests name an unknown user (first: %r), so their vectors are not personal.",

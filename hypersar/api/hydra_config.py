@@ -1,18 +1,21 @@
 """Where Hydra's config becomes typed settings."""
 
-import importlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from hypersar.models.base import MODELS
+from hypersar.text.embedders import EMBEDDERS
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import CONF
+from hypersar.util.registry import import_plugins
 from hypersar.util.settings import Settings
 
 GROUPS = ("data", "emb", "model", "recipe")
@@ -20,8 +23,22 @@ RUN_KEYS = ("out", "resume")
 PATH_KEYS = ("data.path", "data.items", "emb.path", "keyphrases.path")
 
 
+def offer_plugins() -> None:
+    """Make each model and embedder from another package a choice of its config group."""
+    import_plugins()
+    store = ConfigStore.instance()
+    for tag, kind in MODELS.known.items():
+        if not (CONF / "model" / f"{tag}.yaml").exists():
+            options = OmegaConf.to_container(OmegaConf.structured(kind.options_type))
+            store.store(tag, {"name": tag, **options}, group="model")  # type: ignore[dict-item]
+    for tag, embedder in EMBEDDERS.known.items():
+        if not embedder.__module__.startswith("hypersar."):
+            store.store(tag, {"label": tag, "loader": tag}, group="emb")
+
+
 def compose_config(overrides: Sequence[str], values: Mapping[str, Any] | None = None) -> DictConfig:
     """Compose `conf/` without Hydra's `main`. `values` bypass the override grammar."""
+    offer_plugins()
     # The caller may be a Hydra application itself.
     outer, hydra = GlobalHydra.instance(), GlobalHydra.instance().hydra
     outer.clear()
@@ -53,11 +70,8 @@ def to_settings(values: Mapping[str, Any]) -> Settings:
     values, options = dict(values), dict(values["model"])
     del values["model"]
     name = options.pop("name")
-    module = importlib.import_module(
-        "hypersar.models." + ("" if name == "hypersar" else "baselines.") + name
-    )
     settings = _typed(Settings, {**values, "model_name": name, "model_options": None}, "")
-    settings.model_options = _typed(module.Options, options, "model.")
+    settings.model_options = _typed(MODELS[name].options_type, options, "model.")
     return settings
 
 

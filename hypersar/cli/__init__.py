@@ -14,6 +14,8 @@ from hypersar.util.terminal import printable, show_progress
 COMMANDS = {
     "train": "train and evaluate a model",
     "recommend": "rank items for one request, or for a file of them",
+    "evaluate": "score a saved model on later rows",
+    "update": "take new rows and items into a saved model",
     "report": "compare runs: tables, significance tests and plots",
     "critique": "refine a ranking in the terminal",
     "simulate": "measure the critiquing methods on simulated users",

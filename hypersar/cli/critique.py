@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 from hypersar.api.conversation import Conversation
+from hypersar.api.model import Model
 from hypersar.critiquing.methods import METHODS
-from hypersar.ranking.ranker import Ranker
+from hypersar.ranking.filters import parse_where
 from hypersar.ranking.request import Ranking
 from hypersar.util.errors import HypersarError
 from hypersar.util.terminal import print_table
@@ -23,11 +24,17 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--user", help="a user's id")
     parser.add_argument("--query", default="", help="words to search by")
     parser.add_argument("--history", action="append", default=[], metavar="ITEM")
+    parser.add_argument("--where", action="append", default=[], metavar="CONDITION")
     parser.add_argument("--method", choices=METHODS, default="default")
     parser.add_argument("-k", type=int, default=10, help="how many items (default 10)")
     options = parser.parse_args(arguments)
-    conversation = Ranker.load(options.run).converse(
-        options.user, options.query, history=options.history, k=options.k, method=options.method
+    conversation = Model.load(options.run).converse(
+        options.user,
+        options.query,
+        history=options.history,
+        k=options.k,
+        method=options.method,
+        where=parse_where(options.where),
     )
     for remark in [*Ranking([], [], [], **conversation.ranking().attrs).remarks(), HELP]:
         logger.info("%s", remark)

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from hypersar.api.export import context_vectors, dot_scorer, write_vectors
+from hypersar.api.batches import everyone
+from hypersar.api.export import context_vectors, write_vectors
 from hypersar.data.readers.requests import read_requests
-from hypersar.ranking.ranker import Ranker
+from hypersar.signals.scorers.dot import dot_product
+from hypersar.storage.model_folder import load_ranker
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import atomic
 
@@ -23,13 +25,14 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
     if options.output.exists():
         raise HypersarError(f"{options.output} exists already. Name a new folder.")
-    model = Ranker.load(options.run)
-    vectors = dot_scorer(model).items
-    requests = pd.DataFrame({"user": model.users.names, "query": ""})
+    model = load_ranker(options.run.expanduser())
+    vectors = dot_product(model.scorer, "vectors").items[model.catalogue.listed]
+    requests = everyone(model).assign(query="")
     if options.requests:
         requests = pd.concat(read_requests(options.requests))[["user", "query"]]
         requests = requests[requests["user"] + requests["query"] != ""]
-    items = pd.DataFrame({"item": model.items.names, "title": model.titles})
+    items = pd.DataFrame({"item": model.items.names, "title": model.catalogue.titles})
+    items = items[model.catalogue.listed]
     with atomic(options.output) as draft:
         draft.mkdir()
         write_vectors(draft / "items", items, vectors, options.format)

@@ -3,14 +3,18 @@
 import argparse
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
 
-from hypersar.ranking.ranker import Ranker
+from hypersar.api.model import Model, shaped
+from hypersar.data.ids import as_id, as_ids
+from hypersar.ranking.filters import parse_where
 from hypersar.ranking.request import Request
+from hypersar.ranking.similar import similar
 from hypersar.util.terminal import print_table
 
 logger = logging.getLogger(__name__)
-SINGLE = ("user", "query", "history", "dislike", "like", "allow", "deny", "similar", "json")
+SINGLE = ("user", "query", "history", "dislike", "like", "similar", "json")
 
 
 def main(arguments: list[str]) -> None:
@@ -24,48 +28,53 @@ def main(arguments: list[str]) -> None:
         ("--like", "K", "a keyphrase to see more of"),
         ("--allow", "ITEM", "rank only the items given with this"),
         ("--deny", "ITEM", "never show this item"),
+        ("--where", "CONDITION", "such as colour=red or 'price<=40'"),
     ):
         parser.add_argument(
             flag, action="append", default=[], metavar=name, help=f"{purpose}; repeatable"
         )
     parser.add_argument("--similar", metavar="ITEM", help="list the items most like this one")
     parser.add_argument("-k", type=int, default=10, help="how many items (default 10)")
-    parser.add_argument("--include-seen", action="store_true", help="keep items the person has")
+    parser.add_argument("--offset", type=int, default=0, metavar="N", help="skip the best N")
+    parser.add_argument(
+        "--include-seen",
+        action=argparse.BooleanOptionalAction,
+        help="keep items the person has (default: if the log's people come back to items)",
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument("--requests", type=Path, metavar="FILE", help="a table of user, query")
+    parser.add_argument(
+        "--requests", type=Path, metavar="FILE", help="a table of user, query, history"
+    )
+    parser.add_argument("--all-users", action="store_true", help="as --requests, for every user")
     parser.add_argument(
         "--output", type=Path, metavar="FILE", help=".csv, .tsv, .jsonl or .parquet"
     )
     options = parser.parse_args(arguments)
-    if (options.requests is None) != (options.output is None):
-        parser.error("--requests and --output go together")
-    if options.requests and (given := [name for name in SINGLE if getattr(options, name)]):
+    if bool(options.requests) + options.all_users != bool(options.output):
+        parser.error("--output goes together with one of --requests and --all-users")
+    if options.output and (given := [name for name in SINGLE if getattr(options, name)]):
         parser.error(f"--{given[0]} is for a single ranking, not for --requests")
     if options.similar and any(getattr(options, name) for name in SINGLE[:5]):
         parser.error("--similar takes no user, query, history or critique")
 
-    model = Ranker.load(options.run)
-    if options.requests:
+    model, where = Model.load(options.run), parse_where(options.where)
+    chosen = options.k, options.include_seen, options.allow or None, options.deny
+    shape = Request(**shaped(*chosen, where, options.offset))
+    if options.output:
         from hypersar.api.batches import answer_file
 
-        answer_file(model, options.requests, options.output, options.k, options.include_seen)
+        answer_file(model.ranker, options.requests, options.output, shape)
     else:
-        _print_one(model, options)
+        _print_one(model, shape, options)
 
 
-def _print_one(model: Ranker, options: argparse.Namespace) -> None:
-    request = Request(
-        user=options.user,
-        query=options.query,
-        history=options.history,
-        dislike=options.dislike,
-        like=options.like,
-        k=options.k,
-        include_seen=options.include_seen,
-        allow=options.allow or None,
-        deny=options.deny,
-    )
-    ranking = model.neighbours(options.similar, request) if options.similar else model.rank(request)
+def _print_one(model: Model, shape: Request, options: argparse.Namespace) -> None:
+    if options.similar:
+        ranking = similar(model.ranker, as_id(options.similar), shape)
+    else:
+        asker = {"user": as_id(options.user) or None, "query": options.query}
+        critiques = {"dislike": options.dislike, "like": options.like}
+        ranking = model.rank(replace(shape, history=as_ids(options.history), **asker, **critiques))
     if options.json:
         print(json.dumps(ranking.to_dict()))
         return
@@ -76,6 +85,6 @@ def _print_one(model: Ranker, options: argparse.Namespace) -> None:
         ["rank", "item", "title", "score", "keyphrases"],
         (
             [rank, item, title, f"{score:.3f}", ", ".join(model.keyphrases_of(item))]
-            for rank, (item, title, score) in enumerate(rows, 1)
+            for rank, (item, title, score) in enumerate(rows, options.offset + 1)
         ),
     )

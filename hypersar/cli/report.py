@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from hypersar.evaluation.metrics import KINDS, METRICS
+from hypersar.cli.options import plot_file
+from hypersar.evaluation.metrics import KINDS
 from hypersar.experiments.report import formats, tables
 from hypersar.experiments.report.groups import Group, choose, find_groups, require_one_split
 from hypersar.experiments.report.plots import draw
@@ -20,11 +21,18 @@ def main(arguments: list[str]) -> None:
     add("folders", type=Path, nargs="+", metavar="FOLDER", help="runs, or folders that hold runs")
     add("--against", metavar="ROW", help="a label, words of one, or a run (default: the first row)")
     add("--no-tests", action="store_true", help="only list the runs, which may differ in split")
-    add("--metric", action="append", choices=METRICS, help="what to test; the first is also sliced")
+    add(
+        "--metric",
+        action="append",
+        help="recall@K, ndcg@K or mrr@K to test; the first is also sliced",
+    )
     add("--format", choices=["terminal", *SUFFIXES.values()], help="default: by --output's suffix")
     add("--output", type=Path, metavar="FILE", help=", ".join(SUFFIXES))
     add(
-        "--plot", type=Path, metavar="FILE", help="accuracy and learning curves: .png, .svg or .pdf"
+        "--plot",
+        type=plot_file,
+        metavar="FILE",
+        help="accuracy and learning curves: .png, .svg or .pdf",
     )
     add("--user", help="also show this user's ranking by each run")
     add("--query", default="", help="also show this query's ranking by each run")
@@ -34,8 +42,6 @@ def main(arguments: list[str]) -> None:
     form = options.format or SUFFIXES.get(options.output and options.output.suffix.lower())
     if options.output and form in (None, "terminal"):
         parser.error(f"--output needs --format, or one of the suffixes {', '.join(SUFFIXES)}")
-    if options.plot and options.plot.suffix not in (".png", ".svg", ".pdf"):
-        parser.error("--plot takes a .png, .svg or .pdf file")
 
     groups = find_groups(options.folders)
     found = _tables(groups, options)

@@ -6,7 +6,7 @@ import logging
 import socket
 from pathlib import Path
 
-from hypersar.ranking.ranker import Ranker
+from hypersar.storage.model_folder import load_ranker
 from hypersar.util.errors import HypersarError, import_extra
 
 logger = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ def main(arguments: list[str]) -> None:
     import_extra("fastapi", "serve")
     from hypersar.server.app import create_app
 
-    models = [(run.resolve().name, Ranker.load(run)) for run in options.runs]
+    models = [(run.resolve().name, load_ranker(run)) for run in options.runs]
     with _listen(options.host, options.port) as listener:
         address, port = listener.getsockname()
         # Another site's page could otherwise reach loopback through a name of its own.

@@ -10,12 +10,13 @@ from typing import Any
 
 import pandas as pd
 
+from hypersar.cli.options import plot_file
 from hypersar.critiquing.latent import Latent, RankOptimised, ScoreOptimised
 from hypersar.critiquing.methods import METHODS
 from hypersar.experiments.folder import RunFolder
 from hypersar.experiments.simulation import CUTOFFS, SETTINGS, STYLES, Simulation
 from hypersar.experiments.simulation_plot import plot_simulation
-from hypersar.ranking.ranker import Ranker
+from hypersar.storage.model_folder import load_ranker
 from hypersar.util.errors import HypersarError
 from hypersar.util.terminal import print_table
 
@@ -35,16 +36,14 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--from-query", action="store_true", help="start from the target's query")
     parser.add_argument("--timing", action="store_true", help="also time the LP methods against K")
     parser.add_argument(
-        "--plot", type=Path, metavar="FILE", help="draw the results: .png, .svg or .pdf"
+        "--plot", type=plot_file, metavar="FILE", help="draw the results: .png, .svg or .pdf"
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
     options = parser.parse_args(arguments)
     if options.users < 1 or options.seed < 0:
         parser.error("--users must be at least 1, and --seed at least 0")
-    if options.plot and options.plot.suffix not in (".png", ".svg", ".pdf"):
-        parser.error("--plot takes a .png, .svg or .pdf file")
 
-    model, ranks = Ranker.load(options.run), RunFolder(options.run).ranks
+    model, ranks = load_ranker(options.run), RunFolder(options.run).ranks
     if not ranks.is_file():
         raise HypersarError(f"{options.run} has no held-out rows. Train with eval=test or valid.")
     held_out = pd.read_parquet(ranks)
@@ -67,12 +66,11 @@ def main(arguments: list[str]) -> None:
 
 def _results(simulation: Simulation, options: argparse.Namespace) -> list[dict[str, Any]]:
     scorer, results = simulation.model.scorer, []
-    usable = [
-        name for name in METHODS if scorer.is_dot_product or not issubclass(METHODS[name], Latent)
-    ]
+    is_dot = getattr(scorer, "is_dot_product", False)
+    usable = [name for name in METHODS if is_dot or not issubclass(METHODS[name], Latent)]
     names = dict.fromkeys([*ALWAYS, *(options.method or usable)])
     for setting, name in itertools.product(dict.fromkeys(options.setting or ["plain"]), names):
-        method = METHODS[name](scorer, simulation.visible(setting))
+        method = METHODS[name](scorer, simulation.visible(setting), simulation.model.histories)
         for style in dict.fromkeys(options.style or STYLES):
             logger.info("%s, %s, %s", setting, name, style)
             labels = {"method": name, "style": style, "setting": setting}
@@ -83,7 +81,7 @@ def _results(simulation: Simulation, options: argparse.Namespace) -> list[dict[s
 def _timings(simulation: Simulation) -> list[dict[str, Any]]:
     few, model, timings = replace(simulation, users=TIMED_USERS), simulation.model, []
     for name, kind in (("llc-score", ScoreOptimised), ("llc-rank", RankOptimised)):
-        method = kind(model.scorer, model.keyphrases)
+        method = kind(model.scorer, model.keyphrases, model.histories)
         for method.top in TIMED_K:
             timings.append(
                 {

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import os
 import re
 import sys
@@ -13,11 +14,11 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from hypersar.api.hydra_config import RUN_KEYS, resolve
+from hypersar.api.hydra_config import RUN_KEYS, offer_plugins, resolve, to_settings
 from hypersar.cli import plain_errors
-from hypersar.evaluation.metrics import KINDS, METRICS
+from hypersar.cli.figures import print_figures
 from hypersar.util.files import CONF
-from hypersar.util.terminal import print_table, show_progress
+from hypersar.util.terminal import show_progress
 
 logger = logging.getLogger(__name__)
 MAX_NAME = 100
@@ -27,6 +28,7 @@ def main(arguments: list[str]) -> None:
     if Path("/sys/kernel/mm/transparent_hugepage").exists():
         # PyTorch reads this as it loads. Huge pages speed up the random reads of large tables.
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    offer_plugins()
     # Hydra reads its overrides from sys.argv.
     typed, sys.argv = sys.argv, ["hypersar train", *arguments]
     try:
@@ -66,7 +68,7 @@ def job(config: DictConfig) -> float | None:
             metrics = folder.read_metrics() if processes.leads else {}
         else:
             try:
-                metrics = run(values, folder, Processes.join(values["device"]))
+                metrics = run(to_settings(values), values, folder, Processes.join(values["device"]))
             except KeyboardInterrupt:
                 if folder.config.exists():
                     logger.info(
@@ -95,19 +97,29 @@ def _folder(config: DictConfig, overrides: list[str]) -> Path:
 def _print_results(metrics: dict[str, Any], path: Path) -> None:
     about = metrics["about"]
     for part in metrics.keys() & {"test", "valid"}:
-        rows = [
-            [
-                kind,
-                *(_percent(metrics[part][kind][name]) for name in METRICS),
-                metrics[part][kind]["count"],
-            ]
-            for kind in KINDS
-        ]
+        summaries = {about["model"]: metrics[part]}
+        summaries |= {"counts": metrics["counts"]} if "counts" in metrics else {}
         title = f"{about['model']}, recipe={about['recipe']}, on {about['data']} ({part}, in %)"
-        print_table(["", *METRICS, "rows"], rows, title)
+        print_figures(summaries, title)
+        if "against_counts" in metrics:
+            print(_verdict(about["model"], metrics["against_counts"]))
+        if part == "valid" and metrics.get("signal_gains"):
+            print("The blend was fitted on most of these rows, so they flatter it a little.")
+    for kind, gains in metrics.get("signal_gains", {}).items():
+        listed = ", ".join(f"{tag} {100 * gain:+.2f}" for tag, gain in gains.items())
+        print(f"What each signal adds to {kind} NDCG@10 on valid, in points: {listed}")
+    if "shows_seen" in metrics:
+        fate = "stay in their rankings" if metrics["shows_seen"] else "are left out unless named"
+        print(f"Items that a person has {fate}.")
     print(f"Keyword vectors: {about['vectors'] or 'none'}")
     print(f"Run folder: {path}")
 
 
-def _percent(value: float | None) -> str:
-    return "-" if value is None else f"{100 * value:.2f}"
+def _verdict(model: str, test: dict[str, Any]) -> str:
+    gain, error = 100 * test["difference"], 100 * (test["95% half-width"] or math.inf)
+    figure = f"{test['metric']} {gain:+.2f}" + (f" ± {error:.2f}" if error < math.inf else "")
+    if gain > error:
+        return f"{model} beats counts: {figure} points."
+    if gain > 0:
+        return f"{model} does not beat counts beyond doubt: {figure} points."
+    return f"{model} does not beat counts on this log: {figure} points. Consider model=counts."

@@ -1,10 +1,13 @@
 """What a critiquing method is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
+from hypersar.signals.context import Histories
 from hypersar.signals.scorers.base import Scorer
 from hypersar.text.keyphrases import Keyphrases
 
@@ -36,14 +39,18 @@ class State:
 class Method:
     """Leaves the ranking as it is: the row "no critique", and the base of the other methods."""
 
-    def __init__(self, scorer: Scorer, keyphrases: Keyphrases) -> None:
-        self.scorer, self.keyphrases = scorer, keyphrases
+    def __init__(self, scorer: Scorer | None, keyphrases: Keyphrases, histories: Histories) -> None:
+        self.keyphrases = keyphrases
         self._by_keyphrase = keyphrases.by_item.tocsc()
 
     def having(self, keyphrase: int) -> np.ndarray:
         """Return the items known to have a keyphrase."""
         starts = self._by_keyphrase.indptr
         return self._by_keyphrase.indices[starts[keyphrase] : starts[keyphrase + 1]]
+
+    def apply(self, opening: State, critiques: Sequence[Critique]) -> State:
+        """Apply the likes and then the dislikes, each in the order given."""
+        return reduce(self.step, sorted(critiques, key=lambda one: not one.liked), opening)
 
     def step(self, state: State, critique: Critique) -> State:
         state = replace(state, critiques=(*state.critiques, critique))

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.critiquing.base import Method, State
+from hypersar.signals.context import Histories
 from hypersar.signals.scorers.base import Scorer
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.text.keyphrases import Keyphrases
@@ -46,9 +47,13 @@ class Evidence(Method):
     """
 
     def __init__(
-        self, scorer: Scorer, keyphrases: Keyphrases, weights: Weights | None = None
+        self,
+        scorer: Scorer | None,
+        keyphrases: Keyphrases,
+        histories: Histories,
+        weights: Weights | None = None,
     ) -> None:
-        super().__init__(scorer, keyphrases)
+        super().__init__(scorer, keyphrases, histories)
         self.weights = weights or Weights()
         roots = scale_rows(keyphrases.by_item).sqrt()
         self._roots, self._shown = sp.csc_array(roots), sp.csc_array(keyphrases.shown)

@@ -7,8 +7,9 @@ import numpy as np
 
 from hypersar.critiquing.base import Method, State
 from hypersar.critiquing.programs import rank_weights, score_weights
-from hypersar.signals.scorers.base import Context, Scorer
-from hypersar.signals.scorers.dot import DotScorer
+from hypersar.signals.context import Histories
+from hypersar.signals.scorers.base import Scorer
+from hypersar.signals.scorers.dot import dot_product
 from hypersar.text.keyphrases import Keyphrases
 from hypersar.text.queries import Query
 from hypersar.util.errors import HypersarError
@@ -22,18 +23,18 @@ CACHED_KEYPHRASES = 256
 class Latent(Method, ABC):
     """Scores are linear in φ, so the items' scores under each z^t are combined, not the z^t."""
 
-    def __init__(self, scorer: Scorer, keyphrases: Keyphrases) -> None:
-        super().__init__(scorer, keyphrases)
-        if not (isinstance(scorer, DotScorer) and scorer.is_dot_product):
-            raise HypersarError("The latent methods need a model that ranks by a dot product.")
+    def __init__(self, scorer: Scorer | None, keyphrases: Keyphrases, histories: Histories) -> None:
+        super().__init__(scorer, keyphrases, histories)
+        scorer = dot_product(scorer, "the latent methods")
         self.usage = keyphrases.by_user.toarray()
-        trained = np.zeros(1, np.int64)
-        users = np.array(
-            [scorer.vector(Context(u, Query(), trained)) for u in range(len(self.usage))]
-        )
+        if not len(self.usage):
+            raise HypersarError("The latent methods need a log with users.")
+        contexts = (histories.context(user, Query()) for user in range(len(self.usage)))
+        users = np.array([scorer.vector(context) for context in contexts])
+        items = scorer.items
         self.embedding, self.bias = ridge(self.usage, users, CO_EMBEDDING_RIDGE)
-        self._under_bias = scorer.items @ self.bias
-        self._under = lru_cache(CACHED_KEYPHRASES)(lambda k: scorer.items @ self.embedding[k])
+        self._under_bias = items @ self.bias
+        self._under = lru_cache(CACHED_KEYPHRASES)(lambda k: items @ self.embedding[k])
 
     def rescore(self, state: State) -> np.ndarray:
         if state.critiques[-1].liked:

@@ -62,6 +62,15 @@ class Catalogue:
         listed[items] = False
         return replace(self, listed=listed)
 
+    def take(self, items: np.ndarray) -> "Catalogue":
+        """Return a catalogue of some items, numbered from 0."""
+        columns = {name: column.take(items) for name, column in self.columns.items()}
+        return Catalogue(Ids(self.ids.names[items]), columns, self.listed[items])
+
+    def text_of(self, item: int) -> str:
+        present = [self.columns[name] for name in TEXT_COLUMNS if name in self.columns]
+        return " ".join(column[item].as_py() or "" for column in present)
+
     def texts(self, column: str) -> np.ndarray:
         if column not in self.columns:
             return np.full(len(self), "", dtype=object)

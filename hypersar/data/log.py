@@ -140,9 +140,19 @@ class Log:
         return count_pairs(self.user, self.item, (len(self.users), len(self.items)))
 
     @cached_property
+    def query_counts(self) -> sp.csr_array:
+        """Rows counted by query and item."""
+        return count_pairs(self.query, self.item, (len(self.queries), len(self.items)))
+
+    @cached_property
     def query_items(self) -> sp.csr_array:
-        """The rows' weights, summed by query and item."""
-        return count_pairs(self.query, self.item, (len(self.queries), len(self.items)), self.weight)
+        """The rows' relative weights, summed by query and item."""
+        return count_pairs(self.query, self.item, self.query_counts.shape, self.relative_weight)
+
+    def query_uses(self) -> list[tuple[str, int]]:
+        """Return each query with its number of rows."""
+        uses = np.bincount(self.query, minlength=len(self.queries)).tolist()
+        return list(zip(self.queries, uses, strict=True))[1:]
 
     @cached_property
     def popularity(self) -> np.ndarray:

@@ -50,3 +50,12 @@ def people_come_back(log: Log) -> bool:
     timeline = Timeline.of(log)
     later = timeline.moment > 0
     return bool(later.any() and timeline.is_return(log)[later].mean() >= RETURNING_SHARE)
+
+
+def visits(log: Log) -> Log:
+    """Keep one row, the heaviest, for each item of each moment of each user."""
+    time = np.nan_to_num(log.time)
+    order = np.lexsort((-log.weight, log.item, time, log.user))[log.is_anonymous.sum() :]
+    first = np.ones(len(order), bool)
+    first[1:] = (np.diff(log.pair[order]) != 0) | (np.diff(time[order]) != 0)
+    return log.take(order[first])

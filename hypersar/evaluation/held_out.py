@@ -1,32 +1,63 @@
 """Rank held-out rows and describe them, for metrics, paired tests and slices."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from hypersar.data.log import Log
-from hypersar.evaluation.ranks import rank_rows
+from hypersar.evaluation.metrics import summarise
+from hypersar.evaluation.replay import Replay
 from hypersar.ranking.ranker import Ranker
-from hypersar.text.tokenise import words
+from hypersar.text.tokenise import phrase, words
+from hypersar.util.sparse import resized
 
 
-def evaluate(model: Ranker, rows: Log, repeats: bool) -> pd.DataFrame:
-    """Return a line for each row. Titles play no part, as in the published protocol."""
-    queries = model.reader.read_all(list(rows.queries))
-    vocabulary, seen = model.reader.vocabulary, model.seen
+def evaluate(ranker: Ranker, replay: Replay) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Return a line for each scored row, and their metrics."""
+    return assemble(ranker, replay, [replay.rank(ranker, np.arange(len(replay)))])
+
+
+def assemble(
+    ranker: Ranker, replay: Replay, shares: Sequence[tuple[np.ndarray, ...]]
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """As `evaluate`, from what `replay.rank` gave for shares of the requests."""
+    rows, ranks, shown = map(np.concatenate, zip(*shares, strict=True))
+    order = np.argsort(rows)
+    described = _describe(ranker, replay, ranks[order])
+    return described, summarise(described, shown[order], int(ranker.catalogue.listed.sum()))
+
+
+def _describe(ranker: Ranker, replay: Replay, ranks: np.ndarray) -> pd.DataFrame:
+    rows, fitted, vocabulary = replay.rows, ranker.log, ranker.reader.vocabulary
+    # The last line, which is empty, is that of anonymous rows.
+    had = resized(fitted.user_items, (len(rows.users) + 1, len(rows.items)))
+    people = np.bincount(
+        fitted.item[np.unique(fitted.pair, return_index=True)[1]], None, had.shape[1]
+    )
     uses = dict(zip(vocabulary.names, vocabulary.counts.tolist(), strict=True))
     query_words = [words(text) for text in rows.queries]
     rarest = [min((uses.get(word, 0) for word in found), default=0) for found in query_words]
+    searched = set(map(phrase, fitted.queries))
+    user_items = np.diff(had.indptr)[rows.user]
+    is_stored = had[rows.user, rows.item] > 0 if len(rows) else np.zeros(0, bool)
     return pd.DataFrame(
         {
-            "user": pd.Categorical.from_codes(rows.user, rows.users.names),
-            "item": pd.Categorical.from_codes(rows.item, rows.items.names),
+            "user": pd.Categorical(rows.users.spelt(rows.user)),
+            "item": pd.Categorical(rows.items.names[rows.item]),
             "query": pd.Categorical.from_codes(rows.query, rows.queries),
-            "rank": rank_rows(model.scorer, queries, rows, seen, repeats),
+            "time": pd.to_datetime(rows.time, unit="s").round("us") if rows.dated else rows.time,
+            "rank": ranks,
             "is_search": rows.is_search,
-            "is_repeat": seen[rows.user, rows.item] > 0 if len(rows) else np.zeros(0, bool),
+            "is_repeat": is_stored | replay.in_history,
+            "is_new_user": user_items == 0,
+            "is_new_query": np.array([" ".join(w) not in searched for w in query_words])[
+                rows.query
+            ],
+            "is_new_item": people[rows.item] == 0,
             "query_words": np.array([len(found) for found in query_words])[rows.query],
             "rarest_word_rows": np.array(rarest)[rows.query],
-            "user_items": np.diff(seen.indptr)[rows.user],
-            "item_users": model.popularity[rows.item].astype(np.int64),
+            "user_items": user_items,
+            "item_users": people[rows.item],
         }
     )

@@ -11,7 +11,9 @@ from typing import Any
 import filelock
 import yaml
 
-from hypersar.storage.container import FORMAT_VERSION, MANIFEST, read_versioned
+from hypersar.data.dataset import Dataset
+from hypersar.storage.container import MANIFEST
+from hypersar.storage.migrations import RUN
 from hypersar.storage.model_folder import MODEL_FOLDER
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import write_text
@@ -63,16 +65,19 @@ class RunFolder:
         return self.metrics.exists()
 
     def read_config(self) -> dict[str, Any]:
-        return yaml.safe_load(self.config.read_text(encoding="utf-8"))
+        """Return the config in the present format."""
+        config = {"format_version": 1, **yaml.safe_load(self.config.read_text(encoding="utf-8"))}
+        version = RUN.version_of({"format_version": config.pop("format_version")}, self.config)
+        return RUN.upgrade(config, version)
 
     def read_metrics(self) -> dict[str, Any]:
-        return read_versioned(self.metrics)
+        return RUN.read_json(self.metrics)
 
     def refuse_if_used(self) -> None:
         """Refuse to start afresh where that would overwrite something."""
         if self.is_finished:
             raise HypersarError(f"{self.path} already holds a finished run. Choose another out=.")
-        if self.checkpoint.exists():
+        if self.checkpoint.exists() or (self.facts.exists() and (self.model / MANIFEST).exists()):
             raise HypersarError(
                 f"{self.path} holds an unfinished run. Add resume=true, or choose another out=."
             )
@@ -93,21 +98,22 @@ class RunFolder:
                 )
         return saved
 
-    def begin(self, values: dict[str, Any], fingerprint: str) -> None:
-        if self.checkpoint.exists() and read_versioned(self.facts)["split"] != fingerprint:
+    def begin(self, values: dict[str, Any], dataset: Dataset) -> None:
+        facts = {"split": dataset.fingerprint(), "details": dataset.details()}
+        began = RUN.read_json(self.facts) if self.checkpoint.exists() else {}
+        if any(began.get(name, digest) != digest for name, digest in facts.items()):
             raise HypersarError(
                 f"The data has changed since the run in {self.path} began, so it cannot be "
                 "resumed. Restore the data, or choose another out=."
             )
         for draft in self.path.glob(".draft-*"):
             shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
-        write_text(self.facts, json.dumps({"format_version": FORMAT_VERSION, "split": fingerprint}))
-        write_text(self.config, yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
+        write_text(self.facts, json.dumps({"format_version": RUN.version, **facts}))
+        versioned = {"format_version": RUN.version, **values}
+        write_text(self.config, yaml.safe_dump(versioned, sort_keys=False, allow_unicode=True))
 
     def finish(self, metrics: dict[str, Any]) -> None:
-        write_text(
-            self.metrics, json.dumps({**metrics, "format_version": FORMAT_VERSION}, indent=1)
-        )
+        write_text(self.metrics, json.dumps({**metrics, "format_version": RUN.version}, indent=1))
         self.checkpoint.unlink(missing_ok=True)
 
     @contextmanager

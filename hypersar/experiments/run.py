@@ -4,92 +4,115 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hypersar.api.hydra_config import to_settings
 from hypersar.data.dataset import Dataset
 from hypersar.data.sources import load_dataset
-from hypersar.data.split import TEST, VALID
-from hypersar.evaluation.held_out import evaluate
-from hypersar.evaluation.metrics import summarise
+from hypersar.evaluation.held_out import assemble
+from hypersar.evaluation.metrics import people_of, per_row
+from hypersar.evaluation.replay import Replay
 from hypersar.experiments.folder import RunFolder
+from hypersar.experiments.report.statistics import paired_test
+from hypersar.models.baselines import counts
 from hypersar.ranking.ranker import Ranker
+from hypersar.storage.model_folder import save_ranker
 from hypersar.text.keyphrases import read_keyphrase_list
 from hypersar.training.distributed import Processes
-from hypersar.training.fit import Fitting, announce
-from hypersar.training.stopping import Stages
+from hypersar.training.epochs import Epochs
+from hypersar.training.fit import SCORED_PART, Fitting, announce
+from hypersar.util.errors import HypersarError
 from hypersar.util.files import atomic
+from hypersar.util.settings import Settings
 
 logger = logging.getLogger(__name__)
+COMPARED_BY = "ndcg@10"
 
 
-def run(values: dict[str, Any], folder: RunFolder, processes: Processes) -> dict[str, Any]:
-    """Train as the resolved config `values` says, from the folder's checkpoint if it has one."""
-    settings = to_settings(values)
+def run(
+    settings: Settings, values: dict[str, Any], folder: RunFolder, processes: Processes
+) -> dict[str, Any]:
+    """Train, from the folder's checkpoint if it has one. `values` is the resolved config."""
     if settings.keyphrases.path is not None:
         read_keyphrase_list(Path(settings.keyphrases.path))
     dataset = load_dataset(settings.data)
-    split = dataset.fingerprint()
+    if settings.eval != "none" and not (dataset.part == SCORED_PART[settings.eval]).any():
+        raise HypersarError(
+            f"No row is left for {settings.eval} ({dataset.summary()}). Choose another "
+            "data.split, or eval=none to fit on every row."
+        )
     with ExitStack() as stack:
         if processes.leads:
             stack.enter_context(folder.locked())
-            folder.begin(values, split)
+            folder.begin(values, dataset)
             stack.enter_context(_logging_to(folder.log))
         announce(dataset)
+        logger.info("Training on %s.", processes.device)
         start = time.perf_counter()
-        fitting = Fitting(settings, Stages(settings.train, processes, folder.checkpoint))
-        earlier = sum(record["seconds"] for record in fitting.stages.progress.history)
-        model = fitting.fit(dataset)
+        fitting = Fitting(settings, dataset, Epochs(settings.train, processes, folder.checkpoint))
+        progress = fitting.epochs.progress
+        earlier = sum(record["seconds"] for record in progress.history)
+        ranker = fitting.fit()
         fitted = time.perf_counter()
-        metrics: dict[str, Any] = {}
-        if settings.eval != "none":
-            ranks = _evaluate(model, dataset, TEST if settings.eval == "test" else VALID, processes)
-            metrics[settings.eval] = summarise(
-                ranks["rank"].to_numpy(), ranks["is_search"].to_numpy()
-            )
-            metrics["repeat_rows"] = _tell_repeats(ranks, not dataset.published)
-        history = fitting.stages.progress.history
+        if processes.leads:
+            save_ranker(ranker, folder.model)
+        saved = time.perf_counter()
+        metrics = {} if settings.eval == "none" else _score(fitting, ranker, folder)
         metrics["timing"] = {
-            "epoch_seconds": [record["seconds"] for record in history],
+            "epoch_seconds": [record["seconds"] for record in progress.history],
             "train_seconds": earlier + fitted - start,
             "embed_seconds": fitting.embed_seconds,
-            "eval_seconds": time.perf_counter() - fitted,
+            "eval_seconds": time.perf_counter() - saved,
         }
-        metrics["chosen_on_valid"] = fitting.stages.progress.choice
-        metrics |= {"about": model.about, "split": split, "history": history}
+        metrics |= {"chosen_on_valid": progress.choice, "signal_gains": progress.gains}
+        metrics |= {
+            "about": ranker.about,
+            "split": dataset.fingerprint(),
+            "split_by": dataset.split,
+        }
+        metrics |= {"shows_seen": ranker.returns, "history": progress.history}
         if processes.leads:
-            model.save(folder.model)
-            if settings.eval != "none":
-                with atomic(folder.ranks) as draft:
-                    ranks.to_parquet(draft)
             folder.finish(metrics)
     return metrics
 
 
-def _evaluate(model: Ranker, dataset: Dataset, part: int, processes: Processes) -> pd.DataFrame:
-    """Each process ranks the rows of its share of the users."""
-    rows = dataset.only(part)
-    owner = rows.user % processes.size
-    shares = processes.gather(
-        evaluate(model, rows.take(owner == processes.rank), not dataset.published)
-    )
-    original_order = np.argsort(np.argsort(owner, kind="stable"))
-    return pd.concat(shares).iloc[original_order].reset_index(drop=True)
+def held_out_rows(dataset: Dataset, last_fitted: int, scored: int) -> Replay:
+    """Rows between the fitted and the scored ones serve as history."""
+    later = (dataset.part > last_fitted) & (dataset.part <= scored)
+    return Replay(dataset.log.take(later), dataset.part[later] == scored)
 
 
-def _tell_repeats(ranks: pd.DataFrame, ranked: bool) -> int:
-    if count := int(ranks["is_repeat"].sum()):
-        fate = (
-            "Each is ranked among all items, as with --include-seen."
-            if ranked
-            else "The published protocol masks seen items, so they count as misses."
+def _score(fitting: Fitting, ranker: Ranker, folder: RunFolder) -> dict[str, Any]:
+    settings, dataset, processes = fitting.settings, fitting.dataset, fitting.epochs.processes
+    replay = held_out_rows(dataset, fitting.last_part, SCORED_PART[settings.eval])
+    ranks, summary = _evaluate(ranker, replay, processes)
+    if processes.leads:
+        with atomic(folder.ranks) as draft:
+            ranks.to_parquet(draft)
+    metrics = {settings.eval: summary, "repeat_rows": int(ranks["is_repeat"].sum())}
+    if not dataset.published and settings.model_name != counts.Model.tag:
+        text = replace(settings.text, correct_spelling=True)
+        plain = replace(
+            settings, model_name="counts", model_options=counts.Options(), signals=[], text=text
         )
-        logger.info("%d held-out rows return to an item that their user had. %s", count, fate)
-    return count
+        baseline = Fitting(plain, dataset, Epochs(settings.train, processes)).fit()
+        theirs, metrics["counts"] = _evaluate(baseline, replay, processes)
+        values = (per_row(COMPARED_BY, one["rank"].to_numpy())[None] for one in (ranks, theirs))
+        test = paired_test(*values, people_of(ranks))
+        found = {name: None if np.isnan(value) else float(value) for name, value in test.items()}
+        metrics["against_counts"] = {"metric": COMPARED_BY, **found}
+    return metrics
+
+
+def _evaluate(
+    ranker: Ranker, replay: Replay, processes: Processes
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    own = np.arange(processes.rank, len(replay), processes.size)
+    return assemble(ranker, replay, processes.gather(replay.rank(ranker, own)))
 
 
 @contextmanager

@@ -9,9 +9,10 @@ import pandas as pd
 from scipy import stats
 
 from hypersar.critiquing.base import Critique, Method, State
+from hypersar.ranking.path import score_one
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
-from hypersar.text.keyphrases import Keyphrases
+from hypersar.text.keyphrases import NONE, Keyphrases
 from hypersar.util.errors import HypersarError
 from hypersar.util.sparse import scale_rows
 
@@ -36,7 +37,7 @@ class Simulation:
     def __post_init__(self) -> None:
         counts = self.model.keyphrases.by_item
         if not counts.nnz:
-            raise HypersarError("This model has no keyphrases: its log had no queries or reviews.")
+            raise HypersarError(NONE)
         self._shares, self._usage = scale_rows(counts), counts.sum(axis=0)
         rows = self.held_out[~self.held_out["is_repeat"]]
         rows = rows[rows["is_search"]] if self.from_query else rows.assign(query="")
@@ -84,7 +85,7 @@ class Simulation:
 
     def _openings(self) -> Iterator[tuple[State, int]]:
         for (user, query), items in self.targets.groupby(["user", "query"])["item"]:
-            state, _ = self.model.opening(Request(user, query))
+            state = score_one(self.model, Request(user or None, query)).state(0)
             yield from ((state, self.model.items.number(item)) for item in items)
 
     def _choose(self, state: State, target: int, style: str, errs: bool, pick: float) -> int | None:

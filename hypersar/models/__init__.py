@@ -1,1 +1,1 @@
-"""Models. Each module named in `conf/model/` has an `Options` dataclass and a `Model` class."""
+"""Models. Each is a `BaseModel` with a tag, and a YAML of that name in `conf/model/`."""

@@ -12,15 +12,24 @@ from hypersar.data.log import Log
 from hypersar.signals.scorers.base import Scorer
 from hypersar.text.features import KeywordFeatures
 from hypersar.text.vocabulary import Vocabulary
+from hypersar.util.registry import Registry
+
+MODELS: Registry[type["BaseModel"]] = Registry(
+    "model", "hypersar.models", "hypersar.models.baselines"
+)
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """The rows to fit on, with their vocabulary and, if there is an embedder, its vectors."""
+    """The rows to fit on, with their vocabulary and, if there is an embedder, its vectors.
+
+    `content` is items by keywords, for a model that reads it.
+    """
 
     log: Log
     vocabulary: Vocabulary
     features: KeywordFeatures | None
+    content: sp.csr_array | None = None
 
     @cached_property
     def bags(self) -> sp.csr_array:
@@ -32,21 +41,42 @@ class Corpus:
         """A 0/1 matrix of users by items."""
         return self.log.user_items.sign()
 
-    @cached_property
+    @property
     def popularity(self) -> np.ndarray:
-        """Each item's number of users."""
-        return self.seen.sum(axis=0)
+        return self.log.popularity
 
 
 class BaseModel(ABC):
-    """A model is built from a corpus, its options and a seed, and yields a scorer."""
+    """A model is built from a corpus, its options and a seed, and yields a scorer.
 
+    A subclass that declares a `tag` can be chosen with `model=<tag>`. `options_type` is the
+    dataclass of its `model.` settings. It may ask for `signals` and `weights` of its own.
+    """
+
+    tag: ClassVar[str]
+    options_type: ClassVar[type]
     uses_embedder: ClassVar[bool] = False
+    signals: ClassVar[tuple[str, ...]] = ()
+    weights: ClassVar[dict[str, float] | None] = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "tag" in vars(cls):
+            MODELS[cls.tag] = cls
 
     def __init__(self, corpus: Corpus, options: Any, seed: int) -> None:
         super().__init__()
         self.corpus, self.options, self.seed = corpus, options, seed
 
+    @classmethod
+    def reads_content(cls, options: Any) -> bool:
+        return False
+
+    @classmethod
+    def trials(cls, options: Any, log: Log) -> list[dict[str, Any]]:
+        """Return the values for open options that valid should try. The first is the likeliest."""
+        return [{}]
+
     @abstractmethod
-    def scorer(self) -> Scorer:
+    def scorer(self) -> Scorer | None:
         """Return the arrays that ranking needs, apart from torch and the training rows."""

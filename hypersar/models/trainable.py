@@ -1,6 +1,7 @@
 """The base of the models that the trainer fits by gradient descent."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 
 from hypersar.models.base import BaseModel, Corpus
 from hypersar.models.nn.sampling import Batch, NegativeSampler
+from hypersar.signals.scorers.base import Scorer
 from hypersar.util.settings import require_positive
 
 
@@ -28,6 +30,9 @@ class TrainableModel(BaseModel, nn.Module):
     user: Tensor
     item: Tensor
     query: Tensor
+    weight: Tensor
+    # How many times `train.steps_per_epoch` an epoch takes.
+    pace = 1
 
     def __init__(self, corpus: Corpus, options: Any, seed: int) -> None:
         super().__init__(corpus, options, seed)
@@ -35,6 +40,7 @@ class TrainableModel(BaseModel, nn.Module):
         self.user_count, self.item_count = len(log.users), len(log.items)
         for name in ("user", "item", "query"):
             self.constant(name, getattr(log, name))
+        self.constant("weight", log.relative_weight)
         self.initialiser = torch.Generator().manual_seed(seed)
         self.entities = self.normal(self.user_count + self.item_count, options.dim)
         self.sampler = NegativeSampler(corpus.popularity)
@@ -49,17 +55,26 @@ class TrainableModel(BaseModel, nn.Module):
         std = self.options.init_std if std is None else std
         return nn.Parameter(torch.randn(shape, generator=self.initialiser) * std)
 
-    def triples(self, batch: Batch) -> Tensor:
-        """Return [3, rows] node numbers: each row's user, its item and its one negative."""
+    def look_up(self, table: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Return the rows' users, zero if anonymous, and [2, rows, width]: items, then negatives."""
+        user = self.user[batch.rows]
         items = torch.stack([self.item[batch.rows], batch.negatives[:, 0]]) + self.user_count
-        return torch.cat([self.user[batch.rows][None], items])
+        found = gather(table, torch.cat([user.clamp(min=0)[None], items]))
+        return found[0] * (user >= 0)[:, None], found[1:]
 
-    def rec_choices(self) -> list[dict[str, float]]:
-        """Return options that change only the scorer's rec scores, for valid to choose among."""
-        return []
+    def weighted(self, losses: Tensor, batch: Batch) -> Tensor:
+        """Return this share's part of the whole batch's weighted mean."""
+        return losses @ self.weight[batch.rows] / len(batch.whole)
 
-    def choose(self, choice: dict[str, float]) -> None:
+    def rec_variants(self) -> Iterator[tuple[dict[str, float], Scorer]]:
+        """Yield options that change only rec scores, with their scorers, for valid to choose."""
+        return iter(())
+
+    def choose(self, choice: dict[str, Any]) -> None:
         self.options = replace(self.options, **choice)
+
+    @abstractmethod
+    def scorer(self) -> Scorer: ...
 
     @abstractmethod
     def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:

@@ -1,1 +1,1 @@
-"""A saved model in, rankings out. Nothing here imports torch."""
+"""The one path from a request to a ranking."""

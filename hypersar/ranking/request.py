@@ -1,6 +1,6 @@
 """One request and its answer, in the user's own ids. The CLI, the API and the server share them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,34 +19,49 @@ class UnknownIdError(HypersarError):
 
 @dataclass(frozen=True)
 class Request:
+    """`history` is oldest first. `include_seen` is None for the model's own policy."""
+
     user: str | None = None
     query: str = ""
     history: Sequence[str] = ()
     dislike: Sequence[str] = ()
     like: Sequence[str] = ()
     k: int = 10
-    include_seen: bool = False
+    include_seen: bool | None = None
     allow: Sequence[str] | None = None
     deny: Sequence[str] = ()
+    where: Mapping[str, Any] = field(default_factory=dict)
+    offset: int = 0
 
     def __post_init__(self) -> None:
         if self.k < 1:
             raise HypersarError(f"k must be at least 1, not {self.k}.")
+        if self.offset < 0:
+            raise HypersarError(f"offset must be at least 0, not {self.offset}.")
+        if not isinstance(self.where, Mapping):
+            raise HypersarError('where is a dict of attributes, such as {"colour": "red"}.')
 
 
 @dataclass
 class Ranking:
-    """`source` says what the ranking rests on: user, history, query, popularity or item."""
+    """`source` says what the ranking rests on: user, history, query, popularity or item.
+
+    `matches` counts the items that answer the query. `set_aside` has the titles that the query
+    names and a dislike keeps out.
+    """
 
     items: list[str]
     titles: list[str]
     scores: list[float]
     source: str
+    matches: int = 0
     unknown_words: list[str] = field(default_factory=list)
     guessed_words: list[str] = field(default_factory=list)
     corrections: dict[str, str] = field(default_factory=dict)
     unknown_items: list[str] = field(default_factory=list)
     unknown_user: bool = False
+    set_aside: list[str] = field(default_factory=list)
+    is_search: bool = False
 
     def facts(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in ("items", "titles", "scores")}
@@ -73,12 +88,14 @@ class Ranking:
             "popularity": "Ranked by popularity.",
         }
         remarks = ["This user was not in training."] if self.unknown_user else []
+        remarks += ["Nothing matched."] if self.is_search and not self.matches else []
         remarks += [basis[self.source]] if self.source in basis else []
         remarks += [f"Read {typo!r} as {word!r}." for typo, word in self.corrections.items()]
         for label, listed in (
             ("Unknown words, not used", self.unknown_words),
             ("Words not seen in training, read by the embedder", self.guessed_words),
             ("Unknown items, not used", self.unknown_items),
+            ("Left out by a dislike", self.set_aside),
         ):
             remarks += [f"{label}: {', '.join(listed)}"] if listed else []
         return remarks

@@ -12,6 +12,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from hypersar import __version__
 from hypersar.ranking import request as ranking
 from hypersar.ranking.ranker import Ranker
+from hypersar.ranking.similar import similar as most_like
 from hypersar.server import schemas
 from hypersar.server.guard import BodyLimit
 from hypersar.server.schemas import LIMITS, Answer, Titled
@@ -58,7 +59,7 @@ def create_app(models: list[tuple[str, Ranker]], hosts: list[str] | None = None)
     @app.post("/similar", response_model=Answer)
     def similar(body: schemas.SimilarBody) -> JSONResponse:
         request = ranking.Request(k=body.k, allow=body.allow, deny=body.deny)
-        return JSONResponse(pick(body.model).model.neighbours(body.item, request).to_dict())
+        return JSONResponse(most_like(pick(body.model).model, body.item, request).to_dict())
 
     @app.post("/titles", response_model=list[Titled])
     def titles(body: schemas.TitlesBody) -> Any:

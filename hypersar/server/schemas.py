@@ -36,7 +36,7 @@ class RecommendBody(RankingBody):
     history: History = Field(default_factory=list)
     dislike: Critiques = Field(default_factory=list)
     like: Critiques = Field(default_factory=list)
-    include_seen: bool = False
+    include_seen: bool | None = None
     explain: bool = Field(False, description="Add keyphrases, matches and near to each item.")
 
 

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from hypersar.ranking.answers import rank, rankings
+from hypersar.ranking.completion import Completer
+from hypersar.ranking.path import score_one
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.reasons import reasons
 from hypersar.ranking.request import Request
-from hypersar.server.completion import Completer
 from hypersar.server.schemas import RecommendBody
+from hypersar.server.user_names import UserNames
 
 
 class Served:
@@ -16,12 +19,13 @@ class Served:
 
     def __init__(self, name: str, model: Ranker) -> None:
         self.name, self.model = name, model
-        shown = np.where(model.titles != "", model.titles, model.items.names)
-        self.titles = Completer(shown, model.popularity)
-        self.users = Completer(model.users.names, np.diff(model.seen.indptr))
-        self.keyphrases = Completer(model.keyphrases.names, model.keyphrases.by_item.sum(axis=0))
+        self.titles = Completer.of_items(model)
+        self.users = UserNames(model.users.names, np.diff(model.log.user_items.indptr))
+        self.keyphrases = Completer.of_texts(
+            model.keyphrases.names, model.keyphrases.by_item.sum(axis=0)
+        )
         model.critiquer("default")
-        model.rank(Request(query="a phrase that wakes the embedder"))
+        rank(model, Request(query="a phrase that wakes the embedder"))
 
     def info(self) -> dict[str, Any]:
         model = self.model
@@ -37,12 +41,11 @@ class Served:
         fields = {name: value for name, value in body if name not in ("model", "explain")}
         fields.update(user=body.user or None, query=body.query or "")
         request = Request(**fields)
-        ranking = self.model.rank(request)
+        block = score_one(self.model, request)
+        ranking = rankings(block)[0]
         answer = ranking.to_dict()
         if body.explain:
-            for item, why in zip(
-                answer["items"], reasons(self.model, request, ranking), strict=True
-            ):
+            for item, why in zip(answer["items"], reasons(block, ranking), strict=True):
                 item |= why
             answer["remarks"] = ranking.remarks()
         return answer

@@ -1,83 +1,138 @@
-"""Which parts of a ranker are saved, and under what names."""
+"""Which parts of a ranker are saved, and under what names and tags."""
 
 import dataclasses
-import importlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from hypersar.data.catalogue import Catalogue
 from hypersar.data.ids import Ids
-from hypersar.storage.container import MANIFEST, Contents
+from hypersar.data.log import ROW_FIELDS, Log
+from hypersar.ranking.blend import KINDS, Blend, Network
+from hypersar.ranking.ranker import Ranker
+from hypersar.signals.base import SIGNALS
+from hypersar.signals.context import Histories
+from hypersar.signals.placing import Placer
+from hypersar.signals.scorers.base import SCORERS
+from hypersar.storage.container import MANIFEST, Groups, read_groups, write_groups
+from hypersar.storage.migrations import MODEL
 from hypersar.text.embedders import restore_embedder
 from hypersar.text.features import KeywordGuesser
+from hypersar.text.index import TextIndex
 from hypersar.text.keyphrases import Keyphrases
 from hypersar.text.queries import QueryReader
+from hypersar.text.spelling import Speller
 from hypersar.text.vocabulary import Vocabulary
 from hypersar.util.errors import HypersarError
 
-if TYPE_CHECKING:
-    from hypersar.ranking.ranker import Ranker
-
 MODEL_FOLDER = "model"
-SCORERS = "hypersar.signals.scorers."
 
 
-def save_ranker(ranker: "Ranker", folder: Path) -> None:
-    reader, kind = ranker.reader, type(ranker.scorer)
-    vocabulary = reader.vocabulary
-    groups = {
-        "about": ranker.about,
-        "catalogue": {
-            "users": list(ranker.users.names),
-            "items": list(ranker.items.names),
-            "titles": list(ranker.titles),
-            "seen": ranker.seen,
-        },
-        "vocabulary": {
-            "names": vocabulary.names,
-            "counts": vocabulary.counts,
-            "phrases": vocabulary.phrases,
-            "correct_spelling": reader.correct_spelling,
-        },
-        "keyphrases": _fields(ranker.keyphrases),
-        "scorer": {
-            "module": kind.__module__.removeprefix(SCORERS),
-            "class": kind.__name__,
-            **_fields(ranker.scorer),
-        },
-    }
-    if reader.guesser is not None:
-        groups["guesser"] = _fields(reader.guesser)
-        groups["embedder"] = groups["guesser"].pop("embedder").state()
-    Contents(groups).write(folder)
+def save_ranker(ranker: Ranker, folder: Path) -> None:
+    write_groups(folder, to_groups(ranker), MODEL)
 
 
-def load_parts(path: Path) -> dict[str, Any]:
-    """Return the fields of a `Ranker`, from a saved model or a run folder."""
+def load_ranker(path: Path) -> Ranker:
+    return from_groups(read_groups(find_model(path), MODEL))
+
+
+def find_model(path: Path) -> Path:
+    """Return the folder of the model that a saved model's or a run's path stands for."""
     folder = path if (path / MANIFEST).is_file() else path / MODEL_FOLDER
     if not (folder / MANIFEST).is_file():
         hint = "Give a saved model or a run folder."
         if (path / "config.yaml").is_file():
             hint = f"Its run did not finish: hypersar train out={path} resume=true"
         raise HypersarError(f"There is no model in {path}. {hint}")
-    groups = Contents.read(folder).groups
-    catalogue, vocabulary, scorer = groups["catalogue"], groups["vocabulary"], groups["scorer"]
-    correct_spelling, guesser = vocabulary.pop("correct_spelling"), None
-    if "guesser" in groups:
-        guesser = KeywordGuesser(restore_embedder(groups["embedder"]), **groups["guesser"])
-    kind = getattr(importlib.import_module(SCORERS + scorer.pop("module")), scorer.pop("class"))
-    return {
-        "users": Ids(catalogue["users"]),
-        "items": Ids(catalogue["items"]),
-        "titles": np.array(catalogue["titles"], dtype=object),
-        "seen": catalogue["seen"],
-        "scorer": kind(**scorer),
-        "reader": QueryReader(Vocabulary(**vocabulary), correct_spelling, guesser),
-        "keyphrases": Keyphrases(**groups["keyphrases"]),
-        "about": groups["about"],
+    return folder
+
+
+def to_groups(ranker: Ranker) -> Groups:
+    log, reader, placer = ranker.log, ranker.reader, ranker.placer
+    vocabulary, rejected = reader.vocabulary, ranker.histories.rejected
+    groups: Groups = {
+        "about": ranker.about,
+        "reading": ranker.reading,
+        "log": {
+            "users": list(log.users.names),
+            "items": list(log.items.names),
+            "listed": log.catalogue.listed,
+            "queries": list(log.queries),
+            **{name: getattr(log, name) for name in (*ROW_FIELDS, "dated")},
+            "trained": ranker.histories.trained,
+        },
+        "columns": log.catalogue.columns,
+        "rejected": {
+            "users": [user for user, items in rejected.items() for _ in items],
+            "items": np.array([item for items in rejected.values() for item in items], np.int64),
+        },
+        "vocabulary": {name: getattr(vocabulary, name) for name in ("names", "counts", "phrases")},
+        "speller": {"logged": reader.speller.logged, "searches": reader.speller.searches},
+        "keyphrases": _fields(ranker.keyphrases),
+        "ranking": {
+            "returns": ranker.returns,
+            "tolerant": reader.tolerant,
+            "signals": list(ranker.signals),
+            "weights": ranker.blend.weights,
+        },
     }
+    parts = {f"signal/{tag}": signal for tag, signal in ranker.signals.items()}
+    groups |= {f"network/{kind}": _fields(net) for kind, net in ranker.blend.networks.items()}
+    for name, part in {**parts, "index": ranker.index, "scorer": ranker.scorer}.items():
+        if part is not None:
+            groups[name] = _fields(part)
+    if ranker.scorer is not None:
+        groups["scorer"]["tag"] = _own_tag(ranker.scorer)
+    if reader.guesser is not None:
+        groups["guesser"] = _fields(reader.guesser)
+        groups["embedder"] = groups["guesser"].pop("embedder").state()
+    if placer is not None:
+        groups["placer"] = {"rarity": placer.rarity, "slopes": placer.slopes}
+        groups |= {} if placer.encoder is None else {"encoder": placer.encoder.state()}
+    return groups
+
+
+def from_groups(groups: Groups) -> Ranker:
+    rows, ranking = dict(groups["log"]), groups["ranking"]
+    catalogue = Catalogue(Ids(rows.pop("items")), groups["columns"], rows.pop("listed"))
+    users, queries = Ids(rows.pop("users")), np.array(rows.pop("queries"), dtype=object)
+    trained, rejected = rows.pop("trained"), dict[str, list[int]]()
+    for user, item in zip(*map(groups["rejected"].get, ("users", "items")), strict=True):
+        rejected.setdefault(user, []).append(int(item))
+
+    def part(name: str, kind: Any, **more: Any) -> Any:
+        return kind(**groups[name], **more) if name in groups else None
+
+    def embedder(name: str) -> Any:
+        return restore_embedder(groups[name]) if name in groups else None
+
+    networks = {kind: part(f"network/{kind}", Network) for kind in KINDS}
+    return Ranker(
+        histories=Histories(Log(users, catalogue, queries, **rows), trained, rejected),
+        scorer=part("scorer", lambda tag, **fields: SCORERS[tag](**fields)),
+        reader=QueryReader(
+            part("vocabulary", Vocabulary),
+            part("speller", Speller, index=part("index", TextIndex)),
+            ranking["tolerant"],
+            part("guesser", KeywordGuesser, embedder=embedder("embedder")),
+        ),
+        returns=ranking["returns"],
+        signals={tag: part(f"signal/{tag}", SIGNALS[tag]) for tag in ranking["signals"]},
+        blend=Blend(ranking["weights"], {kind: net for kind, net in networks.items() if net}),
+        placer=part("placer", Placer, encoder=embedder("encoder")),
+        keyphrases=part("keyphrases", Keyphrases),
+        reading=groups["reading"],
+        about=groups["about"],
+    )
 
 
 def _fields(value: Any) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def _own_tag(scorer: Any) -> str:
+    kind = type(scorer)
+    if "tag" not in vars(kind):
+        raise HypersarError(f"{kind.__name__} needs a `tag` of its own, by which it is saved.")
+    return kind.tag

@@ -1,34 +1,41 @@
-"""Read a query at search time: known keywords, corrected typos, and guesses for the rest."""
+"""Read a query at search time: corrected typos, known keywords, and guesses for the rest."""
 
 import logging
-from collections.abc import Container, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
 from hypersar.text.features import KeywordGuesser
+from hypersar.text.spelling import Speller
+from hypersar.text.terms import compact, fold, stem, terms
 from hypersar.text.tokenise import MAX_KEYWORDS, pieces, words
 from hypersar.text.vocabulary import Vocabulary
 from hypersar.util.errors import HypersarError
 
 logger = logging.getLogger(__name__)
-# Shorter words are one edit away from too many others.
-MIN_CORRECTED_LENGTH = 4
+MAX_TERMS = 2 * MAX_KEYWORDS
 
 
 @dataclass
 class Query:
-    """`whole` is the keyword that is the entire query, or -1. `guessed` holds layer-0 vectors."""
+    """A query as models read it (`words`, `keywords`), and as the matcher does (`terms`, `name`).
 
+    `whole` is the keyword that is the entire query, or -1. `guessed` holds layer-0 vectors.
+    `unknown` words gave a model nothing. The catalogue has those that are `matched`.
+    """
+
+    text: str = ""
     words: list[str] = field(default_factory=list)
     keywords: list[int] = field(default_factory=list)
     whole: int = -1
     corrections: dict[str, str] = field(default_factory=dict)
     guessed: dict[str, np.ndarray] = field(default_factory=dict)
     unknown: list[str] = field(default_factory=list)
+    matched: list[str] = field(default_factory=list)
+    terms: list[str] = field(default_factory=list)
+    name: str = ""
 
     @property
     def is_search(self) -> bool:
@@ -37,58 +44,69 @@ class Query:
 
 @dataclass
 class QueryReader:
+    """A `tolerant` reader corrects typos, and takes a word for a keyword of the same stem."""
+
     vocabulary: Vocabulary
-    correct_spelling: bool = False
+    speller: Speller = field(default_factory=Speller)
+    tolerant: bool = False
     guesser: KeywordGuesser | None = None
 
-    def read(self, text: str, spelt_right: Container[str] = ()) -> Query:
-        """Read one query. Words in `spelt_right` are never taken for typos."""
-        query = self._look_up(text, spelt_right)
-        self._guess([query], cached=False)
-        return query
-
-    def read_all(self, texts: Sequence[str]) -> list[Query]:
-        """As `read`, with one cached pass through the embedder."""
-        queries = [self._look_up(text, ()) for text in texts]
-        self._guess(queries, cached=True)
-        return queries
-
-    def _look_up(self, text: str, spelt_right: Container[str]) -> Query:
-        numbers, query = self.vocabulary.numbers, Query()
-        for place, word in enumerate(words(text)):
-            if place >= MAX_KEYWORDS:
-                query.unknown.append(word)
-                continue
-            if not any(piece in numbers for piece in pieces(word)):
-                if word not in spelt_right and (correct := self._correction(word)):
-                    query.corrections[word] = correct
-                else:
-                    query.unknown.append(word)
-            query.words.append(query.corrections.get(word, word))
-        query.unknown = list(dict.fromkeys(query.unknown))
-        query.keywords = self.vocabulary.known(query.words)
-        query.whole = numbers.get(" ".join(query.words), -1)
-        return query
+    def prepare(self, texts: Iterable[str]) -> None:
+        """Embed the unseen words of many queries in one pass, which is cached across runs."""
+        if self.guesser is not None and self.guesser.embedder.identity() is not None:
+            parts = {part for text in texts for part in self._unseen(self._look_up(text))}
+            if unseen := sorted(parts - self._prepared.keys()):
+                self._prepared.update(dict.fromkeys(unseen) | self.guesser.guess(unseen, True))
 
     @cached_property
-    def _spellings(self) -> list[str]:
-        return [name for name in self.vocabulary.names if " " not in name]
+    def _prepared(self) -> dict[str, np.ndarray | None]:
+        return {}
 
-    def _correction(self, word: str) -> str | None:
-        """Return the commonest word one edit away. 1984 is no typo of 1994."""
-        if not self.correct_spelling or len(word) < MIN_CORRECTED_LENGTH:
-            return None
-        if sum(map(str.isdigit, word)) > 1:
-            return None
-        nearest = process.extractOne(word, self._spellings, scorer=OSA.distance, score_cutoff=1)
-        return None if nearest is None or self._is_real(word) else nearest[0]
+    def read(self, text: str) -> Query:
+        query = self._look_up(text)
+        self._guess(query)
+        return query
 
-    def _is_real(self, word: str) -> bool:
-        try:
-            return self.guesser is not None and self.guesser.embedder.has_word(word)
-        except HypersarError:
-            # An embedder that has gone missing is reported when a word needs its vector.
-            return False
+    def _look_up(self, text: str) -> Query:
+        query, typed = Query(text.strip()), words(text)
+        if not typed:
+            return query
+        corrected = [self._corrected(word, query) for word in typed[:MAX_KEYWORDS]]
+        numbers = self.vocabulary.numbers
+        for word in corrected:
+            keyword = self._keyword(word)
+            query.words.append(keyword)
+            if not any(piece in numbers for piece in pieces(keyword)):
+                query.unknown.append(word)
+        query.unknown = list(dict.fromkeys(query.unknown + typed[MAX_KEYWORDS:]))
+        query.keywords = self.vocabulary.known(query.words)
+        query.whole = numbers.get(" ".join(query.words), -1)
+        if (speller := self.speller).index is not None:
+            mended = {fold(typo): word for typo, word in query.corrections.items()}
+            found = [mended.get(term, term) for term in terms(text)[:MAX_TERMS]]
+            query.terms, query.name = speller.respaced(found), compact(found)
+            query.matched = [
+                word for word in corrected if all(map(speller.in_catalogue, terms(word)))
+            ]
+        return query
+
+    def _corrected(self, word: str, query: Query) -> str:
+        if self.tolerant and word not in self.vocabulary.numbers:
+            found = terms(word)
+            if len(found) == 1 and (correct := self.speller.correction(found[0])):
+                query.corrections[word] = correct
+        return query.corrections.get(word, word)
+
+    def _keyword(self, word: str) -> str:
+        if self.tolerant and word not in self.vocabulary.numbers:
+            return self._by_stem.get(stem(fold(word)), word)
+        return word
+
+    @cached_property
+    def _by_stem(self) -> dict[str, str]:
+        """The commonest keyword of each stem."""
+        single = [name for name in self.vocabulary.names if " " not in name]
+        return {stem(fold(name)): name for name in reversed(single)}
 
     def _unseen(self, query: Query) -> list[str]:
         unseen = [word for word in query.unknown if word in query.words]
@@ -96,19 +114,14 @@ class QueryReader:
             unseen.append(" ".join(query.words))
         return unseen
 
-    def _guess(self, queries: list[Query], cached: bool) -> None:
-        if self.guesser is None:
+    def _guess(self, query: Query) -> None:
+        if self.guesser is None or not (unseen := self._unseen(query)):
             return
-        texts = sorted({text for query in queries for text in self._unseen(query)})
-        if not texts:
-            return
+        vectors = {text: self._prepared.get(text) for text in unseen}
         try:
-            vectors = self.guesser.guess(texts, cached)
+            if missing := [text for text in unseen if text not in self._prepared]:
+                vectors |= self.guesser.guess(missing, False)
         except HypersarError as error:
-            if cached:
-                raise
             logger.warning("Unseen words are left out of the search. %s", error)
-            return
-        for query in queries:
-            query.guessed = {text: vectors[text] for text in self._unseen(query) if text in vectors}
-            query.unknown = [word for word in query.unknown if word not in query.guessed]
+        query.guessed = {text: vector for text, vector in vectors.items() if vector is not None}
+        query.unknown = [word for word in query.unknown if word not in query.guessed]

@@ -13,11 +13,15 @@ WORD = regex.compile(
     rf"[{LETTER}&&{UNSPACED}]+|{SPACED}+(?:[&']{SPACED}+)*(?:[+#]+(?!{LETTER}))?", regex.V1
 )
 UNSPACED_START = regex.compile(UNSPACED)
+# Keyboards add a variation selector to an emoji, or don't.
+TYPOGRAPHY = str.maketrans({"\N{RIGHT SINGLE QUOTATION MARK}": "'", "\ufe0e": "", "\ufe0f": ""})
 
 
 def normalise(text: str) -> str:
+    if text.isascii():
+        return text.lower()
     folded = unicodedata.normalize("NFKC", text).casefold()
-    return unicodedata.normalize("NFKC", folded).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return unicodedata.normalize("NFKC", folded).translate(TYPOGRAPHY)
 
 
 def words(text: str) -> list[str]:

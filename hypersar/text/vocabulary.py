@@ -13,17 +13,20 @@ from hypersar.util.sparse import bag_matrix
 
 
 class Vocabulary:
-    """Keywords, commonest first, with the number of training rows that have each."""
+    """Keywords, commonest first, with the number of training rows and items that have each."""
 
     def __init__(self, names: Sequence[str], counts: np.ndarray, phrases: bool) -> None:
         self.names, self.counts, self.phrases = list(names), counts, phrases
-        self.numbers = {name: number for number, name in enumerate(self.names)}
+        self.numbers = {name: number for number, name in enumerate(self.names) if name}
 
     @classmethod
-    def from_log(cls, log: Log, settings: TextSettings) -> "Vocabulary":
-        counts: Counter[str] = Counter()
-        uses = np.bincount(log.query, minlength=len(log.queries))
-        for query, rows in zip(log.queries, uses.tolist(), strict=True):
+    def from_log(
+        cls, log: Log, settings: TextSettings, content: Sequence[Sequence[str]] = ()
+    ) -> "Vocabulary":
+        """`content` has each item's keywords. Only items with rows can teach what theirs mean."""
+        chosen = np.unique(log.item).tolist() if len(content) else []
+        counts = Counter(keyword for item in chosen for keyword in content[item])
+        for query, rows in log.query_uses():
             for keyword in keywords(words(query), settings.phrases):
                 counts[keyword] += rows
         common = [name for name, count in counts.items() if count >= settings.min_count]
@@ -40,3 +43,8 @@ class Vocabulary:
     def bags(self, queries: Iterable[str]) -> sp.csr_array:
         """Return a 0/1 matrix of queries by keywords."""
         return bag_matrix([self.known(words(query)) for query in queries], len(self))
+
+    def content_bags(self, content: Iterable[Sequence[str]]) -> sp.csr_array:
+        """Return a 0/1 matrix of items by keywords."""
+        numbers = self.numbers
+        return bag_matrix([[numbers[k] for k in own if k in numbers] for own in content], len(self))

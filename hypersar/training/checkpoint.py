@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from hypersar.storage.container import FORMAT_VERSION, check_version
+from hypersar.storage.migrations import CHECKPOINT
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import atomic
 
@@ -18,21 +18,24 @@ from hypersar.util.files import atomic
 class Progress:
     """How far a run has come. `history` has a record for each epoch of every stage so far.
 
-    The stage "stopping" watches valid to find `best_epoch` and the `choice` of options;
-    "final" trains for a set time.
+    The stage "stopping" watches valid, a `trial` at a time, to find `best_epoch` and the `choice`
+    of options, and then the blend's `networks`. "final" trains for a set time.
     Random draws follow from the seed and the epoch, so the sampler has no state to keep.
     """
 
     stage: str = ""
+    trial: int = 0
     epoch: int = 0
     best_epoch: int = 0
     best_score: float = -1.0
-    choice: dict[str, float] = field(default_factory=dict)
+    choice: dict[str, Any] = field(default_factory=dict)
+    networks: dict[str, dict[str, list]] = field(default_factory=dict)
+    gains: dict[str, dict[str, float]] = field(default_factory=dict)
     history: list[dict[str, Any]] = field(default_factory=list)
 
 
 def save_checkpoint(path: Path, progress: Progress, tensors: dict[str, Tensor]) -> None:
-    facts = {"format_version": FORMAT_VERSION, "progress": asdict(progress)}
+    facts = {"format_version": CHECKPOINT.version, "progress": asdict(progress)}
     with atomic(path) as draft:
         try:
             save_file(tensors, draft, metadata={"hypersar": json.dumps(facts)})
@@ -49,5 +52,5 @@ def load_checkpoint(path: Path) -> tuple[Progress, dict[str, Tensor]]:
         raise HypersarError(
             f"The checkpoint {path} is truncated or damaged ({error}). Delete it to start again."
         ) from error
-    check_version(facts, path)
-    return Progress(**facts["progress"]), tensors
+    version = CHECKPOINT.version_of(facts, path)
+    return Progress(**CHECKPOINT.upgrade(facts["progress"], version)), tensors

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import torch
@@ -10,12 +11,16 @@ from torch import Tensor
 
 from hypersar.util.errors import HypersarError
 
+# Processes wait for one another through whole evaluations. torchrun ends a job whose process died.
+PATIENCE = timedelta(hours=24)
+
 
 @dataclass(frozen=True)
 class Processes:
     device: torch.device
     rank: int = 0
     size: int = 1
+    local_size: int = 1
 
     @classmethod
     def alone(cls, device: str) -> "Processes":
@@ -31,13 +36,20 @@ class Processes:
         alone = cls.alone(device)
         if int(os.environ.get("WORLD_SIZE", "1")) == 1:
             return alone
-        place = alone.device
+        place, local_size = alone.device, int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
         if place.type == "cuda":
+            if local_size > (count := torch.cuda.device_count()):
+                raise HypersarError(
+                    f"{local_size} processes were started here, and there are {count} GPUs. "
+                    f"Use --nproc-per-node={count}, or device=cpu."
+                )
             place = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
             torch.cuda.set_device(place)
         if not dist.is_initialized():
-            dist.init_process_group("nccl" if place.type == "cuda" else "gloo")
-        return cls(place, dist.get_rank(), dist.get_world_size())
+            # Each tensor goes by its own device's backend, so NCCL starts only if a GPU is used.
+            has_nccl = torch.cuda.is_available() and dist.is_nccl_available()
+            dist.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=PATIENCE)
+        return cls(place, dist.get_rank(), dist.get_world_size(), local_size)
 
     @property
     def leads(self) -> bool:
@@ -45,7 +57,7 @@ class Processes:
         return self.rank == 0
 
     def add_up(self, tensors: list[Tensor]) -> None:
-        """Replace each tensor by its sum over the processes."""
+        """Replace each tensor by its sum over all processes."""
         if self.size > 1:
             for work in [dist.all_reduce(tensor, async_op=True) for tensor in tensors]:
                 work.wait()

@@ -1,126 +1,204 @@
-"""From a data set and settings to a model that ranks."""
+"""From a data set and settings to a ranker."""
 
-import importlib
 import logging
 import time
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
-import torch
+import numpy as np
 
 from hypersar.data.dataset import Dataset
 from hypersar.data.log import Log
 from hypersar.data.split import TEST, TRAIN, VALID
-from hypersar.models.base import BaseModel, Corpus
+from hypersar.data.timeline import people_come_back
+from hypersar.evaluation.replay import Replay
+from hypersar.models.base import MODELS, BaseModel, Corpus
 from hypersar.models.trainable import TrainableModel
+from hypersar.ranking.blend import STARTING_WEIGHTS, Blend, Network
+from hypersar.ranking.counting import with_items_placed, with_signals
 from hypersar.ranking.ranker import Ranker
+from hypersar.signals.base import SIGNALS
+from hypersar.signals.context import Histories
+from hypersar.signals.placing import Placer
+from hypersar.signals.scorers.base import Scorer
+from hypersar.signals.scorers.cosine import CosineScorer
 from hypersar.signals.scorers.dot import DotScorer
+from hypersar.text.attributes import content_keywords
 from hypersar.text.embedders import build_embedder
 from hypersar.text.features import KeywordFeatures, KeywordGuesser
+from hypersar.text.index import TextIndex
 from hypersar.text.keyphrases import collect_keyphrases
 from hypersar.text.queries import QueryReader
 from hypersar.text.vocabulary import Vocabulary
-from hypersar.training.stopping import MIN_VALID_ROWS, Stages
-from hypersar.util.errors import HypersarError
-from hypersar.util.limits import refuse_unless_fits
+from hypersar.training.blend import learn_blend
+from hypersar.training.epochs import Epochs
+from hypersar.training.memory_estimate import refuse_unless_it_fits
+from hypersar.training.stopping import MIN_VALID_ROWS, Choice, Validator, stop_on_valid
 from hypersar.util.settings import Settings
 
 logger = logging.getLogger(__name__)
-LAST_FITTED_PART = {"valid": TRAIN, "test": VALID, "none": TEST}
+SCORED_PART = {"valid": VALID, "test": TEST}
 UNWATCHED_EPOCHS = 20
-# Fitted to the peaks that scripts/scaling.py measures.
-VECTOR_COPIES, BYTES_A_ROW = 24, 300
+READING = ("columns", "item_columns", "min_rating", "time_format", "format", "item_format", "nulls")
 
 
 @dataclass
 class Fitting:
     settings: Settings
-    stages: Stages
+    dataset: Dataset
+    epochs: Epochs
     embed_seconds: float = field(default=0.0, init=False)
 
-    def fit(self, dataset: Dataset) -> Ranker:
-        """Fit on the rows that `eval` allows. Without `train.epochs`, stop on valid and refit."""
-        last_part = LAST_FITTED_PART[self.settings.eval]
-        if not issubclass(self._model_class(), TrainableModel):
-            return self._ranker(self.build(dataset.up_to(last_part)))
-        self._refuse_unless_fits(dataset.log, int((dataset.part <= last_part).sum()))
-        epochs = self.settings.train.epochs
-        if epochs is None and (dataset.part == VALID).sum() < MIN_VALID_ROWS:
-            epochs = min(UNWATCHED_EPOCHS, self.settings.train.max_epochs)
-            logger.info("Too few valid rows to stop on: training for %d epochs.", epochs)
-        if epochs is None:
-            if self.stages.progress.stage != "final":
-                model = self.build(dataset.up_to(TRAIN))
-                self.stages.stop_on_valid(model, dataset.only(VALID), not dataset.published)
-                if last_part == TRAIN:
-                    return self._ranker(model)
-                del model
-            epochs = self.stages.progress.best_epoch
-        model = self.build(dataset.up_to(last_part))
-        self.stages.train(model, epochs)
-        return self._ranker(model)
+    def fit(self) -> Ranker:
+        """Fit on the rows that `eval` and `refit` allow.
 
-    def build(self, log: Log) -> Any:
-        settings, model_class = self.settings, self._model_class()
+        Without `train.epochs`, valid first stops a model fitted on train, and fits the blend.
+        """
+        settings, progress = self.settings, self.epochs.progress
+        log, count = self.dataset.up_to(self.last_part), settings.train.epochs
         if not len(log):
-            raise HypersarError("There are no training rows.")
-        vocabulary, features = Vocabulary.from_log(log, settings.text), None
-        if model_class.uses_embedder and len(vocabulary):
+            return self._finished(
+                self._ranker(Corpus(log, Vocabulary([], np.zeros(0), False), None), None)
+            )
+        is_trained = issubclass(self.kind, TrainableModel)
+        if is_trained:
+            refuse_unless_it_fits(settings, log, self.epochs.processes)
+        if count is not None or (self.dataset.part == VALID).sum() < MIN_VALID_ROWS:
+            progress.choice = self.kind.trials(settings.model_options, log)[0]
+            if is_trained and count is None:
+                count = min(UNWATCHED_EPOCHS, settings.train.max_epochs)
+                logger.info("Too few valid rows to stop on: training for %d epochs.", count)
+        elif (is_trained or self._learns_blend) and progress.stage != "final":
+            if (ranker := self._watch_valid()) is not None:
+                return self._finished(ranker)
+        corpus = self.corpus(log)
+        model = self.build(corpus, progress.choice)
+        if isinstance(model, TrainableModel):
+            self.epochs.train(model, count or progress.best_epoch)
+        scorer = model.scorer()
+        del model
+        return self._finished(self._ranker(corpus, scorer))
+
+    @property
+    def last_part(self) -> int:
+        """The last of the parts that the model is fitted on."""
+        return SCORED_PART.get(self.settings.eval, TEST + 1) - 1 if self.settings.refit else TRAIN
+
+    @property
+    def kind(self) -> type[BaseModel]:
+        return MODELS[self.settings.model_name]
+
+    def corpus(self, log: Log) -> Corpus:
+        settings, features = self.settings, None
+        content = self._content if self.kind.reads_content(settings.model_options) else None
+        vocabulary = Vocabulary.from_log(log, settings.text, content or ())
+        if self.kind.uses_embedder and len(vocabulary):
             start = time.perf_counter()
             if embedder := build_embedder(settings.emb, log, settings.seed):
                 logger.info("Keyword vectors: %s.", embedder.description)
                 features = KeywordFeatures.fit(embedder, vocabulary.names, settings.emb.components)
             self.embed_seconds += time.perf_counter() - start
-        return model_class(Corpus(log, vocabulary, features), settings.model_options, settings.seed)
+        return Corpus(log, vocabulary, features, content and vocabulary.content_bags(content))
 
-    def _refuse_unless_fits(self, log: Log, rows: int) -> None:
-        train, processes, dim = (
-            self.settings.train,
-            self.stages.processes,
-            self.settings.model_options.dim,
-        )
-        batch = min(rows, train.batch_size or rows // train.steps_per_epoch) // processes.size
-        nodes = len(log.users) + len(log.items)
-        vectors = 4 * dim * VECTOR_COPIES * (nodes + batch)
-        job = f"Training on {rows:,} rows with {nodes:,} users and items"
-        fix = "Lower model.dim, raise train.steps_per_epoch, or leave out rare users and items."
-        if processes.device.type == "cuda":
-            available = torch.cuda.get_device_properties(processes.device).total_memory
-            refuse_unless_fits(vectors, f"{job} on this GPU", fix, available)
-            vectors = 0
-        refuse_unless_fits(vectors + BYTES_A_ROW * rows, job, fix)
+    def build(self, corpus: Corpus, choice: Choice) -> Any:
+        return self.kind(corpus, replace(self.settings.model_options, **choice), self.settings.seed)
 
-    def _model_class(self) -> type[BaseModel]:
-        return importlib.import_module(
-            "hypersar.models."
-            + ("" if self.settings.model_name == "hypersar" else "baselines.")
-            + self.settings.model_name
-        ).Model
+    def _watch_valid(self) -> Ranker | None:
+        """Fit on train, and note what valid makes of it. Return it, unless a refit is to follow."""
+        progress, corpus = self.epochs.progress, self.corpus(self.dataset.up_to(TRAIN))
+        valid, is_last = Replay(self.dataset.only(VALID)), self.last_part == TRAIN
+        if issubclass(self.kind, TrainableModel):
+            trials = self.kind.trials(self.settings.model_options, corpus.log)
+            validate = Validator(corpus.log, valid, self._returns, self.epochs.processes)
+            scorer = stop_on_valid(
+                self.epochs, trials, partial(self.build, corpus), validate
+            ).scorer()
+        else:
+            scorer = self.build(corpus, {}).scorer()
+        if not (is_last or self._learns_blend):
+            return None
+        ranker = self._ranker(corpus, scorer, TRAIN)
+        if self._learns_blend:
+            logger.info("Fitting the blend on valid.")
+            networks, progress.gains = learn_blend(ranker, valid)
+            progress.networks = {kind: network.as_lists() for kind, network in networks.items()}
+        return ranker if is_last else None
 
-    def _ranker(self, model: BaseModel) -> Ranker:
-        settings, corpus = self.settings, model.corpus
-        scorer = model.scorer()
-        scorer.learn_fold_in(corpus.seen)
+    def _ranker(self, corpus: Corpus, scorer: Scorer | None, part: int | None = None) -> Ranker:
+        settings, log, features = self.settings, corpus.log, corpus.features
+        rejected = self.dataset.rejected_up_to(self.last_part if part is None else part)
+        histories = Histories.of(log).rejecting(rejected)
         guesser = None
-        if settings.text.embed_unseen and corpus.features and isinstance(scorer, DotScorer):
-            guesser = KeywordGuesser.fit(corpus.features, scorer.keywords, corpus.vocabulary.counts)
-        return Ranker(
-            users=corpus.log.users,
-            items=corpus.log.items,
-            titles=corpus.log.catalogue.titles,
-            seen=corpus.seen,
-            scorer=scorer,
-            reader=QueryReader(corpus.vocabulary, settings.text.correct_spelling, guesser),
-            keyphrases=collect_keyphrases(corpus.log, settings.keyphrases),
+        if scorer is not None:
+            scorer.learn_fold_in(histories.seen)
+        if settings.text.embed_unseen and features and isinstance(scorer, DotScorer):
+            guesser = KeywordGuesser.fit(features, scorer.keywords, corpus.vocabulary.counts)
+        weights = self.kind.weights or (STARTING_WEIGHTS if self._signals else {})
+        ranker = Ranker(
+            histories,
+            scorer,
+            QueryReader(
+                corpus.vocabulary, tolerant=settings.text.correct_spelling, guesser=guesser
+            ),
+            self._returns,
+            blend=Blend(dict(weights)),
+            placer=self._placer(corpus, scorer),
+            reading={key: value for key, value in asdict(settings.data).items() if key in READING},
             about={
                 "model": settings.model_name,
                 "recipe": settings.recipe_name,
-                "emb": settings.emb.label if corpus.features else "random",
-                "vectors": corpus.features.embedder.description if corpus.features else None,
+                "emb": settings.emb.label if features else "random",
+                "vectors": features.embedder.description if features else None,
                 "data": settings.data.name,
-                "rows": len(corpus.log),
+                "rows": len(log),
+                "device": str(self.epochs.processes.device.type),
             },
         )
+        ranker = with_items_placed(ranker, np.setdiff1d(np.arange(len(log.items)), log.item))
+        return with_signals(ranker, self._signals, self._index)
+
+    def _finished(self, ranker: Ranker) -> Ranker:
+        learnt = self.epochs.progress.networks
+        blend = Blend(
+            ranker.blend.weights, {kind: Network.of_lists(learnt[kind]) for kind in learnt}
+        )
+        keyphrases = collect_keyphrases(ranker.log, self.settings.keyphrases)
+        return replace(ranker, blend=blend, keyphrases=keyphrases)
+
+    def _placer(self, corpus: Corpus, scorer: Scorer | None) -> Placer | None:
+        if corpus.content is None or not isinstance(scorer, CosineScorer):
+            return None
+        embedder = corpus.features.embedder if corpus.features else None
+        trained, start = np.unique(corpus.log.item), time.perf_counter()
+        parts = corpus.content, corpus.log.catalogue.titles, scorer.directions, corpus.popularity
+        encoder = embedder if embedder is not None and embedder.reads_sentences else None
+        placer = Placer.fit(*(part[trained] for part in parts), encoder)
+        self.embed_seconds += time.perf_counter() - start if encoder else 0
+        return placer
+
+    @cached_property
+    def _signals(self) -> list[str]:
+        """A catalogue with no log is searched by its text, whatever the model."""
+        needed = () if len(self.dataset.log) else ("text", "content")
+        tags = dict.fromkeys([*self.kind.signals, *self.settings.signals, *needed])
+        return [SIGNALS[tag].tag for tag in tags]
+
+    @property
+    def _learns_blend(self) -> bool:
+        return self.settings.blend and bool(self.settings.signals)
+
+    @cached_property
+    def _returns(self) -> bool:
+        return not self.dataset.published and people_come_back(self.dataset.up_to(self.last_part))
+
+    @cached_property
+    def _index(self) -> TextIndex | None:
+        return TextIndex.of(self.dataset.log.catalogue) if self._signals else None
+
+    @cached_property
+    def _content(self) -> list[list[str]]:
+        return content_keywords(self.dataset.log.catalogue)
 
 
 def announce(dataset: Dataset) -> None:

@@ -1,147 +1,117 @@
-"""Run a trainer epoch by epoch: checkpoints, the progress bar, and stopping on valid."""
+"""Early stopping: train each trial until valid stops improving, and keep the best of them."""
 
 import logging
-import math
-import time
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from rich.progress import Progress as ProgressBar
 
 from hypersar.data.log import Log
 from hypersar.evaluation.metrics import per_row
-from hypersar.evaluation.ranks import rank_rows
+from hypersar.evaluation.replay import Replay
 from hypersar.models.trainable import TrainableModel
+from hypersar.ranking.ranker import Ranker
+from hypersar.signals.context import Histories
+from hypersar.signals.scorers.base import Scorer
 from hypersar.text.queries import QueryReader
 from hypersar.training.allocator import recycled_memory
-from hypersar.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from hypersar.training.distributed import Processes
-from hypersar.training.trainer import Trainer, Weights, prefixed, under
-from hypersar.util.errors import HypersarError
-from hypersar.util.settings import TrainSettings
-from hypersar.util.terminal import progress_console
+from hypersar.training.epochs import Epochs
+from hypersar.training.trainer import prefixed, under
 
 logger = logging.getLogger(__name__)
 # A deep cut-off moves more smoothly from epoch to epoch than NDCG@20 does.
 STOPPING_METRIC = "ndcg@100"
-WATCHED_ROWS = 10_000
+WATCHED = f"valid_{STOPPING_METRIC}"
+WATCHED_REQUESTS = 6_000
 # Fewer valid rows than this are noise.
 MIN_VALID_ROWS = 100
+# A trial is given up when it is this far behind what an earlier one had after as many epochs.
+HOPELESS = 0.93
+Choice = dict[str, Any]
 
 
 class Validator:
-    """Scores a model on the valid rows of a fixed sample of users."""
+    """Scores a model alone, with no signals, on a fixed sample of the valid requests."""
 
-    def __init__(
-        self, model: TrainableModel, valid: Log, repeats: bool, processes: Processes
-    ) -> None:
-        draw = np.random.default_rng(0).random(len(valid.users))[valid.user]
-        chosen = np.argsort(draw, kind="stable")[:WATCHED_ROWS]
-        self.rows = valid.take(np.array_split(chosen, processes.size)[processes.rank])
-        self.queries = QueryReader(model.corpus.vocabulary).read_all(list(self.rows.queries))
-        self.model, self.repeats, self.processes = model, repeats, processes
+    def __init__(self, train: Log, valid: Replay, returns: bool, processes: Processes) -> None:
+        self.histories, self.valid = Histories.of(train), valid
+        self.returns, self.processes = returns, processes
 
-    def __call__(self) -> float:
-        seen = self.model.corpus.seen
-        ranks = rank_rows(self.model.scorer(), self.queries, self.rows, seen, self.repeats)
-        return float(per_row(STOPPING_METRIC, np.concatenate(self.processes.gather(ranks))).mean())
+    def __call__(
+        self, model: TrainableModel, scorer: Scorer, among: np.ndarray | None = None
+    ) -> float:
+        processes = self.processes
+        if self.valid.has_histories:
+            scorer.learn_fold_in(self.histories.seen)
+        ranker = Ranker(self.histories, scorer, QueryReader(model.corpus.vocabulary), self.returns)
+        own = np.array_split(self.valid.sample(WATCHED_REQUESTS, among), processes.size)
+        ranks = self.valid.rank(ranker, own[processes.rank])[1]
+        return float(
+            per_row(STOPPING_METRIC, np.sort(np.concatenate(processes.gather(ranks)))).mean()
+        )
 
 
-@dataclass
-class Stages:
-    """Takes a run through "stopping", "final" or both, from its checkpoint if there is one."""
-
-    settings: TrainSettings
-    processes: Processes
-    checkpoint: Path | None = None
-    progress: Progress = field(default_factory=Progress)
-    saved: Weights = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if self.checkpoint is not None:
-            found = None
-            if self.processes.leads and self.checkpoint.exists():
-                found = load_checkpoint(self.checkpoint)
-            if found := self.processes.gather(found)[0]:
-                self.progress, self.saved = found
-                logger.info("Resuming after %s epoch %d.", found[0].stage, found[0].epoch)
-
-    @recycled_memory()
-    def stop_on_valid(self, model: TrainableModel, valid: Log, repeats: bool) -> None:
-        """Train until valid stops improving, and leave the model at its best."""
-        settings, progress = self.settings, self.progress
-        best = under("best", self.saved)
-        trainer = self._enter("stopping", model)
-        validate = Validator(model, valid, repeats, self.processes)
-        patience = settings.patience * settings.check_every
-        while progress.epoch < min(settings.max_epochs, progress.best_epoch + patience):
-            record = self._epoch(trainer, None)
+@recycled_memory()
+def stop_on_valid(
+    epochs: Epochs,
+    trials: Sequence[Choice],
+    build: Callable[[Choice], TrainableModel],
+    validate: Validator,
+) -> TrainableModel:
+    """Return the best model that any trial reached. `epochs.progress` says which, and when."""
+    progress, settings = epochs.progress, epochs.settings
+    best = under("best", epochs.saved)
+    for number in range(progress.trial, len(trials)):
+        if len(trials) > 1:
+            logger.info("Trying %s.", _spelt(trials[number]))
+        model = build(trials[number])
+        trainer = epochs.enter("stopping", model, number)
+        while not _is_over(epochs):
+            record = epochs.run(trainer, None)
             if progress.epoch % settings.check_every == 0 or progress.epoch == settings.max_epochs:
                 weights = trainer.result()
                 with trainer.swapped_in(weights):
-                    record[f"valid_{STOPPING_METRIC}"] = score = validate()
+                    record[WATCHED] = score = validate(model, model.scorer())
                 if score > progress.best_score:
-                    progress.best_epoch, progress.best_score, best = progress.epoch, score, weights
-            self._finish_epoch(trainer.state() | prefixed("best", best), record)
-        logger.info("Valid was best after %d epochs.", progress.best_epoch)
-        trainer.assign(best)
-        self._choose(model, valid.take(~valid.is_search), repeats)
+                    progress.best_epoch, progress.best_score = progress.epoch, score
+                    progress.choice, best = dict(trials[number]), weights
+            epochs.finish(trainer.state() | prefixed("best", best), record)
+    del trainer
+    if any(progress.choice.get(name) != value for name, value in trials[-1].items()):
+        del model
+        model = build(progress.choice)
+    model.load_state_dict(best)
+    logger.info("Valid was best after %d epochs.", progress.best_epoch)
+    progress.choice = progress.choice | _best_variant(model, validate)
+    model.choose(progress.choice)
+    if progress.choice:
+        logger.info("Valid chose %s.", _spelt(progress.choice))
+    return model
 
-    def _choose(self, model: TrainableModel, rows: Log, repeats: bool) -> None:
-        choices, scores = model.rec_choices(), []
-        if not choices or len(rows) < MIN_VALID_ROWS:
-            return
-        validate = Validator(model, rows, repeats, self.processes)
-        for choice in choices:
-            model.choose(choice)
-            scores.append(validate())
-        self.progress.choice = choices[int(np.argmax(scores))]
-        model.choose(self.progress.choice)
-        for name, value in self.progress.choice.items():
-            logger.info("Valid chose model.%s=%g.", name, value)
 
-    @recycled_memory()
-    def train(self, model: TrainableModel, epochs: int) -> None:
-        model.choose(self.progress.choice)
-        trainer = self._enter("final", model)
-        while self.progress.epoch < epochs:
-            record = self._epoch(trainer, epochs)
-            self._finish_epoch(trainer.state(), record)
-        trainer.assign(trainer.result())
+def _is_over(epochs: Epochs) -> bool:
+    progress, settings = epochs.progress, epochs.settings
+    checks = [record for record in progress.history if WATCHED in record]
+    own = [record for record in checks if record["trial"] == progress.trial]
+    peak = max(own, key=lambda record: record[WATCHED], default={"epoch": 0})
+    if progress.epoch >= min(
+        settings.max_epochs, peak["epoch"] + settings.patience * settings.check_every
+    ):
+        return True
+    rivals = [
+        r[WATCHED] for r in checks if r["trial"] < progress.trial and r["epoch"] <= progress.epoch
+    ]
+    return len(own) > 1 and peak[WATCHED] < HOPELESS * max(rivals, default=0)
 
-    def _enter(self, stage: str, model: TrainableModel) -> Trainer:
-        trainer = Trainer(model, self.settings, self.processes)
-        if self.progress.stage == stage:
-            trainer.restore(self.saved)
-        else:
-            self.progress.stage, self.progress.epoch = stage, 0
-        self.saved = {}
-        return trainer
 
-    def _epoch(self, trainer: Trainer, epochs: int | None) -> dict[str, float]:
-        number, start = self.progress.epoch + 1, time.perf_counter()
-        shown = (
-            self.processes.leads
-            and progress_console.is_terminal
-            and logger.isEnabledFor(logging.INFO)
-        )
-        with ProgressBar(console=progress_console, transient=True, disable=not shown) as bar:
-            task = bar.add_task(f"epoch {number} of {epochs or '?'}", total=trainer.steps)
-            loss = trainer.epoch(number, lambda: bar.advance(task))
-        if not (math.isfinite(loss) and all(w.sum().isfinite() for w in trainer.weights.values())):
-            kept = " The last good checkpoint is kept." if self.checkpoint and number > 1 else ""
-            raise HypersarError(
-                f"The loss turned NaN or infinite in epoch {number}. The likely cause is that "
-                f"train.lr={self.settings.lr:g} is too high.{kept}"
-            )
-        self.progress.epoch = number
-        return {"loss": loss, "seconds": time.perf_counter() - start}
+def _best_variant(model: TrainableModel, validate: Validator) -> Choice:
+    if (~validate.valid.rows.is_search).sum() < MIN_VALID_ROWS:
+        return {}
+    is_rec = ~validate.valid.is_search()
+    scored = [(validate(model, scorer, is_rec), choice) for choice, scorer in model.rec_variants()]
+    return max(scored, key=lambda pair: pair[0])[1] if scored else {}
 
-    def _finish_epoch(self, state: Weights, record: dict[str, float]) -> None:
-        progress = self.progress
-        progress.history.append({"stage": progress.stage, "epoch": progress.epoch, **record})
-        if self.checkpoint is not None and self.processes.leads:
-            save_checkpoint(self.checkpoint, progress, state)
-        figures = ", ".join(f"{name} {value:.4g}" for name, value in record.items())
-        logger.info("%s epoch %d: %s", progress.stage, progress.epoch, figures)
+
+def _spelt(choice: Choice) -> str:
+    return ", ".join(f"model.{name}={str(value).lower()}" for name, value in choice.items())

@@ -13,8 +13,16 @@ from hypersar.models.trainable import TrainableModel
 from hypersar.training.distributed import Processes
 from hypersar.util.settings import TrainSettings
 
-MIN_BATCH_ROWS = 64
+MIN_BATCH_ROWS, PACED_ROWS = 64, 4096
 Weights = dict[str, Tensor]
+
+
+def batch_size(settings: TrainSettings, rows: int, pace: int = 1) -> int:
+    """A bounded number of steps, each propagating once, keeps an epoch linear in the log."""
+    usual = math.ceil(rows / settings.steps_per_epoch)
+    return settings.batch_size or max(
+        math.ceil(usual / pace), min(usual, PACED_ROWS), MIN_BATCH_ROWS
+    )
 
 
 class Trainer:
@@ -26,10 +34,7 @@ class Trainer:
         self.model, self.settings, self.processes = model.to(processes.device), settings, processes
         self.weights: Weights = dict(model.named_parameters())
         self.rows = len(model.user)
-        # A bounded number of steps, each propagating once, keeps an epoch linear in the log.
-        self.batch_size = settings.batch_size or max(
-            math.ceil(self.rows / settings.steps_per_epoch), MIN_BATCH_ROWS
-        )
+        self.batch_size = batch_size(settings, self.rows, model.pace)
         self.steps = math.ceil(self.rows / self.batch_size)
         free = [weight for name, weight in self.weights.items() if name.endswith("gates")]
         decayed = [weight for name, weight in self.weights.items() if not name.endswith("gates")]

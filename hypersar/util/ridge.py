@@ -1,6 +1,9 @@
-"""Ridge regression with a free intercept."""
+"""Ridge regression."""
 
 import numpy as np
+import scipy.sparse as sp
+
+MAX_STEPS, TOLERANCE = 50, 1e-3
 
 
 def ridge(
@@ -17,3 +20,30 @@ def ridge(
     weighted = x.T * weights
     slopes = np.linalg.solve(weighted @ x + penalty * np.eye(x.shape[1]), weighted @ y)
     return slopes.astype(np.float32), (shares @ y - centre @ slopes).astype(np.float32)
+
+
+def sparse_ridge(x: sp.csr_array, y: np.ndarray, penalty: float, weights: np.ndarray) -> np.ndarray:
+    """Return slopes with no intercept, by conjugate gradients on all targets at once."""
+    x = sp.csr_array(x, dtype=np.float32)
+    weighted = sp.csr_array(x.T @ sp.diags_array(weights.astype(np.float32)))
+    residual = weighted @ y.astype(np.float32)
+    slopes, direction, size = (
+        np.zeros_like(residual),
+        residual.copy(),
+        _columnwise(residual, residual),
+    )
+    enough = TOLERANCE**2 * size
+    for _ in range(MAX_STEPS):
+        if (size <= enough).all():
+            break
+        image = weighted @ (x @ direction) + np.float32(penalty) * direction
+        step = size / _columnwise(direction, image).clip(1e-30)
+        slopes += step * direction
+        residual -= step * image
+        size, earlier = _columnwise(residual, residual), size
+        direction = residual + size / earlier.clip(1e-30) * direction
+    return slopes
+
+
+def _columnwise(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", first, second)

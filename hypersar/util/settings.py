@@ -179,7 +179,7 @@ class TrainSettings:
 
 @dataclass
 class Settings:
-    """`model_options` is the `Options` of the module `hypersar.models.<model_name>`."""
+    """`model_options` is of the `options_type` of the model whose tag is `model_name`."""
 
     data: DataSettings
     text: TextSettings
@@ -189,6 +189,9 @@ class Settings:
     model_name: str
     model_options: Any
     recipe_name: str
+    signals: list[str]
+    blend: bool
+    refit: bool
     eval: str
     seed: int
     device: str

@@ -1,12 +1,101 @@
-"""The best k of a line of scores."""
+"""The best k of each line of scores. Ties go to the lower number; LEFT_OUT never appears."""
 
+import numba
 import numpy as np
 
-LEFT_OUT = -np.inf
+from hypersar.util.compiled import compiled
+
+LEFT_OUT, NOTHING = -np.inf, -1
+RUN = 64
 
 
 def top_k(scores: np.ndarray, k: int) -> np.ndarray:
-    """Return up to k items, best first. Ties go to the lower number; LEFT_OUT never appears."""
-    floor = np.partition(scores, -k)[-k] if k < len(scores) else LEFT_OUT
-    candidates = np.flatnonzero(scores >= floor if floor > LEFT_OUT else scores > LEFT_OUT)
-    return candidates[np.argsort(-scores[candidates], kind="stable")[:k]]
+    """Return up to k places of one line, best first."""
+    best = top_of_lines(scores[None], k)[0]
+    return best[best != NOTHING]
+
+
+def top_of_lines(scores: np.ndarray, k: int) -> np.ndarray:
+    """Return [lines, k] places, best first, padded with NOTHING. k stops at the lines' length."""
+    best = np.full((len(scores), min(k, scores.shape[1])), NOTHING, np.int64)
+    if best.size:
+        _top_of_lines(np.ascontiguousarray(scores, np.float32), best)
+    return best
+
+
+@numba.njit(inline="always")
+def _is_worse(value: float, item: int, other_value: float, other_item: int) -> bool:
+    return (value < other_value) | ((value == other_value) & (item > other_item))
+
+
+@compiled()
+def _sink(values: np.ndarray, items: np.ndarray, size: int, value: float, item: int) -> None:
+    """Replace the root of a heap whose root is its worst entry."""
+    place = 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        if child + 1 < size:
+            child += _is_worse(values[child + 1], items[child + 1], values[child], items[child])
+        if not _is_worse(values[child], items[child], value, item):
+            break
+        values[place], items[place] = values[child], items[child]
+        place = child
+    values[place], items[place] = value, item
+
+
+@compiled()
+def _sort(values: np.ndarray, items: np.ndarray) -> None:
+    for size in range(len(items) - 1, 0, -1):
+        worst_value, worst_item = values[0], items[0]
+        _sink(values, items, size, values[size], items[size])
+        values[size], items[size] = worst_value, worst_item
+
+
+@compiled()
+def _top_of_lines(scores: np.ndarray, best: np.ndarray) -> None:
+    values = np.empty(best.shape[1], np.float32)
+    for line in range(len(scores)):
+        items = best[line]
+        values[:] = LEFT_OUT
+        for start in range(0, scores.shape[1], RUN):
+            run, floor = scores[line, start : start + RUN], values[0]
+            # Counting has no branch, so most runs are passed over many scores at a time.
+            better = 0
+            for place in range(len(run)):
+                better += run[place] > floor
+            for place in range(len(run) if better else 0):
+                if run[place] > values[0]:
+                    _sink(values, items, len(items), run[place], start + place)
+        _sort(values, items)
+
+
+@compiled()
+def top_of_sparse(
+    starts: np.ndarray, columns: np.ndarray, data: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `top_of_lines`, for the positive entries of a CSR matrix. Returns their values too."""
+    best = np.full((len(starts) - 1, k), NOTHING, np.int64)
+    kept = np.zeros(best.shape, np.float32)
+    for line in range(len(best)):
+        values, items = kept[line], best[line]
+        for entry in range(starts[line], starts[line + 1]):
+            if _is_worse(values[0], items[0], data[entry], columns[entry]):
+                _sink(values, items, k, data[entry], np.int64(columns[entry]))
+        _sort(values, items)
+    return best, kept
+
+
+@compiled()
+def ranks_in_lines(scores: np.ndarray, lines: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Return the place, from 1, of each item in its line, or 0 if it is left out."""
+    ranks = np.zeros(len(items), np.int32)
+    for row in range(len(items)):
+        line, item = scores[lines[row]], items[row]
+        if item < len(line) and line[item] > LEFT_OUT:
+            score, before, after, ahead = line[item], line[:item], line[item + 1 :], 0
+            for other in range(len(before)):
+                ahead += before[other] >= score
+            for other in range(len(after)):
+                ahead += after[other] > score
+            ranks[row] = ahead + 1
+    return ranks

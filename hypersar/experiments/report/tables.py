@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hypersar.evaluation.metrics import KINDS, METRICS, of_kind
+from hypersar.api.model import Model
+from hypersar.evaluation.metrics import KINDS, METRICS, of_kind, people_of
 from hypersar.experiments.report.groups import Group
 from hypersar.experiments.report.slices import HEAD_ITEM_USERS, RARE_WORD_ROWS, slices
 from hypersar.experiments.report.statistics import holm, paired_test
-from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
 
 
@@ -49,7 +49,7 @@ def tests(groups: list[Group], against: Group, metrics: list[str]) -> Table:
         | paired_test(
             group.values(metric)[:, chosen],
             against.values(metric)[:, chosen],
-            against.rows["user"].cat.codes.to_numpy()[chosen],
+            people_of(against.rows)[chosen],
         )
         for group in groups
         for kind in KINDS
@@ -95,7 +95,7 @@ def cost(groups: list[Group]) -> Table:
 def side_by_side(groups: list[Group], request: Request) -> Table:
     columns, remarks = {}, []
     for group in groups:
-        ranking = Ranker.load(group.folders[0].path).rank(request)
+        ranking = Model.load(group.folders[0].path).rank(request)
         names = [title or item for item, title in zip(ranking.items, ranking.titles, strict=True)]
         columns[group.label] = pd.Series(names, dtype=str)
         remarks += [f"{group.label}: {remark}" for remark in ranking.remarks()]

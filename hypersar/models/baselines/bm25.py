@@ -6,7 +6,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.models.base import BaseModel
-from hypersar.models.baselines.popular import keyword_items
 from hypersar.signals.scorers.keyword import KeywordScorer
 from hypersar.util.errors import import_extra
 
@@ -21,10 +20,14 @@ class Options:
 
 
 class Model(BaseModel):
+    tag, options_type = "bm25", Options
+
     def scorer(self) -> KeywordScorer:
         bm25s, corpus = import_extra("bm25s", "baselines"), self.corpus
         is_word = np.array([" " not in name for name in corpus.vocabulary.names], np.float32)
-        counts = sp.csr_array(keyword_items(corpus).T * is_word).astype(np.int64)
+        counts = sp.csr_array((corpus.bags.T @ corpus.log.query_counts).T * is_word).astype(
+            np.int64
+        )
         weights = sp.csr_array(counts.shape[::-1], dtype=np.float32)
         if counts.sum():
             tokens = np.repeat(counts.indices, counts.data)
@@ -36,4 +39,6 @@ class Model(BaseModel):
             index.index(corpus_ids, create_empty_token=False, show_progress=False)
             parts = tuple(index.scores[part] for part in ("data", "indices", "indptr"))
             weights = sp.csr_array(parts, shape=weights.shape)
-        return KeywordScorer(weights, TIE_BREAK * corpus.popularity / corpus.popularity.max())
+        return KeywordScorer(
+            weights, TIE_BREAK * corpus.popularity / (corpus.popularity.max() or 1)
+        )

@@ -27,6 +27,8 @@ class Options(EmbeddingOptions):
 
 
 class Model(fm.Model):
+    tag, options_type = "deepfm", Options
+
     def __init__(self, corpus: Corpus, options: Options, seed: int) -> None:
         super().__init__(corpus, options, seed)
         self.inner = self.normal(3, options.dim, options.hidden, std=(9 * options.dim) ** -0.5)
@@ -40,7 +42,7 @@ class Model(fm.Model):
         rate = self.options.dropout
         hidden = hidden * keep_mask(hidden.shape, rate, generator) / (1 - rate)
         deep = hidden @ self.outer * self.options.mlp_scale
-        return bpr(*((user + query) * items).sum(2) + deep).sum() / len(batch.whole)
+        return self.weighted(bpr(*((user + query) * items).sum(2) + deep), batch)
 
     def scorer(self) -> DeepScorer:
         inner, bias, outer = map(to_numpy, (self.inner, self.bias, self.outer))

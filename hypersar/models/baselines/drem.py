@@ -10,10 +10,10 @@ from hypersar.models.nn.sampling import Batch
 from hypersar.models.trainable import EmbeddingOptions, to_numpy
 from hypersar.signals.scorers.deep import TanhScorer
 
-Options = EmbeddingOptions
-
 
 class Model(fm.Model):
+    tag, options_type = "drem", EmbeddingOptions
+
     def __init__(self, corpus: Corpus, options: EmbeddingOptions, seed: int) -> None:
         super().__init__(corpus, options, seed)
         self.mixing = self.normal(options.dim, options.dim, std=(3 * options.dim) ** -0.5)
@@ -22,7 +22,7 @@ class Model(fm.Model):
     def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
         user, items, query = self.vectors(batch)
         context = user + torch.addmm(self.bias, query, self.mixing).tanh()
-        return binary_cross_entropy(*(context * items).sum(2)).sum() / len(batch.whole)
+        return self.weighted(binary_cross_entropy(*(context * items).sum(2)), batch)
 
     def scorer(self) -> TanhScorer:
         plain = vars(super().scorer())

@@ -26,6 +26,8 @@ class Options(popular.Options):
 
 
 class Model(popular.Model):
+    tag, options_type = "ease", Options
+
     def scorer(self) -> EaseScorer:
         seen, options = self.corpus.seen, self.options
         side = min(seen.shape)

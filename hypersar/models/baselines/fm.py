@@ -8,14 +8,14 @@ from hypersar.models.base import Corpus
 from hypersar.models.nn.csr import SparseLinear
 from hypersar.models.nn.losses import bpr
 from hypersar.models.nn.sampling import Batch
-from hypersar.models.trainable import EmbeddingOptions, TrainableModel, gather, to_numpy
+from hypersar.models.trainable import EmbeddingOptions, TrainableModel, to_numpy
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.util.sparse import scale_rows
 
-Options = EmbeddingOptions
-
 
 class Model(TrainableModel):
+    tag, options_type = "fm", EmbeddingOptions
+
     def __init__(self, corpus: Corpus, options: EmbeddingOptions, seed: int) -> None:
         super().__init__(corpus, options, seed)
         self.keywords = self.normal(len(corpus.vocabulary), options.dim)
@@ -23,12 +23,12 @@ class Model(TrainableModel):
 
     def vectors(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """Return the users, the items [2, rows, width] (positive, negative) and the queries."""
-        user, items = gather(self.entities, self.triples(batch)).split([1, 2])
-        return user.squeeze(0), items, self.mean.lookup(self.keywords, self.query[batch.rows])
+        user, items = self.look_up(self.entities, batch)
+        return user, items, self.mean.lookup(self.keywords, self.query[batch.rows])
 
     def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
         user, items, query = self.vectors(batch)
-        return bpr(*((user + query) * items).sum(2)).sum() / len(batch.whole)
+        return self.weighted(bpr(*((user + query) * items).sum(2)), batch)
 
     def scorer(self) -> DotScorer:
         users, items = np.split(to_numpy(self.entities), [self.user_count])

@@ -10,7 +10,7 @@ from hypersar.models.base import Corpus
 from hypersar.models.nn import losses
 from hypersar.models.nn.csr import SparseLinear
 from hypersar.models.nn.sampling import Batch
-from hypersar.models.trainable import EmbeddingOptions, TrainableModel, gather, to_numpy
+from hypersar.models.trainable import EmbeddingOptions, TrainableModel, to_numpy
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.util.sparse import scale_rows
 
@@ -26,6 +26,7 @@ class Options(EmbeddingOptions):
 class Model(TrainableModel):
     """The word vectors are frozen: the embedder's, or random ones under `emb=random`."""
 
+    tag, options_type = "jsr", Options
     uses_embedder = True
     words: Tensor
     has_keywords: Tensor
@@ -39,13 +40,13 @@ class Model(TrainableModel):
         self.mean = SparseLinear(scale_rows(corpus.bags))
 
     def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
-        user, items = gather(self.entities, self.triples(batch)).split([1, 2])
-        loss = losses.binary_cross_entropy(*(user * items).sum(2)).sum() / len(batch.whole)
+        user, items = self.look_up(self.entities, batch)
+        loss = self.weighted(losses.binary_cross_entropy(*(user * items).sum(2)), batch)
         if not len(self.words):
             return loss
         query, projected = self.query[batch.rows], items[0] @ self.projection
         searches = self.has_keywords[self.query[batch.whole]].sum().clamp(1)
-        weights = self.has_keywords[query] / searches
+        weights = self.has_keywords[query] * self.weight[batch.rows] / searches
         dtype = losses.product_dtype("auto", projected.device)
         log_z = losses.log_partition(projected, self.words, weights, dtype)
         matches = (projected * self.mean.lookup(self.words, query)).sum(1) @ weights

@@ -28,6 +28,8 @@ class Options(EmbeddingOptions):
 
 
 class Model(mf.Model):
+    tag, options_type = "lightgcn", Options
+
     def __init__(self, corpus: Corpus, options: Options, seed: int) -> None:
         super().__init__(corpus, options, seed)
         counts = corpus.log.user_items

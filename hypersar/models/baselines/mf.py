@@ -6,19 +6,19 @@ from torch import Tensor
 
 from hypersar.models.nn.losses import bpr
 from hypersar.models.nn.sampling import Batch
-from hypersar.models.trainable import EmbeddingOptions, TrainableModel, gather, to_numpy
+from hypersar.models.trainable import EmbeddingOptions, TrainableModel, to_numpy
 from hypersar.signals.scorers.dot import DotScorer
-
-Options = EmbeddingOptions
 
 
 class Model(TrainableModel):
+    tag, options_type = "mf", EmbeddingOptions
+
     def embeddings(self, batch: Batch | None = None) -> Tensor:
         return self.entities
 
     def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
-        user, items = gather(self.embeddings(batch), self.triples(batch)).split([1, 2])
-        return bpr(*(user * items).sum(2)).sum() / len(batch.whole)
+        user, items = self.look_up(self.embeddings(batch), batch)
+        return self.weighted(bpr(*(user * items).sum(2)), batch)
 
     @torch.no_grad()
     def scorer(self) -> DotScorer:

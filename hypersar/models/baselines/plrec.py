@@ -20,9 +20,11 @@ class Options:
 
 
 class Model(BaseModel):
+    tag, options_type = "plrec", Options
+
     def scorer(self) -> DotScorer:
         seen, rank = self.corpus.seen.astype(np.float64), self.options.rank
-        if rank < min(seen.shape):
+        if 0 < rank < min(seen.shape):
             _, singular, right = svds(seen, rank, rng=np.random.default_rng(self.seed))
         else:
             _, singular, right = np.linalg.svd(seen.toarray(), full_matrices=False)

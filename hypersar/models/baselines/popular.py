@@ -20,11 +20,13 @@ class Options:
 
 
 def keyword_items(corpus: Corpus) -> sp.csr_array:
-    """Count rows by keyword and item."""
+    """Sum the rows' weights by keyword and item."""
     return sp.csr_array(corpus.bags.T @ corpus.log.query_items)
 
 
 class Model(BaseModel):
+    tag, options_type = "popular", Options
+
     def scorer(self) -> KeywordScorer:
         """Score Σ_w p(item | w) + smoothing · p(item)."""
         users = self.corpus.popularity + 1

@@ -49,6 +49,16 @@ def host_can_look(tensor: Tensor) -> bool:
     return tensor.device.type == "cpu"
 
 
+def share_threads() -> int:
+    """Give Numba's kernels as many threads as torch has, and return that number."""
+    threads = torch.get_num_threads()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    if torch.get_num_threads() != threads:
+        # Numba shares OpenMP with torch, and on first use sets it to every core.
+        torch.set_num_threads(threads)
+    return threads
+
+
 def distinct(numbers: Tensor) -> tuple[Tensor | None, Tensor]:
     """Return the distinct numbers and each one's place among them; None stands for all."""
     return numbers.unique(return_inverse=True) if host_can_look(numbers) else (None, numbers)
@@ -134,11 +144,6 @@ class Csr(torch.nn.Module):
         active = np.zeros(0 if nonzero is None else len(x), np.uint8)
         if nonzero is not None:
             active[nonzero.numpy()] = 1
-        threads = torch.get_num_threads()
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-        if torch.get_num_threads() != threads:
-            # Numba shares OpenMP with torch, and on first use sets it to every core.
-            torch.set_num_threads(threads)
         csr_product(
             self.starts.numpy(),
             self.columns.numpy(),
@@ -153,7 +158,7 @@ class Csr(torch.nn.Module):
             dropout.seed,
             dropout.threshold,
             dropout.transposed,
-            threads,
+            share_threads(),
             out.numpy(),
         )
         return out

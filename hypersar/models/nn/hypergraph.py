@@ -1,4 +1,7 @@
-"""The hypergraph of a log: users, then items, then keywords, with one hyperedge a row."""
+"""The hypergraph of a log: users, then items, then keywords, with one hyperedge a row.
+
+An anonymous row joins only its item and its keywords.
+"""
 
 import numpy as np
 import scipy.sparse as sp

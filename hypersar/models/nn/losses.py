@@ -87,12 +87,6 @@ def _tiles(x: Tensor, logits_each: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, len(x), size)]
 
 
-def _softmax(logits: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the softmax and log Z, read off the largest entry to save a second exp."""
-    shares = logits.softmax(-1)
-    return shares, logits.amax(-1).float() - shares.amax(-1).float().log()
-
-
 class _StoredGradients(Function):
     """A loss whose forward pass works out the gradients too, while the logits are at hand."""
 
@@ -116,7 +110,10 @@ class _SampledSoftmax(_StoredGradients):
         margins = torch.empty_like(positive)
         for tile in _tiles(contexts, contexts.shape[1] * negatives.shape[1]):
             rows, columns = contexts[tile].to(dtype), negatives[tile].to(dtype)
-            shares, log_z = _softmax(torch.baddbmm(offsets[tile, None].to(dtype), rows, columns.mT))
+            logits = torch.baddbmm(offsets[tile, None].to(dtype), rows, columns.mT)
+            shares = logits.softmax(-1)
+            # log Z is read off the largest entry, to save a second exp.
+            log_z = logits.amax(-1).float() - shares.amax(-1).float().log()
             margins[tile] = log_z - positive[tile]
             pull = (margins[tile].sigmoid() * weights[tile]).unsqueeze(2).to(dtype)
             to_contexts[tile] = torch.bmm(shares, columns).mul_(pull)

@@ -14,7 +14,7 @@ class QueryMemory(torch.nn.Module):
     """Sums the items of a slot, over √count.
 
     Slot u holds user u's rec items. After those comes a slot for each of `keys`: a user and a
-    query that is one keyword. The last slot is empty, for the other searches.
+    query that is one keyword. The last slot is empty, for the other rows.
     """
 
     slot: Tensor
@@ -25,12 +25,12 @@ class QueryMemory(torch.nn.Module):
         log, vocabulary = corpus.log, corpus.vocabulary
         users = len(log.users)
         whole = np.array([vocabulary.numbers.get(phrase(text), -1) for text in log.queries])
-        keyed = whole[log.query] >= 0
+        keyed = (whole[log.query] >= 0) & ~log.is_anonymous
         keys = log.user[keyed] * len(vocabulary) + whole[log.query[keyed]]
         self.keys, key_of_row = np.unique(keys, return_inverse=True)
-        slot = np.where(log.is_search, users + len(self.keys), log.user)
+        slot = np.where(log.is_search | log.is_anonymous, users + len(self.keys), log.user)
         slot[keyed] = users + key_of_row
-        kept = keyed | ~log.is_search
+        kept = keyed | ~(log.is_search | log.is_anonymous)
         shape = (users + len(self.keys) + 1, len(log.items))
         members = count_pairs(slot[kept], log.item[kept], shape).sign()
         self.rec_items, self.search_items = members[:users], members[users:-1]

@@ -2,32 +2,29 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.text.queries import Query
+from hypersar.signals.context import Context
+from hypersar.util.registry import Registry
 
-NO_ITEMS = np.zeros(0, np.int64)
-
-
-@dataclass(frozen=True)
-class Context:
-    """A request in numbers.
-
-    `user` is -1 for someone who was not in training. `seen` is the user's training items, and
-    `history` the further items given with the request.
-    """
-
-    user: int
-    query: Query
-    seen: np.ndarray = field(default_factory=lambda: NO_ITEMS)
-    history: np.ndarray = field(default_factory=lambda: NO_ITEMS)
+SCORERS: Registry[type["Scorer"]] = Registry("scorer", "hypersar.signals.scorers")
 
 
 class Scorer(ABC):
-    """A dataclass whose fields are arrays, CSR matrices or JSON values, and so can be saved."""
+    """A dataclass whose fields are arrays, CSR matrices or JSON values, and so can be saved.
+
+    A saved model names it by its `tag`. A request's scores must not depend on its batch.
+    """
+
+    tag: ClassVar[str]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "tag" in vars(cls):
+            SCORERS[cls.tag] = cls
 
     @abstractmethod
     def scores(self, contexts: Sequence[Context]) -> np.ndarray:
@@ -37,18 +34,30 @@ class Scorer(ABC):
     def uses_query(self) -> bool:
         return True
 
-    @property
-    def is_personal(self) -> bool:
-        return True
+    def is_personal(self, context: Context) -> bool:
+        """Whether the scores for this context depend on whose it is."""
+        return context.user >= 0 or len(context.history) > 0
 
-    @property
-    def is_dot_product(self) -> bool:
-        return False
+    def understands(self, context: Context) -> bool:
+        return self.uses_query and bool(context.query.keywords or context.query.guessed)
 
     def learn_fold_in(self, seen: sp.csr_array) -> None:  # noqa: B027
         """Prepare to score from a history, where that takes any preparing."""
 
-    def similarities(self, item: int, seen: sp.csr_array) -> np.ndarray:
-        """Return each item's likeness to `item`: by default the cosine of their sets of users."""
-        users = seen.sum(axis=0).clip(1)
-        return (seen[:, [item]].T @ seen).toarray()[0] / np.sqrt(users * users[item])
+    def grown(self, items: int) -> "Scorer":
+        """Return a scorer for a catalogue that has grown. Items that it leaves out rank last."""
+        return self
+
+    def forgetting(self, users: np.ndarray) -> "Scorer":
+        """Return a scorer that holds nothing particular to these users."""
+        return self
+
+    def similarities(self, item: int, others: np.ndarray, seen: sp.csr_array) -> np.ndarray:
+        """Return the likeness of `others` to `item`."""
+        return shared_users(item, others, seen)
+
+
+def shared_users(item: int, others: np.ndarray, seen: sp.csr_array) -> np.ndarray:
+    """Return the cosines of items' sets of users."""
+    own, theirs = seen[:, [item]], seen[:, others]
+    return (own.T @ theirs).toarray()[0] / np.sqrt(theirs.sum(axis=0).clip(1) * max(own.sum(), 1))

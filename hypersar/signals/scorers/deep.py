@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hypersar.signals.scorers.base import Context
+from hypersar.signals.context import Context
 from hypersar.signals.scorers.dot import DotScorer
 
 ITEMS_AT_ONCE = 2048
@@ -16,6 +16,7 @@ ITEMS_AT_ONCE = 2048
 class TanhScorer(DotScorer):
     """DREM's. Its matrix W is already multiplied into `keywords`."""
 
+    tag = "tanh"
     bias: np.ndarray
 
     def query_vector(self, context: Context) -> np.ndarray:
@@ -26,13 +27,11 @@ class TanhScorer(DotScorer):
 class DeepScorer(DotScorer):
     """DeepFM's: the dot product, plus relu([u, i, q] @ inner + bias) @ outer."""
 
+    tag = "deep"
+    is_dot_product = False
     inner: np.ndarray
     bias: np.ndarray
     outer: np.ndarray
-
-    @property
-    def is_dot_product(self) -> bool:
-        return False
 
     @cached_property
     def _from_items(self) -> np.ndarray:
@@ -40,13 +39,14 @@ class DeepScorer(DotScorer):
 
     def scores(self, contexts: Sequence[Context]) -> np.ndarray:
         scores = super().scores(contexts)
-        users = np.array([self.user_vector(context) for context in contexts])
-        queries = np.array([self.query_vector(context) for context in contexts])
-        shifts = users @ self.inner[0] + queries @ self.inner[2] + self.bias
-        # relu(a + b) = max(a, -b) + b, which saves a pass over the items.
-        scores += (shifts @ self.outer)[:, None]
+        inner = self.inner
+        shifts = [
+            self.user_vector(c) @ inner[0] + self.query_vector(c) @ inner[2] for c in contexts
+        ]
         for start in range(0, len(self.items), ITEMS_AT_ONCE):
             block = slice(start, start + ITEMS_AT_ONCE)
-            for line, shift in zip(scores, shifts, strict=True):
+            for line, shift in zip(scores, np.array(shifts) + self.bias, strict=True):
+                # relu(a + b) = max(a, -b) + b, which saves a pass over the items.
                 line[block] += np.maximum(self._from_items[block], -shift) @ self.outer
+                line[block] += shift @ self.outer
         return scores

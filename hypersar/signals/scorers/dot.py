@@ -1,17 +1,22 @@
 """Ranking by the dot product of a context vector with item vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.signals.scorers.base import Context, Scorer
+from hypersar.signals.context import Context
+from hypersar.signals.scorers.base import Scorer
+from hypersar.util.errors import HypersarError
+from hypersar.util.products import Panels
 from hypersar.util.ridge import ridge
 from hypersar.util.sparse import scale_rows
 
 FOLD_IN_RIDGE = 1e-3
+FEW_ITEMS, DRAWS = 2, 4
 
 
 @dataclass
@@ -23,6 +28,8 @@ class DotScorer(Scorer):
     takes the mean of a history's item vectors to a user vector.
     """
 
+    tag = "dot"
+    is_dot_product: ClassVar[bool] = True
     items: np.ndarray
     users: np.ndarray
     keywords: np.ndarray
@@ -33,20 +40,29 @@ class DotScorer(Scorer):
     def uses_query(self) -> bool:
         return len(self.keywords) > 0
 
-    @property
-    def is_dot_product(self) -> bool:
-        return True
+    def is_personal(self, context: Context) -> bool:
+        return super().is_personal(context) and self._reads_users[self._kind(context)]
+
+    @cached_property
+    def _reads_users(self) -> list[bool]:
+        return [bool(kind.any()) for kind in self.users]
+
+    def _kind(self, context: Context) -> int:
+        return int(context.query.is_search and len(self.users) > 1)
+
+    @cached_property
+    def _panels(self) -> Panels:
+        return Panels(self.items)
 
     def scores(self, contexts: Sequence[Context]) -> np.ndarray:
-        return np.array([self.vector(context) for context in contexts]) @ self.items.T
+        return self._panels.times(np.array([self.vector(context) for context in contexts]))
 
     def vector(self, context: Context) -> np.ndarray:
         return self.user_vector(context) + self.query_vector(context)
 
     def user_vector(self, context: Context) -> np.ndarray:
-        kind = int(context.query.is_search and len(self.users) > 1)
-        known = context.user >= 0 and len(context.seen) > 0
-        vector = self.users[kind, context.user] if known else np.zeros_like(self.users[0, 0])
+        kind = self._kind(context)
+        vector = self.users[kind, context.user] if context.user >= 0 else self._zeros()
         if len(context.history):
             folded = np.append(self.items[context.history].mean(axis=0), np.float32(1))
             share = len(context.history) / (len(context.history) + len(context.seen))
@@ -57,27 +73,52 @@ class DotScorer(Scorer):
         query = context.query
         count = len(query.keywords) + len(query.guessed)
         if not (count and self.uses_query):
-            return np.zeros_like(self.users[0, 0])
+            return self._zeros()
         total = self.keywords[query.keywords].sum(axis=0) + sum(query.guessed.values())
         return total / count**self.pooling
 
-    @property
-    def tastes(self) -> np.ndarray:
-        """The part of the item vectors that says what an item is like."""
-        return self.items
+    def _zeros(self) -> np.ndarray:
+        return np.zeros(self.users.shape[2], np.float32)
 
     @cached_property
     def directions(self) -> np.ndarray:
-        return self.tastes / np.linalg.norm(self.tastes, axis=1, keepdims=True).clip(1e-12)
+        """What each item is like, whatever its popularity."""
+        return self.items / np.linalg.norm(self.items, axis=1, keepdims=True).clip(1e-12)
 
-    def similarities(self, item: int, seen: sp.csr_array) -> np.ndarray:
-        return self.directions @ self.directions[item]
+    def similarities(self, item: int, others: np.ndarray, seen: sp.csr_array) -> np.ndarray:
+        own = self.directions[item]
+        return np.einsum("ij,j->i", self.directions[others], own / (np.linalg.norm(own) or 1))
+
+    def grown(self, items: int) -> "DotScorer":
+        return replace(self, items=np.pad(self.items, ((0, items - len(self.items)), (0, 0))))
+
+    def forgetting(self, users: np.ndarray) -> "DotScorer":
+        vectors = self.users.copy()
+        vectors[:, users[users < vectors.shape[1]]] = 0
+        return replace(self, users=vectors)
 
     def learn_fold_in(self, seen: sp.csr_array) -> None:
-        """Ridge-regress the trained users' vectors on the mean of their items'."""
-        trained = np.diff(seen.indptr) > 0
-        means = (scale_rows(seen) @ self.items)[trained]
-        penalty = FOLD_IN_RIDGE * len(means) * float(np.median(means.var(axis=0))) + 1e-9
-        self.fold_in = np.stack(
-            [np.vstack(ridge(means, kind[trained], penalty)) for kind in self.users]
-        )
+        """Ridge-regress the trained users' vectors on the mean of their items'.
+
+        For searches it learns from a few items of each user. The mean of a few is far longer than
+        that of many, and would otherwise be taken for a taste so strong that it drowns the query.
+        """
+        trained = np.flatnonzero(np.diff(seen.indptr))
+        shape = len(self.users), self.items.shape[1] + 1, self.users.shape[2]
+        self.fold_in = np.zeros(shape, np.float32)
+        for kind, vectors in enumerate(self.users if len(trained) else []):
+            means, whose = scale_rows(seen[trained]) @ self.items, trained
+            if kind:
+                whose = np.tile(trained, DRAWS)
+                sizes = np.diff(seen.indptr)[whose, None]
+                draws = np.random.default_rng(0).integers(sizes, size=(len(whose), FEW_ITEMS))
+                means = self.items[seen.indices[seen.indptr[whose, None] + draws]].mean(axis=1)
+            penalty = FOLD_IN_RIDGE * len(means) * float(np.median(means.var(axis=0))) + 1e-9
+            self.fold_in[kind] = np.vstack(ridge(means, vectors[whose], penalty))
+
+
+def dot_product(scorer: Scorer | None, purpose: str) -> DotScorer:
+    """Return the scorer if its scores are dot products, as `purpose` needs."""
+    if not (isinstance(scorer, DotScorer) and scorer.is_dot_product):
+        raise HypersarError(f"This model does not rank by a dot product, which {purpose} need.")
+    return scorer

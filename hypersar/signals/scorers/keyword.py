@@ -1,12 +1,13 @@
 """The baselines that rank from counts, with no embeddings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.signals.scorers.base import Context, Scorer
+from hypersar.signals.context import Context
+from hypersar.signals.scorers.base import Scorer
 from hypersar.util.sparse import bag_matrix
 
 
@@ -14,11 +15,11 @@ from hypersar.util.sparse import bag_matrix
 class KeywordScorer(Scorer):
     """The sum of the query's lines of `weights` [keywords, items], plus a faint `popularity`."""
 
+    tag = "keyword"
     weights: sp.csr_array
     popularity: np.ndarray
 
-    @property
-    def is_personal(self) -> bool:
+    def is_personal(self, context: Context) -> bool:
         return False
 
     def scores(self, contexts: Sequence[Context]) -> np.ndarray:
@@ -34,15 +35,27 @@ class EaseScorer(KeywordScorer):
     instead, as λP = I - XᵀKX. `floor` keeps items that EASE scores at zero or less in order.
     """
 
+    tag = "ease"
     seen: sp.csr_array
     inverse: np.ndarray
     diagonal: np.ndarray
     query_power: float
     floor: float
 
-    @property
-    def is_personal(self) -> bool:
-        return True
+    def is_personal(self, context: Context) -> bool:
+        return Scorer.is_personal(self, context)
+
+    def forgetting(self, users: np.ndarray) -> "EaseScorer":
+        """Take the users' lines out of X. K loses their rows and columns by a Schur complement."""
+        gone = np.isin(np.arange(self.seen.shape[0]), users)
+        seen = sp.csr_array(sp.diags_array((~gone).astype(np.float32)) @ self.seen)
+        seen.eliminate_zeros()
+        inverse = self.inverse
+        if len(inverse) != len(self.diagonal) and gone.any():
+            inverse = inverse - inverse[:, gone] @ np.linalg.solve(
+                inverse[gone][:, gone], inverse[gone]
+            )
+        return replace(self, seen=seen, inverse=inverse)
 
     def scores(self, contexts: Sequence[Context]) -> np.ndarray:
         owned = [(*context.seen.tolist(), *context.history.tolist()) for context in contexts]
@@ -51,7 +64,7 @@ class EaseScorer(KeywordScorer):
         if len(self.inverse) == len(self.diagonal):
             solved = rows @ self.inverse
         else:
-            solved = rows - ((rows @ self.seen.T).toarray() @ self.inverse) @ self.seen
+            solved = rows - ((rows @ self.seen.T).sorted_indices() @ self.inverse) @ self.seen
         scores = np.asarray(rows - solved / self.diagonal)[[places[items] for items in owned]]
         if asked := [n for n, context in enumerate(contexts) if context.query.keywords]:
             popularity = super().scores([contexts[n] for n in asked])

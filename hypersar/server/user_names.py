@@ -11,7 +11,7 @@ from hypersar.text.tokenise import normalise
 SUGGESTIONS = 8
 
 
-class Completer:
+class UserNames:
     """The exact name comes first, then names that start with the text, then those that hold it."""
 
     def __init__(self, names: Iterable[str], usage: np.ndarray) -> None:

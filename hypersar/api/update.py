@@ -1,0 +1,95 @@
+"""Take new rows and items into a model, and take items and people out, with no training."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hypersar.api.forgetting import forget_users
+from hypersar.api.more_rows import read_more, reading_of
+from hypersar.data.log import Log
+from hypersar.data.readers.items import read_catalogue
+from hypersar.data.readers.rows import Rows
+from hypersar.ranking.counting import with_items_placed, with_signals
+from hypersar.ranking.ranker import Ranker
+from hypersar.ranking.request import UnknownIdError
+from hypersar.text.index import TextIndex
+from hypersar.util.errors import HypersarError
+
+logger = logging.getLogger(__name__)
+# A full fit is due when this share of the rows, or of the chosen items, is new to the weights.
+STALE_SHARE = 0.2
+Table = pd.DataFrame | str | Path | None
+
+
+def update(
+    ranker: Ranker, rows: Table, items: Table, remove: list[str], forget: list[str]
+) -> Ranker:
+    old = ranker.log
+    table = read_catalogue(items, reading_of(ranker))
+    nothing = Rows(pd.DataFrame(columns=["user", "item", "query"], dtype=str))
+    read = nothing if rows is None else read_more(ranker, rows)
+    log = _without_items(_appended(old, read, table), remove)
+    trained = np.pad(ranker.histories.trained, (0, len(log) - len(old)))
+    histories = replace(ranker.histories, log=log, trained=trained).rejecting(read.rejected)
+    new = replace(
+        ranker,
+        histories=histories,
+        scorer=ranker.scorer and ranker.scorer.grown(len(log.items)),
+        keyphrases=ranker.keyphrases.extended(log.take(np.arange(len(old), len(log)))),
+    )
+    new = forget_users(new, forget) if forget else new
+    index = ranker.index
+    if log.catalogue is not old.catalogue:
+        index = index and TextIndex.of(log.catalogue)
+    changed = np.arange(len(old.items), len(log.items))
+    if table is not None:
+        changed = np.union1d(changed, log.items.numbers(table["item"].to_pandas()))
+    # An item that was trained keeps its vector, even if its rows have since been forgotten.
+    new = with_items_placed(new, np.setdiff1d(changed, old.item[ranker.histories.trained]))
+    new = with_signals(new, ranker.signals, index)
+    return replace(new, about=ranker.about | _staleness(new))
+
+
+def _appended(log: Log, read: Rows, items: pa.Table | None) -> Log:
+    """Append the rows that the log does not have yet."""
+    frame, has_times = read.frame, len(log) > 0 and not np.isnan(log.time).all()
+    if len(frame) and has_times and ("time" not in frame or read.dated != log.dated):
+        kind = "dates" if log.dated else "plain numbers"
+        raise HypersarError(f"The model's log has {kind} as times, so new rows need the same.")
+    if len(log) and not has_times:
+        frame = frame.drop(columns="time", errors="ignore")
+    start = log if len(log) else replace(log, dated=read.dated)
+    whole = start.extended(frame, items).with_missing_titles(read.titles())
+    # The n-th copy of a line is new if the log has fewer, so that a file given twice counts once.
+    keys = pd.DataFrame({name: getattr(whole, name) for name in ("user", "item", "query", "time")})
+    line = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
+    held, given = np.bincount(line[: len(log)], minlength=len(line)), pd.Series(line[len(log) :])
+    is_new = given.groupby(given).cumcount().to_numpy() >= held[given]
+    if repeated := (~is_new).sum():
+        logger.info("The model has %d of these %d rows already.", repeated, len(is_new))
+    return whole.take(np.append(np.ones(len(log), bool), is_new))
+
+
+def _without_items(log: Log, names: list[str]) -> Log:
+    if unknown := [name for name in names if log.items.number(name) < 0]:
+        raise UnknownIdError(f"The model has no item {unknown[0]!r} to remove.")
+    return replace(log, catalogue=log.catalogue.without(log.items.known(names))) if names else log
+
+
+def _staleness(ranker: Ranker) -> dict[str, object]:
+    log, trained = ranker.log, ranker.histories.trained
+    chosen = np.unique(log.item)
+    new_items = len(np.setdiff1d(chosen, log.item[trained])) / max(len(chosen), 1)
+    new_rows = float((~trained).sum() / max(len(log), 1))
+    is_due = ranker.about["model"] != "counts" and max(new_items, new_rows) >= STALE_SHARE
+    if is_due:
+        logger.warning(
+            "A full fit is due: %.0f%% of the rows and %.0f%% of the chosen items came after the last.",
+            100 * new_rows,
+            100 * new_items,
+        )
+    return {"rows": len(log), "rows_since_fit": int((~trained).sum()), "fit_is_due": is_due}

@@ -1,0 +1,43 @@
+"""Metrics in the terminal."""
+
+from typing import Any
+
+from hypersar.evaluation.metrics import COVERAGE, METRICS
+from hypersar.util.terminal import print_table
+
+# One user with more of the rows than this is worth a word.
+DOMINANT_SHARE = 0.2
+
+
+def print_figures(summaries: dict[str, dict[str, Any]], title: str) -> None:
+    """Print each kind and slice that has rows, with a line for each model."""
+    first, lines = next(iter(summaries.values())), []
+    for name, part in _parts(first).items():
+        if part["count"] and not (
+            name == "all" and 0 in (first["rec"]["count"], first["search"]["count"])
+        ):
+            for model, summary in summaries.items():
+                found = _parts(summary)[name]
+                figures = [_percent(found.get(metric)) for metric in (*METRICS, COVERAGE)]
+                lines.append(
+                    [name, *([model] * (len(summaries) > 1)), *figures, f"{found['count']:,}"]
+                )
+    header = ["", *(["model"] * (len(summaries) > 1)), *METRICS, COVERAGE, "count"]
+    print_table(header, lines, title)
+    by_user = first.get("by_user", {})
+    if by_user.get("count", 0) > 1 and by_user["largest_share"] > DOMINANT_SHARE:
+        print(
+            f"One user has {by_user['largest_share']:.0%} of these rows. Recall@20 is "
+            f"{_percent(first['all']['recall@20'])} over rows, and "
+            f"{_percent(by_user['recall@20'])} as a mean over users."
+        )
+
+
+def _parts(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    kinds = {kind: summary[kind] for kind in ("search", "rec", "all")}
+    users = {"mean over users": summary["by_user"]} if "by_user" in summary else {}
+    return kinds | users | summary.get("slices", {})
+
+
+def _percent(value: float | None) -> str:
+    return "-" if value is None else f"{100 * value:.2f}"

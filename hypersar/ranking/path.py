@@ -1,0 +1,159 @@
+"""request → context → eligible items → signals → blend → critiques → top k.
+
+Python, the command, the server, stopping, the blend's fit and evaluation all come through here.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+
+from hypersar.critiquing.base import Critique, State
+from hypersar.ranking.ranker import Ranker
+from hypersar.ranking.request import Request
+from hypersar.signals.base import Evidence
+from hypersar.signals.context import Context, Contexts
+from hypersar.signals.text import NAMING
+from hypersar.text.queries import Query
+from hypersar.util.cores import in_threads
+from hypersar.util.errors import HypersarError
+from hypersar.util.lines import Lines
+from hypersar.util.top import LEFT_OUT, top_k
+
+T = TypeVar("T")
+SCORES_AT_ONCE, BLOCK_SIZES = 2_000_000, (24, 192)
+REMEMBERED_QUERIES = 10_000
+WORST_RANK_OF_A_NAME = 3
+Asked = tuple[int, Request, Query]
+
+
+@dataclass
+class Block:
+    """Requests of one kind, their `places` among all that were asked, and a line of scores each.
+
+    `owners` gives the signal of each kind of evidence.
+    """
+
+    ranker: Ranker
+    places: Sequence[int]
+    requests: Sequence[Request]
+    contexts: Contexts
+    evidence: dict[str, Evidence]
+    owners: dict[str, str]
+    scores: np.ndarray
+
+    def lines(self, name: str) -> Lines | None:
+        return found if isinstance(found := self.evidence.get(name), Lines) else None
+
+    def state(self, line: int) -> State:
+        return State.begin(self.contexts.each[line].user, self.scores[line].copy())
+
+
+def in_blocks(
+    ranker: Ranker, requests: Iterable[Request], finish: Callable[[Block], T]
+) -> Iterator[T]:
+    """Score the requests a block at a time, and yield what `finish` makes of each block."""
+    return in_threads(lambda asked: finish(_scored(ranker, asked)), _grouped(ranker, requests))
+
+
+def score_one(ranker: Ranker, request: Request) -> Block:
+    return _scored(ranker, [(0, request, ranker.reader.read(request.query))])
+
+
+def _grouped(ranker: Ranker, requests: Iterable[Request]) -> Iterator[list[Asked]]:
+    size = np.clip(SCORES_AT_ONCE // len(ranker.items), *BLOCK_SIZES)
+    read = lru_cache(REMEMBERED_QUERIES)(ranker.reader.read)
+    waiting: dict[bool, list[Asked]] = {}
+    for place, request in enumerate(requests):
+        query = read(request.query)
+        waiting.setdefault(query.is_search, []).append((place, request, query))
+        if len(waiting[query.is_search]) == size:
+            yield waiting.pop(query.is_search)
+    yield from waiting.values()
+
+
+def _scored(ranker: Ranker, asked: list[Asked]) -> Block:
+    places, requests, queries = zip(*asked, strict=True)
+    contexts = Contexts(list(map(ranker.context, requests, queries)), ranker.items)
+    evidence: dict[str, Evidence] = {}
+    owners = {}
+    for tag, signal in ranker.signals.items():
+        if signal is not None and ranker.index is not None:
+            evidence |= (given := signal.evidence(contexts, ranker.index))
+            owners |= dict.fromkeys(given, tag)
+    scores = _model_scores(ranker, contexts.each)
+    block = Block(ranker, places, requests, contexts, evidence, owners, scores)
+    ranker.blend.add_evidence(scores, evidence)
+    _leave_out(block)
+    ranker.blend.reorder(scores, evidence, contexts.is_search)
+    _keep_names_in_sight(block)
+    for line, request in enumerate(requests):
+        if len(request.like) or len(request.dislike):
+            critiques = critiques_of(ranker, request)
+            scores[line] = ranker.critiquer("default").apply(block.state(line), critiques).scores
+    return block
+
+
+def _model_scores(ranker: Ranker, contexts: Sequence[Context]) -> np.ndarray:
+    """Where the model can tell nothing of a request, popularity stands in for it."""
+    scorer, shape = ranker.scorer, (len(contexts), len(ranker.items))
+    if scorer is None:
+        return np.zeros(shape, np.float32)
+    scores = np.ascontiguousarray(scorer.scores(contexts), np.float32)
+    if added := shape[1] - scores.shape[1]:
+        scores = np.hstack([scores, scores.min(axis=1, keepdims=True).repeat(added, axis=1)])
+    for line, context in zip(scores, contexts, strict=True):
+        if not (scorer.is_personal(context) or scorer.understands(context)):
+            line[:] = ranker.log_popularity
+    return scores
+
+
+def _leave_out(block: Block) -> None:
+    ranker, scores = block.ranker, block.scores
+    named = [
+        lines.where(lines.values >= least)
+        for name, least in NAMING.items()
+        if (lines := block.lines(name)) is not None
+    ]
+    barred: dict[tuple[int, ...], np.ndarray] = {}
+    for line, (request, context) in enumerate(
+        zip(block.requests, block.contexts.each, strict=True)
+    ):
+        hidden = np.array(ranker.histories.rejected.get(request.user or "", ()), np.int64)
+        shows_seen = ranker.returns if request.include_seen is None else request.include_seen
+        if not shows_seen:
+            hidden = np.concatenate([hidden, context.past.items])
+        spared = [lines.columns_of(line) for lines in named if request.include_seen is not False]
+        kept = [scores[line, items] for items in spared] if len(hidden) else []
+        scores[line, hidden] = LEFT_OUT
+        for items, values in zip(spared, kept, strict=False):
+            scores[line, items] = values
+        # The requests of a batch share their filters.
+        key = id(request.where or None), id(request.allow), id(request.deny)
+        if key not in barred:
+            barred[key] = ranker.filters.barred(request)
+        scores[line, barred[key]] = LEFT_OUT
+
+
+def _keep_names_in_sight(block: Block) -> None:
+    """An item with just the name searched for is shown, even if the word is mostly a description."""
+    if (names := block.lines("name")) is None:
+        return
+    for line in np.unique(names.rows):
+        scores, items = block.scores[line], names.columns_of(line)
+        item, best = items[scores[items].argmax()], top_k(scores, WORST_RANK_OF_A_NAME)
+        if scores[item] > LEFT_OUT and not np.isin(items, best).any():
+            scores[item] = np.nextafter(scores[best[-1]], np.float32(np.inf))
+
+
+def critiques_of(ranker: Ranker, request: Request) -> list[Critique]:
+    keyphrases = ranker.keyphrases
+    liked, disliked = (
+        dict.fromkeys(map(keyphrases.number, names)) for names in (request.like, request.dislike)
+    )
+    if both := disliked.keys() & liked.keys():
+        name = keyphrases.names[both.pop()]
+        raise HypersarError(f"{name!r} is both liked and disliked. Leave one out.")
+    return [Critique(keyphrase, keyphrase in liked) for keyphrase in liked | disliked]

@@ -1,0 +1,79 @@
+"""What a signal is, and the forms that its evidence takes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from hypersar.data.log import Log
+from hypersar.signals.context import Contexts
+from hypersar.text.index import TextIndex
+from hypersar.util.lines import Lines
+from hypersar.util.registry import Registry
+
+SIGNALS: Registry[type["Signal"]] = Registry("signal", "hypersar.signals")
+DAY = 86_400
+
+
+@dataclass(frozen=True)
+class PerItem:
+    values: np.ndarray
+
+    def at(self, candidates: np.ndarray) -> np.ndarray:
+        return self.values[candidates]
+
+    def add_to(self, scores: np.ndarray, weight: float) -> None:
+        scores += np.float32(weight) * self.values
+
+
+@dataclass(frozen=True)
+class PerRequest:
+    values: np.ndarray
+
+    def at(self, candidates: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(self.values[:, None], candidates.shape)
+
+
+@dataclass(frozen=True)
+class OnDemand:
+    """Evidence that is worked out only for the candidates."""
+
+    at: Callable[[np.ndarray], np.ndarray]
+
+
+Evidence = Lines | PerItem | PerRequest | OnDemand
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What signals are counted from. `returns` says whether the log's people come back to items."""
+
+    log: Log
+    index: TextIndex
+    returns: bool
+
+
+class Signal(ABC):
+    """A dataclass whose fields are arrays, CSR matrices or JSON values, and so can be saved."""
+
+    tag: ClassVar[str]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        SIGNALS[cls.tag] = cls
+
+    @classmethod
+    @abstractmethod
+    def count(cls, sources: Sources) -> "Signal | None":
+        """Return the signal, or None if the log lacks what it needs."""
+
+    @abstractmethod
+    def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
+        """Return named evidence. Without `Lines`, it can re-rank candidates but bring in none."""
+
+
+def faded(log: Log, half_life_days: float) -> np.ndarray:
+    """Return the rows' weights, halved for each half-life before the log's last row."""
+    return log.relative_weight * 0.5 ** ((log.time.max() - log.time) / (half_life_days * DAY))

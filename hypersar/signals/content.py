@@ -1,0 +1,60 @@
+"""How like an item's words and attributes are to those of the history."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import scipy.sparse as sp
+
+from hypersar.signals.base import Evidence, OnDemand, Signal, Sources
+from hypersar.signals.context import Contexts
+from hypersar.text.attributes import attribute_keywords
+from hypersar.text.index import TextIndex
+from hypersar.util.lines import Lines, as_table
+from hypersar.util.sparse import bag_matrix, unit_rows
+
+
+@dataclass
+class Content(Signal):
+    """Each table has a unit line for each item, in which rare words or values weigh the most."""
+
+    tag = "content"
+    words: sp.csr_array
+    attributes: sp.csr_array
+    is_timed: bool
+
+    @classmethod
+    def count(cls, sources: Sources) -> "Content | None":
+        numbers: dict[str, int] = {}
+        values = attribute_keywords(sources.log.catalogue)
+        bags = [[numbers.setdefault(name, len(numbers)) for name in own] for own in values]
+        words, attributes = map(_weighted, (sources.index.has.T, bag_matrix(bags, len(numbers))))
+        return cls(words, attributes, sources.log.is_timed) if words.nnz or attributes.nnz else None
+
+    def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
+        pasts = {"": contexts.overall}
+        if self.is_timed:
+            pasts |= {" lately": contexts.recent, " as the last": contexts.last}
+        return {
+            f"same {name}{when}": OnDemand(partial(_likeness, past, table))
+            for name, table in (("words", self.words), ("attributes", self.attributes))
+            if table.nnz
+            for when, past in pasts.items()
+        }
+
+    def similarities(self, item: int) -> np.ndarray:
+        tables = [table for table in (self.words, self.attributes) if table.nnz]
+        return np.mean([table @ table[[item]].toarray()[0] for table in tables], axis=0)
+
+
+def _likeness(past: Lines, table: sp.csr_array, candidates: np.ndarray) -> np.ndarray:
+    return (past @ table).dot_at(table, candidates)
+
+
+def _weighted(has: sp.sparray) -> sp.csr_array:
+    having = sp.csr_array(has).sign().sum(axis=0)
+    # What only one item has makes it like no other.
+    rarity = np.log1p(has.shape[0] / having.clip(1)) * (having > 1)
+    weighted = unit_rows(sp.csr_array(has * rarity))
+    weighted.eliminate_zeros()
+    return as_table(weighted)

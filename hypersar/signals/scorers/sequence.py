@@ -1,0 +1,47 @@
+"""HyperSaR's scores where the person is their latest items, in order."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from hypersar.signals.context import Context
+from hypersar.signals.scorers.cosine import CosineScorer
+
+
+@dataclass(kw_only=True)
+class SequenceScorer(CosineScorer):
+    """The person's vector is s + relu([s, last] @ inner + bias) @ outer, times their kind's gate.
+
+    s sums the latest items' directions plus `offsets`, each times the line of `gates` for how
+    many moments ago it was. `last` is that sum for the latest moment alone, with no gate.
+    """
+
+    tag = "sequence"
+    offsets: np.ndarray
+    gates: np.ndarray
+    inner: np.ndarray
+    bias: np.ndarray
+    outer: np.ndarray
+    kind_gates: np.ndarray
+
+    def is_personal(self, context: Context) -> bool:
+        return context.user >= 0 or len(context.history) > 0
+
+    def user_vector(self, context: Context) -> np.ndarray:
+        past, window = context.past, slice(-len(self.gates), None)
+        if not len(past.items):
+            return self._zeros()
+        items, ago = past.items[window], past.ago[window]
+        shares = (past.together[window, None] ** -0.5).astype(np.float32)
+        inputs = (self.directions[items] + self.offsets[items]) * shares
+        summed, last = (inputs * self.gates[ago]).sum(axis=0), inputs[ago == 0].sum(axis=0)
+        hidden = np.maximum(np.concatenate([summed, last]) @ self.inner + self.bias, 0)
+        return (summed + hidden @ self.outer) * self.kind_gates[int(context.query.is_search)]
+
+    def grown(self, items: int) -> Self:
+        offsets = np.pad(self.offsets, ((0, items - len(self.offsets)), (0, 0)))
+        return replace(self, items=super().grown(items).items, offsets=offsets)
+
+    def learn_fold_in(self, seen: object) -> None:
+        """A history is read just as a stored user's rows are."""

@@ -1,0 +1,147 @@
+"""The catalogue's text, indexed by stems, by pairs of them, by letters and by whole names."""
+
+import bisect
+import itertools
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from hypersar.data.catalogue import Catalogue
+from hypersar.text.attributes import labels
+from hypersar.text.terms import compact, names, stem, terms
+from hypersar.text.trigrams import index_trigrams
+from hypersar.util.lines import as_table
+from hypersar.util.sparse import bag_matrix, count_pairs, scale_rows
+
+K1, B = 1.2, 0.75
+# What a word outside the title counts for, in BM25 and in covering a query.
+ELSEWHERE, ELSEWHERE_COVERS = 0.3, 0.8
+LAST_LETTER = "\U0010ffff"
+
+
+@dataclass
+class TextIndex:
+    """The tables have a column for each item, and a line for each of `stems`, `pairs` or `letters`.
+
+    `bm25` lacks the factor `rarity`. `has` is 1 for a stem in the title, and `of_title` is that
+    stem's share of the title's rarity. `spellings` and `names` are sorted.
+    """
+
+    stems: list[str]
+    rarity: np.ndarray
+    bm25: sp.csr_array
+    has: sp.csr_array
+    of_title: sp.csr_array
+    pairs: np.ndarray
+    has_pair: sp.csr_array
+    letters: np.ndarray
+    has_letters: sp.csr_array
+    spellings: list[str]
+    spelling_items: np.ndarray
+    names: list[str]
+    named_item: np.ndarray
+
+    @classmethod
+    def of(cls, catalogue: Catalogue) -> "TextIndex":
+        listed, count = catalogue.listed.tolist(), len(catalogue)
+        titles = [terms(t) if on else [] for t, on in zip(catalogue.titles, listed, strict=True)]
+        others = [
+            terms(" ".join([description, *values])) if on and (description or values) else []
+            for description, values, on in zip(
+                catalogue.texts("description"), labels(catalogue), listed, strict=True
+            )
+        ]
+        uses = Counter(itertools.chain.from_iterable(titles + others))
+        spellings = sorted(uses)
+        stems = sorted({stem(term) for term in spellings})
+        of_stem = {name: number for number, name in enumerate(stems)}
+        numbers = {term: of_stem[stem(term)] for term in spellings}
+        in_title, elsewhere = (
+            bag_matrix([[numbers[term] for term in text] for text in texts], len(stems))
+            for texts in (titles, others)
+        )
+        pairs, has_pair = _pairs(in_title)
+        for matrix in (in_title, elsewhere):
+            matrix.sum_duplicates()
+        counts = in_title + ELSEWHERE * elsewhere
+        having = np.bincount(counts.indices, minlength=len(stems))
+        rarity = np.log1p((count - having + 0.5) / (having + 0.5)).astype(np.float32)
+        named = sorted(
+            (name, item)
+            for item, title_terms in enumerate(titles)
+            if title_terms
+            for name in names(catalogue.titles[item], title_terms)
+        )
+        return cls(
+            stems,
+            rarity,
+            as_table(_saturated(counts).T),
+            as_table(in_title.sign().maximum(ELSEWHERE_COVERS * elsewhere.sign()).T),
+            as_table(scale_rows(sp.csr_array(in_title.sign() * rarity)).T),
+            pairs,
+            has_pair,
+            *index_trigrams([compact(title) for title in titles]),
+            spellings,
+            np.array([uses[term] for term in spellings], np.int64),
+            [name for name, _ in named],
+            np.array([item for _, item in named], np.int32),
+        )
+
+    @property
+    def items(self) -> int:
+        return self.has.shape[1]
+
+    @cached_property
+    def greatest_rarity(self) -> float:
+        """The rarity of a word that no item has."""
+        return float(np.log1p((self.items + 0.5) / 0.5))
+
+    @cached_property
+    def name_lengths(self) -> np.ndarray:
+        return np.fromiter(map(len, self.names), np.int32, len(self.names))
+
+    def number(self, term: str) -> int:
+        """Return the number of a term's stem, or -1."""
+        return place_in(self.stems, stem(term))
+
+    def pair(self, first: int, second: int) -> int:
+        """Return the number of a pair of stems that stand side by side in a title, or -1."""
+        code = first * len(self.stems) + second
+        place = int(self.pairs.searchsorted(code))
+        found = min(first, second) >= 0 and place < len(self.pairs) and self.pairs[place] == code
+        return place if found else -1
+
+    def begun_by(self, term: str, most: int) -> list[int]:
+        """Return the stems of the commonest words that begin with a term."""
+        span = starting_with(self.spellings, term)
+        best = np.argsort(-self.spelling_items[span], kind="stable")[:most] + span.start
+        return list(dict.fromkeys(self.number(self.spellings[place]) for place in best))
+
+
+def place_in(ordered: list[str], text: str) -> int:
+    place = bisect.bisect_left(ordered, text)
+    return place if place < len(ordered) and ordered[place] == text else -1
+
+
+def starting_with(ordered: list[str], text: str) -> slice:
+    return slice(bisect.bisect_left(ordered, text), bisect.bisect_left(ordered, text + LAST_LETTER))
+
+
+def _pairs(in_order: sp.csr_array) -> tuple[np.ndarray, sp.csr_array]:
+    count, stems = in_order.shape
+    item, numbers = np.repeat(np.arange(count), np.diff(in_order.indptr)), in_order.indices
+    beside = item[1:] == item[:-1]
+    codes = (numbers[:-1].astype(np.int64) * stems + numbers[1:])[beside]
+    pairs, pair = np.unique(codes, return_inverse=True)
+    return pairs, as_table(count_pairs(pair, item[1:][beside], (len(pairs), count)).sign())
+
+
+def _saturated(counts: sp.csr_array) -> sp.csr_array:
+    lengths = counts.sum(axis=1)
+    relative = np.repeat(lengths / (lengths.mean() or 1), np.diff(counts.indptr))
+    weights = counts.copy()
+    weights.data = counts.data / (counts.data + K1 * (1 - B + B * relative))
+    return weights

@@ -1,0 +1,107 @@
+"""What a typed word stands for, given the words of the catalogue and of the log."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from hypersar.text.index import TextIndex, place_in, starting_with
+from hypersar.text.terms import stem, terms
+
+# Shorter words are one edit away from too many others.
+ONE_EDIT_FROM, TWO_EDITS_FROM, BEGINNINGS_FROM = 4, 8, 3
+
+
+@cache
+def ordinary_words() -> frozenset[str]:
+    from spellchecker import SpellChecker
+
+    return frozenset(SpellChecker(language="en").word_frequency.dictionary)
+
+
+@dataclass
+class Speller:
+    """`logged` are the sorted terms of the log's queries, with the number of `searches` for each."""
+
+    logged: list[str] = field(default_factory=list)
+    searches: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    index: TextIndex | None = None
+
+    @classmethod
+    def of(cls, queries: Iterable[tuple[str, int]], index: TextIndex | None) -> "Speller":
+        """`queries` are texts with their numbers of rows."""
+        uses: Counter[str] = Counter()
+        for text, rows in queries:
+            uses.update(dict.fromkeys(terms(text), rows))
+        logged = sorted(uses)
+        return cls(logged, np.array([uses[term] for term in logged], np.int64), index)
+
+    def in_catalogue(self, term: str) -> bool:
+        """Whether an item has the term, in any form, spacing or length."""
+        if self.index is None:
+            return False
+        begun = len(term) >= BEGINNINGS_FROM and _begins(self.index.spellings, term)
+        return self.index.number(term) >= 0 or begun or len(self._halves(term)) > 1
+
+    def correction(self, term: str) -> str | None:
+        """Return the commonest of the nearest known words, if the term can only be a typo."""
+        if len(term) < ONE_EDIT_FROM or sum(map(str.isdigit, term)) or self._is_known(term):
+            return None
+        edits = 1 if len(term) < TWO_EDITS_FROM else 2
+        words, uses = self._words
+        near = process.extract(term, words, scorer=OSA.distance, score_cutoff=edits, limit=None)
+        if not near or term in ordinary_words():
+            return None
+        return min(near, key=lambda found: (found[1], -uses[found[2]]))[0]
+
+    def respaced(self, typed: list[str]) -> list[str]:
+        """Part or join terms where titles do: "spiderman" is "spider man" if only that is known."""
+        index, parts = self.index, [half for term in typed for half in self._halves(term)]
+        spaced = parts[:1]
+        for term in parts[1:]:
+            joined = spaced[-1] + term
+            if (
+                index is not None
+                and joined.isalpha()
+                and place_in(index.spellings, joined) >= 0
+                and index.pair(index.number(spaced[-1]), index.number(term)) < 0
+            ):
+                spaced[-1] = joined
+            else:
+                spaced.append(term)
+        return spaced
+
+    def _halves(self, term: str) -> list[str]:
+        index = self.index
+        if index is not None and index.number(term) < 0:
+            for cut in range(1, len(term)):
+                first, second = term[:cut], term[cut:]
+                if place_in(index.spellings, first) >= 0:
+                    if index.pair(index.number(first), index.number(second)) >= 0:
+                        return [first, second]
+        return [term]
+
+    def _is_known(self, term: str) -> bool:
+        begins_name = self.index is not None and _begins(self.index.names, term)
+        logged = _begins(self.logged, term) or stem(term) in self._logged_stems
+        return logged or begins_name or self.in_catalogue(term)
+
+    @cached_property
+    def _logged_stems(self) -> set[str]:
+        return set(map(stem, self.logged))
+
+    @cached_property
+    def _words(self) -> tuple[list[str], np.ndarray]:
+        if self.index is None:
+            return self.logged, self.searches
+        uses = np.append(self.searches, self.index.spelling_items)
+        return self.logged + self.index.spellings, uses
+
+
+def _begins(ordered: list[str], text: str) -> bool:
+    span = starting_with(ordered, text)
+    return span.stop > span.start

@@ -1,0 +1,47 @@
+"""How many threads to use, and work shared among them."""
+
+import itertools
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+T, R = TypeVar("T"), TypeVar("R")
+# The files that hold a quota and its period, under cgroup v2 and v1.
+QUOTAS = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
+CGROUP = Path("/sys/fs/cgroup")
+
+
+def usable_cores() -> int:
+    """The least of this process's affinity, its container's quota and OMP_NUM_THREADS."""
+    process = psutil.Process()
+    limits = [len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count()]
+    for names in QUOTAS:
+        with suppress(OSError, ValueError):
+            quota, period = " ".join((CGROUP / name).read_text() for name in names).split()
+            limits.append(math.ceil(int(quota) / int(period)))
+    with suppress(KeyError, ValueError):
+        limits.append(int(os.environ["OMP_NUM_THREADS"]))
+    return min((limit for limit in limits if limit and limit > 0), default=1)
+
+
+def in_threads(work: Callable[[T], R], parts: Iterable[T]) -> Iterator[R]:
+    """As `map`, with a few parts under way at once. A lone part starts no thread."""
+    parts = iter(parts)
+    first = list(itertools.islice(parts, 2))
+    if len(first) < 2 or (threads := usable_cores()) == 1:
+        yield from map(work, itertools.chain(first, parts))
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        running = deque(pool.submit(work, part) for part in first)
+        for part in parts:
+            running.append(pool.submit(work, part))
+            if len(running) > threads:
+                yield running.popleft().result()
+        yield from (job.result() for job in running)
