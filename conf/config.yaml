@@ -30,8 +30,8 @@ data:
     weight: weight
     split: split
   item_columns: {item: null}
-  format: {encoding: utf-8-sig, separator: null, header: null, sheet: null}
-  item_format: {encoding: utf-8-sig, separator: null, header: null, sheet: null}
+  format: {encoding: utf-8, separator: null, header: null, sheet: null}
+  item_format: {encoding: utf-8, separator: null, header: null, sheet: null}
   nulls: ['NULL', '\N']
 
 emb:

@@ -1,5 +1,6 @@
 """Where files go, and how they get there whole."""
 
+import io
 import lzma
 import os
 import shutil
@@ -29,9 +30,9 @@ def cache_folder() -> Path:
     return PACKAGE.parent / "data" if IN_CHECKOUT else platformdirs.user_cache_path("hypersar")
 
 
-def suffixes_of(path: Path) -> set[str]:
-    """Return the suffixes that can tell a file's format, which may be followed by `.gz`."""
-    return {suffix.lower() for suffix in path.suffixes[-2:]}
+def format_of(path: Path) -> str:
+    """Return the suffix that tells a file's format: `.csv` for `A.CSV.gz`."""
+    return (path.with_suffix("") if compression_of(path) else path).suffix.lower()
 
 
 def compression_of(path: Path) -> str | None:
@@ -40,7 +41,16 @@ def compression_of(path: Path) -> str | None:
 
 def open_file(path: Path, mode: str, **options: Any) -> IO[Any]:
     """Open a file, through the compression that its suffix names."""
-    return LocalFileSystem().open(path, mode, compression=compression_of(path), **options)
+    compression = compression_of(path)
+    if compression == "zip" and "r" in mode:
+        with zipfile.ZipFile(path) as packed:
+            # macOS adds a folder of its own to the archives that it makes.
+            names = [n for n in packed.namelist() if n[-1] != "/" and n[:9] != "__MACOSX/"]
+            if len(names) != 1:
+                raise ValueError(f"it holds {len(names)} files, not one. Unpack the one you mean.")
+            member = packed.open(names[0])
+        return member if "b" in mode else io.TextIOWrapper(member, **options)
+    return LocalFileSystem().open(path, mode, compression=compression, **options)
 
 
 @contextmanager

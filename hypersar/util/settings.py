@@ -1,6 +1,5 @@
 """Typed settings. Their values come from `conf/`; docs/configuration.md explains each."""
 
-import codecs
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, is_dataclass
 from pathlib import Path
@@ -58,14 +57,16 @@ class ItemColumnNames:
 class FileFormat:
     """What a file does not say of itself. `header` names the columns of one that has none."""
 
-    encoding: str = "utf-8-sig"
+    encoding: str = "utf-8"
     separator: str | None = None
     header: list[str] | None = None
     sheet: str | None = None
 
     def __post_init__(self) -> None:
+        # A shell passes a typed tab on as two characters.
+        self.separator = self.separator and self.separator.replace("\\t", "\t")
         try:
-            codecs.lookup(self.encoding)
+            "".encode(self.encoding)
         except LookupError:
             require(False, f"there is no encoding {self.encoding!r}")
 

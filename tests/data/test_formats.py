@@ -79,14 +79,15 @@ def test_a_catalogue_gives_the_same_typed_columns(tmp_path):
     columns = {
         "item": ["007", "7", "NA"],
         "title": ["1984", None, "A | B"],
-        "price": [12.5, None, 1200.0],
+        "price": [9.99, None, 1200.0],
         "stock": [3, 0, 7],
         "code": ["007", "12", None],
         "country": ["NA", "DE", None],
         "new": [True, None, False],
         "tags": [["a", "b's, c"], ["12"], None],
     }
-    for source in in_every_format(pd.DataFrame(columns), tmp_path):
+    narrow = pd.DataFrame(columns).astype({"price": "float32[pyarrow]"})
+    for source in [*in_every_format(pd.DataFrame(columns), tmp_path), narrow]:
         table = read_catalogue(source, DataSettings())
         assert table.to_pydict() == columns
         assert " ".join(map(str, table.schema.types)) == (

@@ -1,5 +1,6 @@
 import csv as csv_module
 import gzip
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -187,6 +188,7 @@ def test_an_optional_column_that_was_named_must_exist(tmp_path):
     [
         ("user,item\nBjörk,€5\n".encode("cp1252"), {"encoding": "cp1252"}),
         ("user\titem\r\nBjörk\t€5\r\n".encode("utf-16"), {"encoding": "utf-16"}),
+        ("\ufeffuser\titem\nBjörk\t€5\n", {"encoding": "UTF8", "separator": "\\t"}),
         ("Björk,€5\n", {"header": ["user", "item"]}),
         ("user::item\nBjörk::€5\n", {}),
         ('€5::"a, b::Björk\n', {"header": ["item", "other", "user"]}),
@@ -238,3 +240,20 @@ def test_headlines_are_not_taken_for_titles(tmp_path):
     dataset = load(tmp_path / "a.csv", text)
     assert not any(dataset.log.catalogue.titles)
     assert "title column is not used" in dataset.warnings[0]
+
+
+def test_an_archive_is_read_only_if_it_holds_one_file(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.json.csv.zip", "w") as packed:
+        packed.writestr("__MACOSX/._a.csv", "junk")
+        packed.writestr("a.csv", "user,item\na,b\n")
+    assert len(load(path).log) == 1
+    with zipfile.ZipFile(path, "a") as packed:
+        packed.writestr("b.csv", "user,item\nc,d\n")
+    with pytest.raises(HypersarError, match="holds 2 files"):
+        load(path)
+
+
+def test_half_an_emoji_does_not_stop_a_json_file(tmp_path):
+    text = r'{"user": 1e3, "item": "b", "query": "\ud83d\ude00 hi \ud83d"}'
+    log = load(tmp_path / "a.jsonl", text).log
+    assert (log.users.names[0], log.queries[1]) == ("1e3", "😀 hi ?")

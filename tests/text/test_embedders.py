@@ -92,7 +92,7 @@ def test_the_model_depends_on_the_vectors_and_nothing_else_about_them(
         write(path := tmp_path / f"{copy}{name}", seed)
         return quick_fit(
             random_log(), emb=emb, recipe=recipe, settings={f"emb.{key}": path}
-        ).scorer.items
+        ).item_vectors()
 
     first = items("a", 1)
     assert np.array_equal(first, items("b", 1))
@@ -322,15 +322,6 @@ def test_batched_pooling_equals_one_text_at_a_time(tmp_path, pooling, layers):
         np.testing.assert_allclose(
             got, states.mean(0) if pooling == "mean" else states[0], atol=1e-5
         )
-
-
-def test_a_word_that_the_encoder_has_is_no_typo(tmp_path):
-    write_bert(tmp_path, 0)
-    rows = random_log().replace({"query": {"jazz": "jazzy", "acid jazz": "acid"}})
-    model = quick_fit(rows, emb="hf", settings={"emb.name": tmp_path})
-    real, mistyped = (model.recommend("u1", word).attrs for word in ("jazz", "jazy"))
-    assert (real["corrections"], real["guessed_words"]) == ({}, ["jazz"])
-    assert mistyped["corrections"] == {"jazy": "jazzy"}
 
 
 def test_each_text_is_embedded_once(tmp_path, monkeypatch):

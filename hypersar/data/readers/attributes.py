@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from hypersar.data.ids import spell
+from hypersar.data.ids import as_texts, spell
 from hypersar.data.readers.lists import unpacked
 from hypersar.data.readers.numbers import parse_numbers
 
@@ -28,7 +28,8 @@ def as_prose(column: pd.Series, nulls: Collection[str]) -> pa.Array:
 
 def as_attribute(name: str, column: pd.Series, nulls: Collection[str]) -> pa.Array | None:
     """Return lists of text, booleans, numbers or text; or None for nested records."""
-    cells = list(column.array)
+    # A float32 is spelt as its own type prints it, so that 9.99 stays 9.99.
+    cells = list(as_texts(column, spell) if column.dtype.kind == "f" else column.array)
     if any(map(_is_nested, cells)):
         logger.warning("The catalogue's column %r holds nested records, and is not used.", name)
         return None
@@ -56,5 +57,6 @@ def _is_nested(cell: Any) -> bool:
 
 
 def _texts(cell: Any, nulls: Collection[str]) -> list[str]:
+    cell = cell.values() if isinstance(cell, Mapping) else cell
     values = cell if pd.api.types.is_list_like(cell) else [cell]
     return [text for text in map(spell, values) if text and text not in nulls]

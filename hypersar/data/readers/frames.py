@@ -1,6 +1,7 @@
 """A user's table, from a file of any format or from memory, as frames with its own columns."""
 
 import ast
+import codecs
 import itertools
 import json
 from collections.abc import Iterator, Sequence
@@ -16,7 +17,7 @@ from hypersar.data.readers.delimited import long_cells, read_delimited
 from hypersar.data.readers.header import FormatError, column_key
 from hypersar.data.readers.workbook import read_workbook
 from hypersar.util.errors import HypersarError
-from hypersar.util.files import UNREADABLE, open_file, suffixes_of
+from hypersar.util.files import UNREADABLE, format_of, open_file
 from hypersar.util.settings import FileFormat
 
 CHUNK_ROWS = 100_000
@@ -63,7 +64,7 @@ class Table:
         """Say what else to try when a column is not found."""
         if isinstance(self.source, pd.DataFrame) or not self.option or self.layout.header:
             return ""
-        if suffixes_of(Path(self.source)) & (PARQUET | JSON_LINES):
+        if format_of(Path(self.source)) in (PARQUET | JSON_LINES):
             return ""
         return (
             f" If it has no header, name its columns: {self.option}.header=[user,item,...]. If "
@@ -71,22 +72,23 @@ class Table:
         )
 
     def _read(self, path: Path, expected: Sequence[str]) -> Iterator[pd.DataFrame]:
-        suffixes = suffixes_of(path)
-        if suffixes & (PARQUET | WORKBOOK):
+        suffix = format_of(path)
+        if suffix in (PARQUET | WORKBOOK):
             with open_file(path, "rb") as file:
-                if suffixes & PARQUET:
+                if suffix in PARQUET:
                     yield from _parquet_chunks(pq.ParquetFile(file))
                 else:
                     yield from _headed(read_workbook(file.read(), expected, self.layout), object)
             return
+        name = codecs.lookup(self.layout.encoding).name.upper()
         try:
-            with open_file(path, "rt", encoding=self.layout.encoding, newline="") as text:
-                if suffixes & JSON_LINES:
+            encoding = "utf-8-sig" if name == "UTF-8" else name
+            with open_file(path, "rt", encoding=encoding, newline="") as text:
+                if suffix in JSON_LINES:
                     yield from _frames(_records(text), None, object)
                 else:
                     yield from _headed(read_delimited(text, expected, self.layout), str)
         except UnicodeError as error:
-            name = self.layout.encoding.upper().removesuffix("-SIG")
             raise FormatError(
                 f"it is not {name} text. Save it again as {name}, or say what it is.",
                 "encoding=cp1252 for Western Windows, or utf-16, gbk and so on",
@@ -116,6 +118,11 @@ def _records(lines: Iterator[str]) -> Iterator[dict[str, Any]]:
             record = None
         if not isinstance(record, dict):
             raise HypersarError(f"line {number} is not one JSON object, as JSON Lines requires.")
+        if "\\ud" in line or "\\uD" in line:
+            # Text that was cut short inside an emoji is valid JSON, but no Unicode.
+            record = _parse_json(
+                json.dumps(record, ensure_ascii=False).encode(errors="replace").decode()
+            )
         yield {column_key(key): value for key, value in record.items()}
 
 

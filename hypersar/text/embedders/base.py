@@ -65,10 +65,6 @@ class Embedder(ABC):
         """Return an embedder that holds no trace of these words of the log."""
         return self
 
-    def has_word(self, word: str) -> bool:
-        """Whether it knows this for a real word, which is then not taken for a typo."""
-        return False
-
     def identity(self) -> str | None:
         """Return a text that changes whenever the vectors would, or None not to cache them."""
         return None

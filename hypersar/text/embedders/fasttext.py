@@ -15,7 +15,7 @@ from hypersar.text.embedders.subwords import Subwords
 from hypersar.text.embedders.weights import Weights
 from hypersar.text.tokenise import normalise
 from hypersar.util.errors import HypersarError
-from hypersar.util.files import UNREADABLE, compression_of, open_file, suffixes_of
+from hypersar.util.files import UNREADABLE, compression_of, format_of, open_file
 from hypersar.util.settings import EmbedderSettings
 
 BIN_MAGIC = struct.pack("<i", 793712314)
@@ -61,7 +61,7 @@ class Pretrained(Embedder):
     @cached_property
     def _lookup(self) -> Lookup:
         file = self.weights.path() if self.weights.is_local else self.weights.download(HUB_FILE)
-        is_text = ".vec" in suffixes_of(file)
+        is_text = format_of(file) == ".vec"
         if compression_of(file) and not is_text:
             raise HypersarError(
                 f"{file} is compressed, and only .vec text is read that way. Unpack it, and give "

@@ -80,12 +80,6 @@ class Encoder(Embedder):
     def for_documents(self) -> Embedder:
         return replace(self, documents=True)
 
-    def has_word(self, word: str) -> bool:
-        with _one_at_a_time:
-            tokeniser = self._sentence_model.tokenizer if self.reads_sentences else self._parts[0]
-            tokens = tokeniser.tokenize(word)
-        return len(tokens) == 1 and tokens != [tokeniser.unk_token]
-
     def embed(self, texts: list[str]) -> np.ndarray:
         prefix = self.document_prefix if self.documents else self.query_prefix
         with _one_at_a_time:
