@@ -95,7 +95,7 @@ def _run_1_to_2(config: dict[str, Any]) -> dict[str, Any]:
         data = {key: value for key, value in data.items() if key in ("name", "loader", *read)}
     else:
         columns = data["columns"] | {"weight": None, "split": None}
-        data |= {"split": "published", "anonymous": False, "columns": columns}
+        data |= {"split": "published", "anonymous": False, "columns": columns, "nulls": []}
     if data["loader"] == "splits":
         columns = {role: data["columns"][role] for role in ("item", "title")}
         data |= {"loader": "authors", "columns": columns}
