@@ -6,11 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
 
 from hypersar.util.errors import HypersarError
 
-COLUMNS, TEXT = pd.Index(["item", "title", "score"]), pd.StringDtype(na_value=np.nan)
+try:
+    from pandas.api.internals import create_dataframe_from_blocks
+except ImportError:  # It came with pandas 3.
+    create_dataframe_from_blocks = None
+
+COLUMNS, TEXT = pd.Index(["item", "title", "score"]), pd.Series(dtype=str).dtype
 
 
 class UnknownIdError(HypersarError):
@@ -72,11 +76,14 @@ class Ranking:
         return {"items": items, **self.facts()}
 
     def to_frame(self) -> pd.DataFrame:
-        # Inferring the columns' types would take as long as the ranking did.
         items, titles = (pd.array(texts, TEXT) for texts in (self.items, self.titles))
-        columns = [items, titles, np.array([self.scores], np.float64)]
-        blocks = [(column, np.array([place])) for place, column in enumerate(columns)]
-        frame = create_dataframe_from_blocks(blocks, pd.RangeIndex(len(items)), COLUMNS.view())
+        scores = np.array([self.scores], np.float64)
+        if create_dataframe_from_blocks is None or not isinstance(TEXT, pd.StringDtype):
+            frame = pd.DataFrame({"item": items, "title": titles, "score": scores[0]})
+        else:
+            # Inferring the columns' types would take as long as the ranking did.
+            blocks = [(one, np.array([n])) for n, one in enumerate([items, titles, scores])]
+            frame = create_dataframe_from_blocks(blocks, pd.RangeIndex(len(items)), COLUMNS.view())
         frame.attrs = self.facts()
         return frame
 
