@@ -35,7 +35,7 @@ def rank_many(ranker: Ranker, requests: Iterable[Request]) -> list[Ranking]:
 def rankings(block: Block) -> list[Ranking]:
     ranker = block.ranker
     best = top_of_lines(block.scores, max(one.offset + one.k for one in block.requests))
-    answering, sizes = _answering(block, best), (best != NOTHING).sum(axis=1).tolist()
+    answering, sizes = answers_query(block, best), (best != NOTHING).sum(axis=1).tolist()
     items, titles = ranker.items.names[best].tolist(), ranker.catalogue.titles[best].tolist()
     scores, found = np.take_along_axis(block.scores, best, axis=1).tolist(), []
     reads_keywords = ranker.scorer is None or ranker.scorer.uses_query or "clicks" in ranker.signals
@@ -67,7 +67,7 @@ def rankings(block: Block) -> list[Ranking]:
     return found
 
 
-def _answering(block: Block, best: np.ndarray) -> np.ndarray:
+def answers_query(block: Block, best: np.ndarray) -> np.ndarray:
     """A model with no signals is taken at its word. With no query, any item will do."""
     present, scorer = best != NOTHING, block.ranker.scorer
     if not block.contexts.is_search:

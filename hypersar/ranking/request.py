@@ -90,19 +90,24 @@ class Ranking:
     def remarks(self) -> list[str]:
         """Say in words whatever the person who asked might not expect."""
         basis = {
-            "history": "Ranked from the history given.",
-            "query": "Ranked from the query alone.",
-            "popularity": "Ranked by popularity.",
+            "history": "Based on the items picked.",
+            "query": "Not personalised.",
+            "popularity": "Showing popular items.",
         }
-        remarks = ["This user was not in training."] if self.unknown_user else []
-        remarks += ["Nothing matched."] if self.is_search and not self.matches else []
-        remarks += [basis[self.source]] if self.source in basis else []
+        instead = {"query": "the closest items", "popularity": "popular items"}
+        remarks = ["This user has no history yet."] if self.unknown_user else []
+        if self.is_search and not self.matches:
+            remarks.append("Nothing matched.")
+            shown = instead.get(self.source, "personal suggestions")
+            remarks += [f"Showing {shown} instead."] if self.items else []
+        elif self.source in basis and self.items:
+            remarks.append(basis[self.source])
         remarks += [f"Read {typo!r} as {word!r}." for typo, word in self.corrections.items()]
         for label, listed in (
             ("Unknown words, not used", self.unknown_words),
-            ("Words not seen in training, read by the embedder", self.guessed_words),
+            ("Guessed the meaning of", self.guessed_words),
             ("Unknown items, not used", self.unknown_items),
-            ("Left out by a dislike", self.set_aside),
+            ("Hidden by what you asked for less of", self.set_aside),
         ):
-            remarks += [f"{label}: {', '.join(listed)}"] if listed else []
+            remarks += [f"{label}: {', '.join(listed)}."] if listed else []
         return remarks

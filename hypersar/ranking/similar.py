@@ -29,7 +29,7 @@ def similar(ranker: Ranker, item: str, request: Request) -> Ranking:
     scores = likeness(ranker, number, np.arange(len(ranker.items)))
     if not (scores > LEFT_OUT).any():
         raise HypersarError(
-            f"Nobody chose {item!r} in training, and it shares no word or attribute with another "
+            f"Nobody has chosen {item!r} yet, and it shares no word or attribute with another "
             "item, so nothing is known to be like it."
         )
     scores[number] = scores[ranker.filters.barred(request)] = LEFT_OUT
