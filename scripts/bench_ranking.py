@@ -2,33 +2,20 @@
 
 import http.client
 import json
-import re
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import numpy as np
 import psutil
-from common import HYPERSAR, Results
+from common import Results, serving
 
 import hypersar
 from hypersar.critiquing.base import Critique
 from hypersar.ranking.request import Request
 
 REQUESTS, BLOCK, CLIENTS, ROUNDS = 1000, 50, 32, 10
-
-
-@contextmanager
-def serving(run):
-    command = [*HYPERSAR, "serve", run, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            found = (re.search(r"http://[\d.]+:(\d+)", line) for line in server.stderr)
-            yield int(next(filter(None, found))[1]), psutil.Process(server.pid)
-        finally:
-            server.terminate()
 
 
 def ask(connection, body=None):
@@ -124,7 +111,8 @@ def load_test(model, port, server, seconds):
 
 if __name__ == "__main__":
     model = hypersar.load(sys.argv[1])
-    with serving(sys.argv[1]) as (port, server):
+    with serving(sys.argv[1]) as running:
+        port, server = running.port, psutil.Process(running.process.pid)
         with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
             latencies(model, connection)
         if not load_test(model, port, server, float(sys.argv[2]) if sys.argv[2:] else 30):

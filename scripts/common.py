@@ -3,10 +3,14 @@
 import json
 import logging
 import os
+import re
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 
@@ -63,6 +67,26 @@ def measured_run(out, *overrides, **environment):
     """Train into a new folder. Return the cost, and the run's metrics.json."""
     cost = measured([*HYPERSAR, "train", *overrides, f"out={out}"], **environment)
     return cost, json.loads((Path(out) / "metrics.json").read_text())
+
+
+@contextmanager
+def serving(*arguments, port=0, **environment):
+    """Run `hypersar serve`, and yield its `url`, `port`, `process` and `log` file."""
+    command = [*HYPERSAR, "serve", *map(str, arguments), "--port", str(port)]
+    environment = os.environ | {"HYPERSAR_TOKEN": ""} | environment
+    with tempfile.TemporaryDirectory() as folder:
+        # A pipe that nobody reads would fill, and stall the server.
+        log = Path(folder) / "serve.log"
+        with log.open("w") as file, subprocess.Popen(command, stderr=file, env=environment) as job:
+            try:
+                while not (found := re.search(r"Serving on \S+:(\d+) ", log.read_text())):
+                    if job.poll() is not None:
+                        raise RuntimeError(f"The server did not start: {log.read_text()}")
+                    time.sleep(0.05)
+                url = f"http://127.0.0.1:{found[1]}"
+                yield SimpleNamespace(url=url, port=int(found[1]), process=job, log=log)
+            finally:
+                job.kill()
 
 
 class Results:
