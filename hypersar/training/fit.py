@@ -35,6 +35,7 @@ from hypersar.training.blend import learn_blend
 from hypersar.training.epochs import Epochs
 from hypersar.training.memory_estimate import refuse_unless_it_fits
 from hypersar.training.stopping import MIN_VALID_ROWS, Choice, Validator, stop_on_valid
+from hypersar.training.threads import considerate_threads
 from hypersar.util.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ class Fitting:
     epochs: Epochs
     embed_seconds: float = field(default=0.0, init=False)
 
+    @considerate_threads()
     def fit(self) -> Ranker:
         """Fit on the rows that `eval` and `refit` allow.
 
