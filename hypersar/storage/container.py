@@ -1,11 +1,13 @@
 """A folder of safetensors, Parquet and JSON that is replaced whole or not at all.
 
 Data files are named by their contents, and `model.json`, written last, lists them. A save that
-dies half-way therefore leaves the earlier model readable.
+dies half-way therefore leaves the earlier model readable, and the next save clears up after it.
 """
 
 import hashlib
 import json
+import re
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,12 @@ import scipy.sparse as sp
 
 from hypersar.storage.versions import Format
 from hypersar.util.errors import HypersarError
-from hypersar.util.files import atomic, write_text
+from hypersar.util.files import atomic, held, write_text
 
 MANIFEST = "model.json"
+OWN_FILE = re.compile(
+    r"(\.draft-\w{8}-)?(arrays|texts)-[0-9a-f]{12}\.(safetensors|parquet)|\.draft-\w{8}-model\.json"
+)
 CSR_PARTS = ("data", "indices", "indptr")
 # Named groups of values: arrays, CSR matrices, Arrow columns, lists of text, or what JSON holds.
 Groups = dict[str, dict[str, Any]]
@@ -30,14 +35,20 @@ def write_groups(folder: Path, groups: Groups, form: Format) -> None:
     arrays, columns, index = _split(groups)
     packed = pa.BufferOutputStream()
     pq.write_table(pa.table(columns), packed)
-    files = {
-        "arrays": _write_file(folder, "arrays", "safetensors", safetensors.numpy.save(arrays)),
-        "texts": _write_file(folder, "texts", "parquet", packed.getvalue().to_pybytes()),
-    }
-    manifest = {"format_version": form.version, "files": files, "groups": index}
-    write_text(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
-    for name in set(old) - set(files.values()):
-        (folder / Path(name).name).unlink(missing_ok=True)
+    with held(folder) as is_alone:
+        files = {
+            "arrays": _write_file(folder, "arrays", "safetensors", safetensors.numpy.save(arrays)),
+            "texts": _write_file(folder, "texts", "parquet", packed.getvalue().to_pybytes()),
+        }
+        manifest = {"format_version": form.version, "files": files, "groups": index}
+        write_text(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
+        for path in list(folder.iterdir()):
+            # Without the lock, what looks left over may be another save's, under way.
+            is_stale = OWN_FILE.fullmatch(path.name) if is_alone else path.name in old
+            if is_stale and path.name not in files.values():
+                # Windows keeps a file that a reader has open. The next save removes it.
+                with suppress(PermissionError):
+                    path.unlink(missing_ok=True)
 
 
 def _split(groups: Groups) -> tuple[dict[str, np.ndarray], dict[str, pa.Array], dict[str, Any]]:
@@ -64,9 +75,9 @@ def _split(groups: Groups) -> tuple[dict[str, np.ndarray], dict[str, pa.Array], 
 
 def read_groups(folder: Path, form: Format) -> Groups:
     """Return the groups in the format's present version."""
-    manifest = form.read_json(folder / MANIFEST)
-    arrays = safetensors.numpy.load(_read_file(folder, manifest["files"]["arrays"]))
-    texts = pq.ParquetFile(pa.BufferReader(_read_file(folder, manifest["files"]["texts"]))).read()
+    manifest, contents = _read_files(folder, form)
+    arrays = safetensors.numpy.load(contents.pop("arrays"))
+    texts = pq.ParquetFile(pa.BufferReader(contents.pop("texts"))).read()
 
     def value(key: str, entry: dict[str, Any]) -> Any:
         if entry["kind"] == "csr":
@@ -88,11 +99,15 @@ def read_groups(folder: Path, form: Format) -> Groups:
 
 
 def _listed_files(folder: Path, form: Format) -> list[str]:
+    """A damaged model may be replaced; another program's, or a newer format, may not."""
     if folder.is_file():
         raise HypersarError(f"{folder} is a file. A model is saved as a folder.")
-    if not (folder / MANIFEST).exists():
+    try:
+        facts = json.loads((folder / MANIFEST).read_bytes())
+    except (FileNotFoundError, ValueError):
         return []
-    return list(form.read_json(folder / MANIFEST)["files"].values())
+    form.version_of(facts, folder / MANIFEST)
+    return list(facts.get("files", {}).values())
 
 
 def _digest(content: bytes) -> str:
@@ -106,11 +121,29 @@ def _write_file(folder: Path, stem: str, suffix: str, content: bytes) -> str:
     return name
 
 
-def _read_file(folder: Path, name: str) -> bytes:
-    path = folder / Path(name).name
-    if not path.is_file():
-        raise HypersarError(f"The model file {path} is missing. Copy the whole folder.")
-    content = path.read_bytes()
-    if _digest(content) not in name:
+def _read_files(folder: Path, form: Format) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """Start again if a save has replaced the manifest, and removed its files, meanwhile."""
+    while True:
+        stamp, manifest = _stamp(folder / MANIFEST), form.read_json(folder / MANIFEST)
+        paths = {key: folder / Path(name).name for key, name in manifest["files"].items()}
+        try:
+            with ExitStack() as stack:
+                # Once open, a file can be read to its end even if it is removed.
+                files = {key: stack.enter_context(path.open("rb")) for key, path in paths.items()}
+                return manifest, {key: _intact(paths[key], files[key].read()) for key in files}
+        except FileNotFoundError as error:
+            if _stamp(folder / MANIFEST) == stamp:
+                raise HypersarError(
+                    f"The model file {error.filename} is missing. Copy the whole folder."
+                ) from error
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    facts = path.stat()
+    return facts.st_ino, facts.st_mtime_ns
+
+
+def _intact(path: Path, content: bytes) -> bytes:
+    if _digest(content) not in path.name:
         raise HypersarError(f"The model file {path} is truncated or damaged. Copy it again.")
     return content
