@@ -99,6 +99,9 @@ class RunFolder:
         return saved
 
     def begin(self, values: dict[str, Any], dataset: Dataset) -> None:
+        """Call this under the lock: another job may have run here since this one first looked."""
+        if self.is_finished or not self._has_settings(values):
+            self.refuse_if_used()
         facts = {"split": dataset.fingerprint(), "details": dataset.details()}
         began = RUN.read_json(self.facts) if self.checkpoint.exists() else {}
         if any(began.get(name, digest) != digest for name, digest in facts.items()):
@@ -111,6 +114,10 @@ class RunFolder:
         write_text(self.facts, json.dumps({"format_version": RUN.version, **facts}))
         versioned = {"format_version": RUN.version, **values}
         write_text(self.config, yaml.safe_dump(versioned, sort_keys=False, allow_unicode=True))
+
+    def _has_settings(self, values: dict[str, Any]) -> bool:
+        is_begun = self.facts.exists() and self.config.exists()
+        return is_begun and self.read_config() | {"device": None} == values | {"device": None}
 
     def finish(self, metrics: dict[str, Any]) -> None:
         write_text(self.metrics, json.dumps({**metrics, "format_version": RUN.version}, indent=1))
