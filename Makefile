@@ -2,6 +2,7 @@ PYTHON ?= python3
 EMB ?= fasttext
 RECIPE ?= tuned
 ARGS ?=
+LOWEST ?= .venv/lowest
 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
@@ -21,7 +22,7 @@ SWEEP = $(BIN)/hypersar train -m resume=true $(SPLIT) $(ARGS)
 EMBEDDERS := emb=random,fasttext,bert-base,bert-large
 BENCH := runs/bench-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: install demo train serve sweep baselines bench test lint
+.PHONY: install demo train serve sweep baselines bench test test-lowest lint
 
 install: .venv/all
 
@@ -70,6 +71,15 @@ bench: .venv/all
 
 test: .venv/all
 	$(BIN)/pytest $(ARGS)
+
+# The tests, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
+		$(addprefix --extra ,baselines critique report serve sweep) -o $(LOWEST)/pins.txt pyproject.toml
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/pins.txt -e '.[dev]'
+	$(LOWEST)/bin/pytest $(ARGS)
 
 lint: .venv/all
 	$(BIN)/ruff check .
