@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from fsspec.implementations.local import LocalFileSystem
 
+from hypersar.data.readers.frames import JSON_LINES, PARQUET, WORKBOOK
 from hypersar.data.readers.requests import ROLES, read_requests
 from hypersar.ranking.answers import rank_many
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
 from hypersar.util.errors import HypersarError
-from hypersar.util.files import atomic
+from hypersar.util.files import atomic, format_of, open_file
 from hypersar.util.spreadsheets import defuse
 
 logger = logging.getLogger(__name__)
@@ -49,21 +49,21 @@ def answer_file(ranker: Ranker, requests: Path | None, output: Path, shape: Requ
     """Write Parquet, JSON Lines, TSV or CSV, by the suffix of `output`."""
     if requests is not None and output.resolve() == requests.resolve():
         raise HypersarError("--output is the requests file, which would be lost. Name another.")
+    if (suffix := format_of(output)) in WORKBOOK:
+        raise HypersarError("--output cannot be a workbook. Name a .csv, .tsv, .jsonl or .parquet.")
     answers = _answers(ranker, requests, shape)
-    suffixes = {suffix.lower() for suffix in output.suffixes[-2:]}
     with atomic(output) as draft:
-        if suffixes & {".parquet", ".pq"}:
+        if suffix in PARQUET:
             tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in answers)
             first = next(tables)
             with pq.ParquetWriter(draft, first.schema) as writer:
                 for table in itertools.chain([first], tables):
                     writer.write_table(table)
             return
-        options = {"compression": "infer", "encoding": "utf-8", "newline": ""}
-        with LocalFileSystem().open(draft, "wt", **options) as text:
+        with open_file(draft, "wt", encoding="utf-8", newline="") as text:
             for number, frame in enumerate(answers):
-                if not suffixes & {".jsonl", ".ndjson", ".json"}:
-                    separator = "\t" if ".tsv" in suffixes else ","
+                if suffix not in JSON_LINES:
+                    separator = "\t" if suffix == ".tsv" else ","
                     defuse(frame).to_csv(text, sep=separator, index=False, header=number == 0)
                 elif len(frame):
                     frame.to_json(text, orient="records", lines=True, force_ascii=False)
@@ -75,15 +75,23 @@ def _answers(
     tables = read_requests(everyone(ranker) if requests is None else requests)
     asked = (request for table in tables for request in _requests(table, shape))
     strangers: list[str] = []
+    unknown_items: set[str] = set()
     done = stranger_count = 0
     while part := list(itertools.islice(asked, max(1, ANSWER_ROWS_AT_ONCE // shape.k))):
         found = rank_many(ranker, part)
         unknown = [one.user for one, answer in zip(part, found, strict=True) if answer.unknown_user]
         strangers += map(repr, unknown[: NAMED_USERS - len(strangers)])
+        unknown_items.update(item for answer in found for item in answer.unknown_items)
         yield _frame(part, found, done)
         done, stranger_count = done + len(part), stranger_count + len(unknown)
     if not done:
         yield _frame([], [], 0)
+    if unknown_items:
+        logger.warning(
+            "%d items that the requests name are not in the model, and are not used (such as %r).",
+            len(unknown_items),
+            min(unknown_items),
+        )
     if stranger_count:
         logger.warning(
             "%d requests name an unknown user (%s). They are ranked by their history, their query "

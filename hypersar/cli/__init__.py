@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from hypersar import __version__
 from hypersar.util.errors import HypersarError
-from hypersar.util.terminal import printable, show_progress
+from hypersar.util.terminal import escape_unprintable, printable, show_progress
 
 COMMANDS = {
     "train": "train and evaluate a model",
@@ -42,6 +42,7 @@ def plain_errors() -> Iterator[None]:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    escape_unprintable()
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(
         prog="hypersar",

@@ -17,8 +17,10 @@ from omegaconf import DictConfig
 from hypersar.api.hydra_config import RUN_KEYS, offer_plugins, resolve, to_settings
 from hypersar.cli import plain_errors
 from hypersar.cli.figures import print_figures
+from hypersar.cli.overrides import as_typed
+from hypersar.training.allocator import own_process
 from hypersar.util.files import CONF
-from hypersar.util.terminal import show_progress
+from hypersar.util.terminal import resume_command, show_progress
 
 logger = logging.getLogger(__name__)
 MAX_NAME = 100
@@ -30,7 +32,7 @@ def main(arguments: list[str]) -> None:
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     offer_plugins()
     # Hydra reads its overrides from sys.argv.
-    typed, sys.argv = sys.argv, ["hypersar train", *arguments]
+    typed, sys.argv = sys.argv, ["hypersar train", *as_typed(arguments)]
     try:
         hydra.main(str(CONF), "config", version_base="1.3")(job)()
     finally:
@@ -48,6 +50,7 @@ def job(config: DictConfig) -> float | None:
         from hypersar.experiments.run import run
         from hypersar.training.distributed import Processes
 
+        own_process()
         values = resolve(config)
         overrides = [
             text for text in HydraConfig.get().overrides.task if _key(text) not in RUN_KEYS
@@ -71,9 +74,7 @@ def job(config: DictConfig) -> float | None:
                 metrics = run(to_settings(values), values, folder, Processes.join(values["device"]))
             except KeyboardInterrupt:
                 if folder.config.exists():
-                    logger.info(
-                        "Stopped. Go on with: hypersar train out=%s resume=true", folder.path
-                    )
+                    logger.info("Stopped. Go on with: %s", resume_command(folder.path))
                 raise
         if processes.leads:
             _print_results(metrics, folder.path)

@@ -25,6 +25,7 @@ from hypersar.text.queries import QueryReader
 from hypersar.text.spelling import Speller
 from hypersar.text.vocabulary import Vocabulary
 from hypersar.util.errors import HypersarError
+from hypersar.util.terminal import resume_command
 
 MODEL_FOLDER = "model"
 
@@ -43,7 +44,7 @@ def find_model(path: Path) -> Path:
     if not (folder / MANIFEST).is_file():
         hint = "Give a saved model or a run folder."
         if (path / "config.yaml").is_file():
-            hint = f"Its run did not finish: hypersar train out={path} resume=true"
+            hint = f"Its run did not finish: {resume_command(path)}"
         raise HypersarError(f"There is no model in {path}. {hint}")
     return folder
 

@@ -2,7 +2,10 @@
 
 import io
 import logging
+import os
 import re
+import shlex
+import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +23,12 @@ progress_console = Console(stderr=True, markup=False, highlight=False, emoji=Fal
 def printable(text: object) -> str:
     """Replace the control characters with which text could drive a terminal."""
     return CONTROL.sub(" ", str(text))
+
+
+def resume_command(folder: object) -> str:
+    """Return the command that goes on with a run, quoted for this system's shell."""
+    words = ["hypersar", "train", f"out={folder}", "resume=true"]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:

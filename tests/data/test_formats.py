@@ -11,8 +11,11 @@ from hypothesis import strategies as st
 from hypersar.data.readers.items import read_catalogue
 from hypersar.data.readers.requests import read_requests
 from hypersar.data.sources.table import from_frame
+from hypersar.training.epochs import Epochs
+from hypersar.training.fit import Fitting
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import ColumnNames, DataSettings
+from tests.helpers import fitting
 
 WRITERS = {
     "a.csv": lambda frame, path: frame.to_csv(path, index=False),
@@ -43,7 +46,7 @@ def in_every_format(frame, folder):
     yield pd.read_parquet(folder / "a.parquet", dtype_backend="pyarrow")
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(
     st.lists(
         st.tuples(
@@ -53,11 +56,11 @@ def in_every_format(frame, folder):
             st.integers(10**9, 2 * 10**9),
             st.sampled_from([0.5, 1.0, 1200.0]),
         ),
-        min_size=1,
+        min_size=3,
         max_size=12,
     )
 )
-def test_a_log_gives_the_same_rows_and_split(tmp_path_factory, rows):
+def test_a_log_gives_the_same_rows_and_model(tmp_path_factory, rows):
     folder = tmp_path_factory.mktemp("log")
     frame = pd.DataFrame(rows, columns=["user", "item", "query", "time", "weight"])
     sources = [*in_every_format(frame.assign(time=pd.to_datetime(frame["time"], unit="s")), folder)]
@@ -65,13 +68,16 @@ def test_a_log_gives_the_same_rows_and_split(tmp_path_factory, rows):
         sources.append(frame.astype({"user": dtype, "item": dtype}))
         sources[-1].to_parquet(folder / f"{number}.parquet")
         sources.append(folder / f"{number}.parquet")
-    digests = set()
+    digests, job = set(), fitting(None, "eval=none", "train.epochs=1", "model.dim=4")
     for source in sources:
         dataset = from_frame(source, None, DataSettings())
         log = dataset.log
         ids = (map(int, log.users.names[log.user]), map(int, log.items.names[log.item]))
         assert list(zip(*ids, log.queries[log.query], log.time, log.weight, strict=True)) == rows
-        digests.add((dataset.fingerprint(), dataset.details(), log.dated))
+        ranker = Fitting(
+            job.settings, dataset, Epochs(job.settings.train, job.epochs.processes)
+        ).fit()
+        digests.add((dataset.fingerprint(), log.dated, ranker.scorer.items.tobytes()))
     assert len(digests) == 1
 
 

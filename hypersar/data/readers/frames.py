@@ -67,7 +67,7 @@ class Table:
         if format_of(Path(self.source)) in (PARQUET | JSON_LINES):
             return ""
         return (
-            f" If it has no header, name its columns: {self.option}.header=[user,item,...]. If "
+            f" If it has no header, name its columns: '{self.option}.header=[user,item,...]'. If "
             f"they were not told apart, set {self.option}.separator."
         )
 
