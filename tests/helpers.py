@@ -1,5 +1,6 @@
 """Small logs and short cuts that many tests share."""
 
+import json
 import os
 import subprocess
 import sys
@@ -13,6 +14,11 @@ import torch
 import hypersar
 from hypersar.api.hydra_config import compose_config, resolve, to_settings
 from hypersar.data.sources.table import from_frame
+from hypersar.data.split import TEST
+from hypersar.evaluation.held_out import evaluate
+from hypersar.evaluation.replay import Replay
+from hypersar.ranking.path import score_one
+from hypersar.ranking.request import Request
 from hypersar.storage.container import read_groups
 from hypersar.storage.migrations import MODEL
 from hypersar.training.distributed import Processes
@@ -95,3 +101,36 @@ def run_command(*arguments, cwd=None, **environment):
     )
     assert done.returncode == 0, done.stderr
     return done
+
+
+def opening(model, **request):
+    """Return the scores before any critique."""
+    return score_one(model.ranker, Request(**request)).state(0)
+
+
+def critiquing(kind, model, keyphrases=None, *more):
+    ranker = model.ranker
+    return kind(ranker.scorer, keyphrases or ranker.keyphrases, ranker.histories, *more)
+
+
+def held_out(ranker, dataset, part=TEST):
+    """Return the ranks and metrics of a part that directly follows the fitted ones."""
+    return evaluate(ranker, Replay(dataset.only(part)))
+
+
+def train_table(cli, folder, log, *overrides, items=None):
+    """Run `hypersar train` on a frame. Return what it printed, its metrics and its ranks."""
+    folder.mkdir(exist_ok=True)
+    log.to_parquet(folder / "log.parquet")
+    given = ["data=table", f"data.path={folder}/log.parquet", f"out={folder}/run", "emb=random"]
+    if items is not None:
+        items.to_parquet(folder / "items.parquet")
+        given.append(f"data.items={folder}/items.parquet")
+    done = cli("train", *given, *overrides)
+    assert done.code == 0, done.err
+    metrics = json.loads((folder / "run" / "metrics.json").read_text())
+    return done, metrics, pd.read_parquet(folder / "run" / "ranks.parquet")
+
+
+def found(ranking):
+    return list(ranking["item"])

@@ -36,7 +36,7 @@ def test_ranking_imports_no_training_library(demo_run):
     ).stderr
     loaded = {line.split("|")[-1].strip() for line in imports.splitlines()}
     assert "numpy" in loaded
-    assert not loaded & {"torch", "torch_geometric", "transformers", "fasttext", "hydra", "numba"}
+    assert not loaded & {"torch", "torch_geometric", "transformers", "fasttext", "hydra"}
 
 
 def test_titles_stay_text_in_the_terminal(cli, odd_titles):

@@ -14,9 +14,8 @@ from hypersar.critiquing.base import Critique
 from hypersar.critiquing.evidence import Evidence, Weights
 from hypersar.critiquing.methods import METHODS
 from hypersar.critiquing.programs import rank_weights
-from hypersar.ranking.request import Request
 from hypersar.util.top import top_k
-from tests.helpers import quick_fit
+from tests.helpers import critiquing, opening, quick_fit
 from tests.ranking.test_ranker import BANDS, ROWS, share
 
 
@@ -26,7 +25,7 @@ def plrec():
 
 
 def latent_vectors(model, user, keyphrases):
-    usage, users = model.keyphrases.by_user.toarray(), model.scorer.users[0]
+    usage, users = model.ranker.keyphrases.by_user.toarray(), model.ranker.scorer.users[0]
     fit = Ridge(100).fit(usage.astype(float), users)
     strength = np.maximum(usage[user], usage[user].mean())
     return np.array(
@@ -36,19 +35,19 @@ def latent_vectors(model, user, keyphrases):
 
 @pytest.mark.parametrize(("name", "theta"), [("uac", [1 / 3] * 3), ("bac", [1 / 2, 1 / 4, 1 / 4])])
 def test_averages_equal_the_formula(plrec, name, theta):
-    state, method = plrec.opening(Request("2", include_seen=True))[0], plrec.critiquer(name)
+    state, method = opening(plrec, user="2", include_seen=True), plrec.ranker.critiquer(name)
     state = method.step(method.step(state, Critique(0)), Critique(5))
-    expected = plrec.scorer.items @ (theta @ latent_vectors(plrec, state.user, [0, 5]))
+    expected = plrec.ranker.scorer.items @ (theta @ latent_vectors(plrec, state.user, [0, 5]))
     np.testing.assert_allclose(state.scores, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["llc-rank", "llc-rank-static"])
 def test_llc_rank_builds_its_program_from_the_right_items_and_scores(plrec, name):
-    first, method = plrec.opening(Request("2", include_seen=True))[0], plrec.critiquer(name)
+    first, method = opening(plrec, user="2", include_seen=True), plrec.ranker.critiquer(name)
     second = method.step(first, Critique(0))
-    parts = plrec.scorer.items @ latent_vectors(plrec, first.user, [0, 5]).T
+    parts = plrec.ranker.scorer.items @ latent_vectors(plrec, first.user, [0, 5]).T
     order = np.argsort(-second.scores)
-    has = plrec.keyphrases.by_item.toarray()[order][:, [0, 5]].any(axis=1)
+    has = plrec.ranker.keyphrases.by_item.toarray()[order][:, [0, 5]].any(axis=1)
     having, lacking = order[has][:10], order[~has][:10]
     before = (second if name == "llc-rank" else first).scores
     theta = rank_weights(parts[having], parts[lacking], before[having], before[lacking])
@@ -82,22 +81,25 @@ def test_a_like_brings_its_keyphrase_up(demo_model):
 
 
 def test_embeddings_stand_in_for_missing_labels(demo_model):
-    state = demo_model.opening(Request(include_seen=True))[0]
+    state = opening(demo_model, include_seen=True)
     unlabelled = np.arange(len(state.scores)) % 2 == 0
-    counts = sp.csr_array(demo_model.keyphrases.by_item.toarray() * ~unlabelled[:, None])
-    method = Evidence(demo_model.scorer, replace(demo_model.keyphrases, by_item=counts))
-    fall = state.scores - method.step(state, Critique(demo_model.keyphrases.number("jazz"))).scores
+    counts = sp.csr_array(demo_model.ranker.keyphrases.by_item.toarray() * ~unlabelled[:, None])
+    method = critiquing(Evidence, demo_model, replace(demo_model.ranker.keyphrases, by_item=counts))
+    fall = (
+        state.scores
+        - method.step(state, Critique(demo_model.ranker.keyphrases.number("jazz"))).scores
+    )
     fallen = demo_model.items.names[top_k(np.where(unlabelled, fall, -np.inf), 15)]
     assert (BANDS.loc[fallen, "genre"] == "jazz").mean() >= 0.8
 
 
 def test_a_dislike_speaks_for_the_keyphrases_passed_over(demo_model):
-    talk, known = demo_model.converse(query="jazz"), demo_model.keyphrases
+    talk, known = demo_model.converse(query="jazz"), demo_model.ranker.keyphrases
     shown = talk.ranking()["keyphrases"].explode().value_counts()
     critique = Critique(known.number(shown.index[-1]))
-    state = demo_model.opening(Request(query="jazz", include_seen=True))[0]
+    state = opening(demo_model, query="jazz", include_seen=True)
     with_it, without = (
-        Evidence(demo_model.scorer, known, Weights(passed=passed)).step(state, critique).scores
+        critiquing(Evidence, demo_model, known, Weights(passed=passed)).step(state, critique).scores
         for passed in (0.3, 0)
     )
     passed = [known.number(name) for name in shown.index[shown > shown.iloc[-1]]]
@@ -148,3 +150,18 @@ def test_critique_flags_equal_the_python_api(cli, demo_run, demo_model):
     assert answer["items"] == demo_model.recommend("2", dislike=["pop"], like=["r&b"]).to_dict(
         "records"
     )
+
+
+def test_a_conversation_in_any_order_equals_one_request(demo_model):
+    talk = demo_model.converse("2", "jazz")
+    talk.dislike("mellow")
+    talk.like("dark")
+    talk.dislike("bebop")
+    wanted = demo_model.recommend("2", "jazz", dislike=["mellow", "bebop"], like=["dark"])
+    assert talk.ranking()[list(wanted)].equals(wanted)
+
+
+def test_a_named_item_that_a_dislike_keeps_out_is_reported(demo_model):
+    keyphrase = demo_model.keyphrases_of("band-0")[0]
+    answer = demo_model.recommend(query="the amber anchors", dislike=[keyphrase])
+    assert answer.attrs["set_aside"] == ["The Amber Anchors"]

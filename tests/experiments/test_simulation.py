@@ -6,6 +6,7 @@ import pytest
 
 from hypersar.critiquing.base import Filter, Method
 from hypersar.experiments.simulation import Simulation
+from tests.helpers import critiquing
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +16,7 @@ def held_out(demo_run):
 
 @pytest.fixture(scope="module")
 def simulation(demo_model, held_out):
-    return Simulation(demo_model, held_out, users=40)
+    return Simulation(demo_model.ranker, held_out, users=40)
 
 
 def critiques_made(simulation, style, setting):
@@ -41,7 +42,7 @@ def critiques_made(simulation, style, setting):
 
     model = simulation.model
     Watched(model, simulation.held_out, 40).run(
-        Listener(model.scorer, model.keyphrases), style, setting
+        Listener(model.scorer, model.keyphrases, model.histories), style, setting
     )
     return rounds
 
@@ -70,9 +71,7 @@ def test_the_harder_settings_err_and_hide_at_their_rates(simulation):
 
 def test_no_critique_equals_the_runs_own_recall(demo_model, held_out):
     rec = held_out[~held_out["is_search"]]
-    rows = Simulation(demo_model, rec, users=999).run(
-        Method(demo_model.scorer, demo_model.keyphrases), "pop"
-    )
+    rows = Simulation(demo_model.ranker, rec, users=999).run(critiquing(Method, demo_model), "pop")
     hits = (rec["rank"] <= 20).groupby(rec["user"]).mean()
     assert rows[-1]["success"] == pytest.approx(hits.mean(), abs=0.002)
     assert rows[-1]["length"] == pytest.approx(10 * (1 - hits.mean()), abs=0.02)
@@ -81,8 +80,7 @@ def test_no_critique_equals_the_runs_own_recall(demo_model, held_out):
 
 def test_a_filter_never_hurts_a_truthful_user(simulation, demo_model):
     none, filtered = (
-        simulation.run(kind(demo_model.scorer, demo_model.keyphrases), "pop")
-        for kind in (Method, Filter)
+        simulation.run(critiquing(kind, demo_model), "pop") for kind in (Method, Filter)
     )
     assert all(
         after["success"] > before["success"] for before, after in zip(none, filtered, strict=True)

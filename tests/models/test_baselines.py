@@ -8,7 +8,7 @@ from torch_geometric.nn import LightGCN
 
 from hypersar.models.nn.csr import EdgeDropout
 from hypersar.models.nn.losses import binary_cross_entropy, bpr
-from hypersar.signals.scorers.base import Context
+from hypersar.signals.context import Context
 from hypersar.text.queries import QueryReader
 from hypersar.util.errors import HypersarError
 from tests.helpers import build, random_log

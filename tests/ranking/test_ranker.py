@@ -25,8 +25,9 @@ def share(ranking, column, value):
     query=st.sampled_from(["", "jazz", "The Amber Anchors"]),
 )
 def test_a_large_k_gives_exactly_the_eligible_items(demo_model, allow, deny, history, query):
-    seen = set(demo_model.items.names[demo_model.seen[[demo_model.users.number("1")]].indices])
-    found = demo_model.recommend("1", query, history=history, allow=allow, deny=deny, k=1000)
+    had = demo_model.ranker.histories.past(demo_model.users.number("1")).items
+    seen, filters = set(demo_model.items.names[had]), {"allow": allow, "deny": deny}
+    found = demo_model.recommend("1", query, history=history, **filters, k=1000, include_seen=False)
     assert sorted(found["item"]) == sorted(set(allow) - set(deny) - set(history) - seen)
     assert found["score"].is_monotonic_decreasing
     assert np.isfinite(found["score"].astype(float)).all()

@@ -4,11 +4,9 @@ import pytest
 from hypersar import HypersarError
 from hypersar.data.sources import load_dataset
 from hypersar.data.sources.table import from_frame
-from hypersar.data.split import TEST
-from hypersar.evaluation.held_out import evaluate
 from hypersar.util import limits as memory
 from scripts.generate_log import generate, write_movielens
-from tests.helpers import fitting, settings_for
+from tests.helpers import fitting, held_out, settings_for
 
 
 def test_a_log_is_seeded_and_long_tailed():
@@ -24,7 +22,7 @@ def test_the_defaults_find_the_planted_tastes_in_2000_rows():
     dataset = from_frame(generate(2000, 60, 300), None, settings_for("data=table").data)
 
     def recall(*overrides):
-        ranks = evaluate(fitting(*overrides).fit(dataset), dataset.only(TEST), True)
+        ranks = held_out(fitting(dataset, *overrides).fit(), dataset)[0]
         return np.mean(ranks["rank"] <= 20)
 
     assert recall() > recall("model=popular")
@@ -41,7 +39,7 @@ def test_a_generated_movielens_folder_loads(tmp_path, monkeypatch):
 @pytest.mark.parametrize("model", ["ease", "hypersar"])
 def test_a_job_that_cannot_fit_is_refused_with_the_estimate(monkeypatch, model):
     monkeypatch.setattr(memory, "host_memory", lambda: 10**6)
-    job = fitting(f"model={model}")
+    job = fitting(load_dataset(settings_for().data), f"model={model}")
     with pytest.raises(HypersarError, match=r"needs about [\d.]+ GB"):
-        job.fit(load_dataset(job.settings.data))
-    assert not job.stages.progress.history
+        job.fit()
+    assert not job.epochs.progress.history

@@ -13,11 +13,9 @@ import torch
 
 import hypersar
 from hypersar.data.sources import load_dataset
-from hypersar.data.split import TEST
-from hypersar.evaluation.held_out import evaluate
 from hypersar.training.distributed import Processes
 from hypersar.training.trainer import Trainer
-from tests.helpers import ROOT, build, random_log, same_weights, settings_for
+from tests.helpers import ROOT, build, held_out, random_log, same_weights, settings_for
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
 NO_NOISE = ["model.user_dropout=0", "model.group_size=16", "model.precision=float32"]
@@ -67,7 +65,7 @@ def test_a_killed_rank_ends_the_job_and_it_resumes(tmp_path):
     subprocess.run(train(broken, "resume=true"), check=True)
     assert same_weights(tmp_path / "whole", broken)
     # Sharded evaluation gives what one process makes of the same model.
-    ranks = evaluate(hypersar.load(broken), load_dataset(settings_for().data).only(TEST), False)
+    ranks = held_out(hypersar.load(broken).ranker, load_dataset(settings_for().data))[0]
     reported = json.loads((broken / "metrics.json").read_text())["test"]["all"]
     assert reported["recall@20"] == pytest.approx((ranks["rank"] <= 20).mean())
     assert list(pd.read_parquet(broken / "ranks.parquet")["item"]) == list(ranks["item"])

@@ -1,4 +1,7 @@
 import json
+import os
+import threading
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -6,16 +9,18 @@ import pytest
 import torch
 
 import hypersar
+from hypersar.api.model import Model
 from hypersar.data.sources import load_dataset
 from hypersar.data.split import TEST, TRAIN, VALID
-from hypersar.evaluation.held_out import evaluate
-from hypersar.evaluation.metrics import summarise
-from hypersar.training import stopping as stages
+from hypersar.models.nn.whitening import whiten
+from hypersar.ranking.answers import rank
+from hypersar.ranking.request import Request
+from hypersar.training import stopping, threads
 from hypersar.training.checkpoint import load_checkpoint
 from hypersar.training.distributed import Processes
 from hypersar.training.trainer import Trainer
 from hypersar.util.errors import HypersarError
-from tests.helpers import build, fitting, needs_data, random_log, settings_for
+from tests.helpers import build, fitting, held_out, needs_data, random_log, settings_for
 
 SMALL = ("model.dim=16", "train.steps_per_epoch=4")
 
@@ -49,7 +54,7 @@ def scramble(dataset, from_part):
 )
 def test_held_out_rows_do_not_affect_the_model(demo, tmp_path, overrides, from_part):
     def saved(name, dataset):
-        fitting("emb=fasttext", *SMALL, *overrides).fit(dataset).save(tmp_path / name)
+        Model(fitting(dataset, "emb=fasttext", *SMALL, *overrides).fit()).save(tmp_path / name)
         return (tmp_path / name / "model.json").read_text()
 
     # The manifest names each file by a digest of its contents.
@@ -59,18 +64,24 @@ def test_held_out_rows_do_not_affect_the_model(demo, tmp_path, overrides, from_p
 
 @pytest.mark.parametrize(("mode", "parts"), [("valid", TRAIN), ("test", VALID), ("none", TEST)])
 def test_each_mode_fits_on_its_rows(demo, mode, parts):
-    model = fitting(f"eval={mode}", "train.max_epochs=2", *SMALL).fit(demo)
-    assert model.about["rows"] == model.seen.sum() == (demo.part <= parts).sum()
+    model = fitting(demo, f"eval={mode}", "train.max_epochs=2", *SMALL).fit()
+    assert model.about["rows"] == model.histories.seen.sum() == (demo.part <= parts).sum()
 
 
 def test_stopping_returns_the_best_model_and_refits_for_as_long(demo, monkeypatch):
     def fit(*overrides):
         scores = iter([0.1, 0.3, 0.2, 0.25, 0.9])
-        monkeypatch.setattr(stages.Validator, "__call__", lambda self: next(scores))
+        monkeypatch.setattr(stopping.Validator, "__call__", lambda *_: next(scores))
         job = fitting(
-            "train.check_every=1", "train.patience=2", "model.whitening=0", *SMALL, *overrides
+            demo,
+            "model.rec_temperature=0.2",
+            "train.check_every=1",
+            "train.patience=2",
+            "model.whitening=0",
+            *SMALL,
+            *overrides,
         )
-        return job.fit(demo).scorer.items, len(job.stages.progress.history)
+        return job.fit().scorer.items, len(job.epochs.progress.history)
 
     for mode, epochs in (("eval=valid", 4), ("eval=test", 6)):
         stopped, trained = fit(mode)
@@ -79,13 +90,13 @@ def test_stopping_returns_the_best_model_and_refits_for_as_long(demo, monkeypatc
 
 
 def test_valid_chooses_the_whitening_of_the_refitted_model(demo, monkeypatch):
-    def score(self):
-        return -abs((self.model.options.whitening or 0) - 0.2)
+    def score(self, model, scorer, among=None):
+        return -np.abs(scorer.users[0] - whiten(model.scorer().users[0], 0.2)).max() * 0.1
 
-    monkeypatch.setattr(stages.Validator, "__call__", score)
-    chosen = fitting("train.max_epochs=2", *SMALL).fit(demo).scorer.users
+    monkeypatch.setattr(stopping.Validator, "__call__", score)
+    chosen = fitting(demo, "train.max_epochs=2", *SMALL).fit().scorer.users
     for power in (0, 0.2):
-        fixed = fitting("train.epochs=2", f"model.whitening={power}", *SMALL).fit(demo)
+        fixed = fitting(demo, "train.epochs=2", f"model.whitening={power}", *SMALL).fit()
         assert np.array_equal(chosen, fixed.scorer.users) == (power == 0.2)
 
 
@@ -94,9 +105,8 @@ def test_the_saved_model_gives_the_reported_metrics(demo, cli, tmp_path):
         cli("train", "data=demo-tastes", "emb=random", "eval=valid", *SMALL, f"out={tmp_path}").code
         == 0
     )
-    ranks = evaluate(hypersar.load(tmp_path), demo.only(VALID), repeats=False)
     metrics = json.loads((tmp_path / "metrics.json").read_text())
-    assert metrics["valid"] == summarise(ranks["rank"].to_numpy(), ranks["is_search"].to_numpy())
+    assert metrics["valid"] == held_out(hypersar.load(tmp_path).ranker, demo, VALID)[1]
     assert "test" not in metrics
 
 
@@ -108,10 +118,11 @@ def test_the_saved_model_gives_the_reported_metrics(demo, cli, tmp_path):
         (("train.max_epochs=6", "train.lr=0.3", "eval=valid"), 6),
         (("train.max_epochs=4",), 4),
         (("train.max_epochs=4",), 6),
+        (("train.max_epochs=4",), 10),
     ],
 )
 def test_a_resumed_fit_equals_an_unbroken_one(demo, tmp_path, monkeypatch, overrides, stop_at):
-    whole = fitting(*SMALL, *overrides).fit(demo)
+    whole = fitting(demo, *SMALL, *overrides).fit()
     epoch, calls = Trainer.epoch, []
 
     def dying(self, *arguments):
@@ -122,10 +133,12 @@ def test_a_resumed_fit_equals_an_unbroken_one(demo, tmp_path, monkeypatch, overr
 
     monkeypatch.setattr(Trainer, "epoch", dying)
     with pytest.raises(KeyboardInterrupt):
-        fitting(*SMALL, *overrides, checkpoint=tmp_path / "c").fit(demo)
-    resumed = fitting(*SMALL, *overrides, checkpoint=tmp_path / "c").fit(demo)
+        fitting(demo, *SMALL, *overrides, checkpoint=tmp_path / "c").fit()
+    resumed = fitting(demo, *SMALL, *overrides, checkpoint=tmp_path / "c").fit()
     assert calls[stop_at] == calls[stop_at - 1] > 1
     assert np.array_equal(whole.scorer.items, resumed.scorer.items)
+    request = Request("2", "jazz")
+    assert rank(whole, request) == rank(resumed, request)
 
 
 def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(demo, tmp_path, monkeypatch):
@@ -138,14 +151,14 @@ def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(demo, tmp_path, mo
 
     monkeypatch.setattr(Trainer, "epoch", exploding)
     with pytest.raises(HypersarError, match="epoch 3.*train.lr"):
-        fitting("recipe=paper", checkpoint=tmp_path / "c").fit(demo)
+        fitting(demo, "recipe=paper", checkpoint=tmp_path / "c").fit()
     progress, tensors = load_checkpoint(tmp_path / "c")
     assert progress.epoch == 2
     assert all(torch.isfinite(tensor).all() for tensor in tensors.values())
 
 
 def test_a_full_disk_leaves_the_earlier_checkpoint(demo, tmp_path, monkeypatch):
-    fitting("train.epochs=1", *SMALL, checkpoint=tmp_path / "c").fit(demo)
+    fitting(demo, "train.epochs=1", *SMALL, checkpoint=tmp_path / "c").fit()
 
     def full(tensors, path, metadata):
         path.write_bytes(b"half")
@@ -153,7 +166,7 @@ def test_a_full_disk_leaves_the_earlier_checkpoint(demo, tmp_path, monkeypatch):
 
     monkeypatch.setattr("hypersar.training.checkpoint.save_file", full)
     with pytest.raises(OSError, match="No space"):
-        fitting("train.epochs=2", *SMALL, checkpoint=tmp_path / "c").fit(demo)
+        fitting(demo, "train.epochs=2", *SMALL, checkpoint=tmp_path / "c").fit()
     assert load_checkpoint(tmp_path / "c")[0].epoch == 1
     assert [path.name for path in tmp_path.iterdir()] == ["c"]
 
@@ -168,10 +181,46 @@ def test_steps_in_an_epoch_do_not_grow_with_the_log():
 @needs_data("lastfm")
 def test_smoke_lastfm_small_beats_popularity():
     dataset = load_dataset(settings_for("data=lastfm-small").data)
-    test, model = dataset.only(TEST), fitting("emb=fasttext").fit(dataset)
-    ranks = evaluate(model, test, repeats=False)["rank"].to_numpy()
-    popular = np.where(model.seen.toarray() > 0, -1, model.popularity)
+    test, model = dataset.only(TEST), fitting(dataset, "emb=fasttext").fit()
+    ranks = held_out(model, dataset)[0]["rank"].to_numpy()
+    popular = np.where(model.histories.seen.toarray() > 0, -1, model.log.popularity)
     top = np.argsort(-popular, axis=1)[:, :20]
     baseline = (top[test.user] == test.item[:, None]).any(axis=1)
     for rows in (test.is_search, ~test.is_search):
         assert (ranks[rows] <= 20).mean() > 1.3 * baseline[rows].mean()
+
+
+def test_refit_false_keeps_the_model_of_train(demo):
+    once = fitting(demo, "refit=false", "train.max_epochs=2", *SMALL).fit()
+    on_train = fitting(demo, "eval=valid", "train.max_epochs=2", *SMALL).fit()
+    assert once.about["rows"] == (demo.part == TRAIN).sum()
+    assert rank(once, Request("2", "jazz")) == rank(on_train, Request("2", "jazz"))
+
+
+def test_the_weights_used_are_the_running_mean_of_the_steps():
+    overrides = ("train.batch_size=30", "train.average_epochs=1.5", "model.dim=4")
+    model, settings = build(random_log(), *overrides), settings_for(*overrides).train
+    trainer, steps = Trainer(model, settings, Processes.alone("cpu")), []
+    for epoch in (1, 2, 3):
+        trainer.epoch(epoch, lambda: steps.append(model.entities.detach().numpy().copy()))
+    # Four steps an epoch: a plain mean of the first six, and then each step counts for a sixth.
+    shares = [(5 / 6) ** 6 / 6] * 6 + [(5 / 6) ** (5 - n) / 6 for n in range(6)]
+    np.testing.assert_allclose(
+        trainer.result()["entities"], np.tensordot(shares, steps, 1), atol=1e-6
+    )
+
+
+@pytest.mark.skipif(not threads.TASKS.is_dir(), reason="needs Linux")
+def test_sleeping_threads_come_on_a_busy_machine_and_leave_with_the_fit(monkeypatch):
+    def until(holds):
+        deadline = time.monotonic() + 30
+        while not holds():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    monkeypatch.setattr(threads, "seconds_waited", time.monotonic)
+    done, before = threading.Event(), set(threads.TASKS.iterdir())
+    threading.Thread(target=threads._watch, args=(done,)).start()
+    until(lambda: len(set(threads.TASKS.iterdir()) - before) >= 2 + len(os.sched_getaffinity(0)))
+    done.set()
+    until(lambda: set(threads.TASKS.iterdir()) <= before)
