@@ -7,6 +7,7 @@ import numba
 import numpy as np
 
 from hypersar.signals.base import Evidence, PerItem
+from hypersar.signals.context import Contexts
 from hypersar.util.compiled import compiled
 from hypersar.util.lines import Lines
 from hypersar.util.top import NOTHING, top_of_lines
@@ -128,23 +129,31 @@ class Blend:
             if isinstance(found := evidence.get(name), Lines | PerItem):
                 found.add_to(scores, weight)
 
-    def reorder(self, scores: np.ndarray, evidence: dict[str, Evidence], is_search: bool) -> None:
+    def reorder(
+        self, scores: np.ndarray, evidence: dict[str, Evidence], contexts: Contexts
+    ) -> None:
         """Deal the candidates' own scores out again, in the network's order.
 
         So scores keep one scale from the first item to the last, for any k and any critique.
         """
-        if (network := self.networks.get(KINDS[is_search])) is not None:
+        if (network := self.networks.get(KINDS[contexts.is_search])) is not None:
             candidates = Candidates.draw(scores, evidence, self.weights)
-            moved = movable(candidates, is_search)
+            moved = movable(candidates, contexts)
             _deal(scores, candidates.items, moved, network(candidates).astype(np.float32))
 
 
-def movable(candidates: Candidates, is_search: bool) -> np.ndarray:
-    """In a recommendation a new item keeps its place: counts can only speak against it."""
-    present = candidates.items != NOTHING
-    if is_search or "new" not in candidates.names:
-        return present
-    return present & (candidates.inputs[:, candidates.names.index("new")] == 0)
+def movable(candidates: Candidates, contexts: Contexts) -> np.ndarray:
+    """Return which candidates the network orders.
+
+    In a recommendation a new item keeps its place, as counts can only speak against it. So do all
+    items for someone with no past, who gets what is popular.
+    """
+    moved = candidates.items != NOTHING
+    if not contexts.is_search:
+        moved &= np.array([len(context.past.items) > 0 for context in contexts.each])[:, None]
+        if "new" in candidates.names:
+            moved &= candidates.inputs[:, candidates.names.index("new")] == 0
+    return moved
 
 
 @compiled()

@@ -87,7 +87,7 @@ def _scored(ranker: Ranker, asked: list[Asked]) -> Block:
     block = Block(ranker, places, requests, contexts, evidence, owners, scores)
     ranker.blend.add_evidence(scores, evidence)
     _leave_out(block)
-    ranker.blend.reorder(scores, evidence, contexts.is_search)
+    ranker.blend.reorder(scores, evidence, contexts)
     _keep_names_in_sight(block)
     for line, request in enumerate(requests):
         if len(request.like) or len(request.dislike):

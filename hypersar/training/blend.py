@@ -16,6 +16,7 @@ from hypersar.training.examples import MOST_REQUESTS, Examples, name_examples, v
 
 HIDDEN, LEARNING_RATE, WEIGHT_DECAY, BATCH = 32, 0.01, 0.01, 128
 CHECK_EVERY, PATIENCE, MOST_STEPS, AVERAGED_STEPS = 25, 6, 1200, 30
+STRANGER_EVERY = 20
 CHECKED_SHARE, FEWEST_EXAMPLES, SAMPLED_REQUESTS = 0.15, 100, 1000
 
 
@@ -32,8 +33,12 @@ def learn_blend(ranker: Ranker, valid: Replay) -> tuple[dict[str, Network], dict
             continue
         is_checked = np.random.default_rng(0).random(len(examples)) < CHECKED_SHARE
         checked, examples = examples.take(is_checked), examples.take(~is_checked)
-        named = name_examples(ranker, valid, numbers) if is_search else []
-        examples = Examples.joined([examples, *named])
+        if is_search:
+            # Valid may hold no stranger's search, and none by name.
+            strangers = valid_examples(ranker, valid, numbers[::STRANGER_EVERY], anonymous=True)
+            examples = Examples.joined(
+                [examples, strangers, *name_examples(ranker, valid, numbers)]
+            )
         checked = replace(checked, inputs=checked.select(examples.names), names=examples.names)
         scorer = _fit(examples, checked)
         networks[kind] = scorer.network()

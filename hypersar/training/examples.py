@@ -58,12 +58,15 @@ class Examples:
         return cls(names, np.concatenate(inputs), *arrays, sum(part.rows for part in parts), owners)
 
 
-def valid_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Examples:
+def valid_examples(
+    ranker: Ranker, valid: Replay, numbers: np.ndarray, anonymous: bool = False
+) -> Examples:
     rows = valid.rows
     chosen = count_pairs(
         valid.request, rows.item, (len(valid), len(rows.items)), rows.relative_weight
     )
-    return _examples(ranker, valid.requests(numbers), chosen[numbers])
+    requests = (Request(query=one.query) if anonymous else one for one in valid.requests(numbers))
+    return _examples(ranker, requests, chosen[numbers])
 
 
 def name_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> list[Examples]:
@@ -92,7 +95,7 @@ def name_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> list[Ex
 def _examples(ranker: Ranker, requests: Iterable[Request], chosen: sp.csr_array) -> Examples:
     def finish(block: Block) -> Examples:
         candidates = Candidates.draw(block.scores, block.evidence, ranker.blend.weights)
-        moved, own = movable(candidates, block.contexts.is_search), chosen[list(block.places)]
+        moved, own = movable(candidates, block.contexts), chosen[list(block.places)]
         wanted = Lines.of_matrix(own).at(candidates.items) * moved
         kept = wanted.any(axis=1)
         # Half precision halves the memory, and is finer than any weight can tell.

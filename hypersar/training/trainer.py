@@ -36,12 +36,14 @@ class Trainer:
         self.rows = len(model.user)
         self.batch_size = batch_size(settings, self.rows, model.pace)
         self.steps = math.ceil(self.rows / self.batch_size)
+        # A model's quicker pace takes smaller steps, and averages over fewer epochs of them.
+        self.damping = (self.batch_size / batch_size(settings, self.rows)) ** 0.5
         free = [weight for name, weight in self.weights.items() if name.endswith("gates")]
         decayed = [weight for name, weight in self.weights.items() if not name.endswith("gates")]
         groups: list[dict] = [{"params": decayed}, {"params": free, "weight_decay": 0.0}]
         self.optimiser = torch.optim.AdamW(
             groups,
-            lr=settings.lr,
+            lr=settings.lr * self.damping,
             weight_decay=settings.weight_decay,
             fused=True,
         )
@@ -86,7 +88,9 @@ class Trainer:
     @torch.no_grad()
     def _update_average(self, steps_done: int) -> None:
         for name, average in self.average.items():
-            span = min(steps_done, max(1.0, self.settings.average_epochs * self.steps))
+            span = min(
+                steps_done, max(1.0, self.settings.average_epochs * self.steps * self.damping)
+            )
             average.lerp_(self.weights[name], 1 / span)
 
     def snapshot(self) -> Weights:

@@ -55,11 +55,19 @@ def test_a_finished_run_reports_and_simulates(cli, stored):
 
 
 @pytest.mark.parametrize("name", ["killed-stopping", "killed-refitting"])
-def test_a_killed_run_resumes_to_the_model_that_it_would_have_been(cli, stored, name):
+def test_a_killed_run_goes_on_as_it_would_have(cli, stored, name):
     done = cli("train", f"out={stored / name}", "resume=true")
     assert (done.code, "Resuming after" in done.err) == (0, True), done.err
-    resumed, unbroken = (hypersar.load(stored / run) for run in (name, "finished"))
-    np.testing.assert_allclose(resumed.item_vectors(), unbroken.item_vectors(), atol=2e-3)
+    resumed, unbroken = (
+        [
+            record["loss"]
+            for record in json.loads((stored / run / "metrics.json").read_text())["history"]
+        ]
+        for run in (name, "finished")
+    )
+    # Valid is now scored as it is served, and so may stop the refit at another epoch.
+    assert resumed[:6] == pytest.approx(unbroken[:6], rel=1e-4)
+    assert hypersar.load(stored / name).recommend("u1", "record number61")["item"][0] == "i61"
 
 
 def test_stored_data_names_no_code(tmp_path):
