@@ -65,3 +65,15 @@ def test_every_setting_is_explained():
         for group in (settings, settings.get("train", {}), settings.get("text", {})):
             for key in group.keys() - {"name", "recipe_name", "train", "text"}:
                 assert re.search(rf"[`.]{key}`", text), key
+
+
+def test_a_model_and_an_embedder_from_another_package(cli, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "docs" / "examples"), prepend=os.pathsep)
+    monkeypatch.syspath_prepend(ROOT / "docs" / "examples")
+    run_shell("\n".join(blocks("extending.md", "sh")))
+    ranks = {hypersar.load(run).item_vectors().shape[1] for run in Path("runs/svd").glob("*rank*")}
+    assert ranks == {4, 16}
+    assert "no embedder 'letters'" in cli("recommend", "runs/letters").err
+    names = run_python("extending.md")
+    assert names["svd"].item_vectors().shape[1] == 16
+    assert names["spelt"].recommend(query="jazzers").attrs["guessed_words"] == ["jazzers"]

@@ -1,0 +1,91 @@
+"""The ranking path's compiled parts against NumPy, SciPy and scikit-learn."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
+
+from hypersar.util import cores
+from hypersar.util.lines import Lines, as_table, best_of_product
+from hypersar.util.products import Panels
+from hypersar.util.ridge import sparse_ridge
+from hypersar.util.top import LEFT_OUT, ranks_in_lines, top_k
+
+seeds = st.integers(0, 1000)
+
+
+def random_table(rng, *shape):
+    return as_table(sp.csr_array(rng.integers(1, 4, shape) * (rng.random(shape) < 0.3)))
+
+
+@given(seeds, st.integers(1, 50), st.integers(1, 15), st.integers(1, 40))
+def test_a_product_is_right_and_the_same_to_the_bit_in_any_batch(seed, items, batch, width):
+    vectors, others = np.split(
+        np.random.default_rng(seed).normal(size=(items + batch, width)), [items]
+    )
+    together = Panels(vectors).times(others)
+    np.testing.assert_allclose(together, others @ vectors.T, atol=1e-4)
+    assert np.array_equal(together, np.vstack([Panels(vectors).times(one[None]) for one in others]))
+
+
+@given(seeds, st.integers(1, 300), st.integers(1, 400))
+def test_the_top_is_a_stable_sort_and_ranks_are_places_in_it(seed, size, k):
+    scores = np.random.default_rng(seed).choice([LEFT_OUT, -1, 0, 0.5, 2], size).astype(np.float32)
+    order = [place for place in np.argsort(-scores, kind="stable") if scores[place] > LEFT_OUT]
+    assert list(top_k(scores, k)) == order[:k]
+    ranks = ranks_in_lines(scores[None], np.zeros(size + 1, np.int64), np.arange(size + 1))
+    assert list(ranks) == [order.index(n) + 1 if n in order else 0 for n in range(size + 1)]
+
+
+@given(seeds)
+def test_lines_equal_dense_algebra(seed):
+    rng = np.random.default_rng(seed)
+    left, right, other = random_table(rng, 5, 8), random_table(rng, 8, 12), random_table(rng, 7, 12)
+    lines, dense = Lines.of_matrix(left) @ right, (left @ right).toarray()
+    wanted = rng.integers(-1, 7, (5, 4))
+    for got, whole in ((lines.at(wanted), dense), (lines.dot_at(other, wanted), dense @ other.T)):
+        assert np.array_equal(got, np.take_along_axis(whole, wanted, 1) * (wanted >= 0))
+    scores = rng.choice([0, LEFT_OUT], dense.shape).astype(np.float32)
+    left_in = dense * (scores == 0)
+    assert np.array_equal(lines.best(3, scores)[1], -np.sort(-left_in)[:, :3])
+    lines.where(lines.values > 2).add_to(added := np.ones_like(scores), 2)
+    assert np.array_equal(added, 1 + 2 * dense * (dense > 2))
+
+
+@given(seeds)
+def test_the_best_of_a_product_leaves_out_its_diagonal(seed):
+    x = random_table(np.random.default_rng(seed), 20, 9)
+    dense = (x.T @ x).toarray() * (1 - np.eye(9))
+    kept = best_of_product(x.T, x, 3).toarray()
+    assert np.array_equal(np.sort(kept)[:, -3:], np.sort(dense)[:, -3:])
+    assert np.array_equal(kept[kept > 0], dense[kept > 0])
+
+
+@given(seeds)
+def test_sparse_ridge_equals_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    x, y, weights = random_table(rng, 30, 8), rng.normal(size=(30, 3)), rng.random(30)
+    wanted = Ridge(2, fit_intercept=False).fit(x.toarray(), y, weights).coef_.T
+    np.testing.assert_allclose(sparse_ridge(x, y, 2, weights), wanted, atol=5e-3)
+
+
+@pytest.mark.parametrize(
+    ("files", "limited"),
+    [
+        ({"cpu.max": "50000 100000"}, True),
+        ({"cpu.max": "max 100000"}, False),
+        ({"cpu/cpu.cfs_quota_us": "100000\n", "cpu/cpu.cfs_period_us": "100000\n"}, True),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, False),
+    ],
+)
+def test_a_containers_quota_limits_the_threads(tmp_path, monkeypatch, files, limited):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(cores, "CGROUP", tmp_path)
+    monkeypatch.setattr("psutil.Process.cpu_affinity", lambda self: range(6), raising=False)
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert cores.usable_cores() == (1 if limited else 6)
+    assert list(cores.in_threads(abs, range(0, -20, -1))) == list(range(20))
