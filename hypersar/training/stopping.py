@@ -27,7 +27,7 @@ WATCHED_REQUESTS = 6_000
 # Fewer valid rows than this are noise.
 MIN_VALID_ROWS = 100
 # A trial is given up when it is this far behind what an earlier one had after as many epochs.
-HOPELESS = 0.93
+HOPELESS = 0.985
 Choice = dict[str, Any]
 
 
