@@ -28,6 +28,8 @@ WATCHED_REQUESTS = 6_000
 MIN_VALID_ROWS = 100
 # A trial is given up when it is this far behind what an earlier one had after as many epochs.
 HOPELESS = 0.985
+# A smaller relative gain is no reason to go on.
+LEAST_GAIN = 0.005
 Choice = dict[str, Any]
 
 
@@ -94,15 +96,16 @@ def _is_over(epochs: Epochs) -> bool:
     progress, settings = epochs.progress, epochs.settings
     checks = [record for record in progress.history if WATCHED in record]
     own = [record for record in checks if record["trial"] == progress.trial]
-    peak = max(own, key=lambda record: record[WATCHED], default={"epoch": 0})
-    if progress.epoch >= min(
-        settings.max_epochs, peak["epoch"] + settings.patience * settings.check_every
-    ):
+    gained_at, level = 0, -1.0
+    for record in own:
+        if record[WATCHED] > level * (1 + LEAST_GAIN):
+            gained_at, level = record["epoch"], record[WATCHED]
+    patience = settings.patience * settings.check_every
+    if progress.epoch >= min(settings.max_epochs, gained_at + patience):
         return True
-    rivals = [
-        r[WATCHED] for r in checks if r["trial"] < progress.trial and r["epoch"] <= progress.epoch
-    ]
-    return len(own) > 1 and peak[WATCHED] < HOPELESS * max(rivals, default=0)
+    earlier = (record for record in checks if record["trial"] < progress.trial)
+    rival = max((r[WATCHED] for r in earlier if r["epoch"] <= progress.epoch), default=0)
+    return len(own) > 1 and level < HOPELESS * rival
 
 
 def _best_variant(model: TrainableModel, validate: Validator) -> Choice:
