@@ -16,11 +16,15 @@ from hypersar.util.sparse import bag_matrix, unit_rows
 
 @dataclass
 class Content(Signal):
-    """Each table has a unit line for each item, in which rare words or values weigh the most."""
+    """Each table has a unit line for each item, in which rare words or values weigh the most.
+
+    `searches` describes an item by the queries after which it was chosen.
+    """
 
     tag = "content"
     words: sp.csr_array
     attributes: sp.csr_array
+    searches: sp.csr_array
     is_timed: bool
 
     @classmethod
@@ -28,8 +32,10 @@ class Content(Signal):
         numbers: dict[str, int] = {}
         values = attribute_keywords(sources.log.catalogue)
         bags = [[numbers.setdefault(name, len(numbers)) for name in own] for own in values]
-        words, attributes = map(_weighted, (sources.index.has.T, bag_matrix(bags, len(numbers))))
-        return cls(words, attributes, sources.log.is_timed) if words.nnz or attributes.nnz else None
+        searched = sources.log.query_counts[1:].T.sqrt()
+        words, attributes, searches = map(_weighted, (sources.index.has.T, bag_matrix(bags, len(numbers)), searched))
+        is_any = words.nnz or attributes.nnz or searches.nnz
+        return cls(words, attributes, searches, sources.log.is_timed) if is_any else None
 
     def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
         pasts = {"": contexts.overall}
@@ -37,13 +43,13 @@ class Content(Signal):
             pasts |= {" lately": contexts.recent, " as the last": contexts.last}
         return {
             f"same {name}{when}": OnDemand(partial(_likeness, past, table))
-            for name, table in (("words", self.words), ("attributes", self.attributes))
+            for name, table in (("words", self.words), ("attributes", self.attributes), ("searches", self.searches))
             if table.nnz
             for when, past in pasts.items()
         }
 
     def similarities(self, item: int) -> np.ndarray:
-        tables = [table for table in (self.words, self.attributes) if table.nnz]
+        tables = [table for table in (self.words, self.attributes, self.searches) if table.nnz]
         return np.mean([table @ table[[item]].toarray()[0] for table in tables], axis=0)
 
 
