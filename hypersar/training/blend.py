@@ -14,7 +14,7 @@ from hypersar.ranking.blend import KINDS, OF_THE_BEST, Network
 from hypersar.ranking.ranker import Ranker
 from hypersar.training.examples import MOST_REQUESTS, Examples, name_examples, valid_examples
 
-HIDDEN, LEARNING_RATE, WEIGHT_DECAY, BATCH = 32, 0.01, 0.01, 128
+HIDDEN, LEARNING_RATE, WEIGHT_DECAY, BATCH = 32, 0.01, 0.3, 128
 CHECK_EVERY, PATIENCE, MOST_STEPS, AVERAGED_STEPS = 25, 6, 1200, 30
 STRANGER_EVERY = 20
 CHECKED_SHARE, FEWEST_EXAMPLES, SAMPLED_REQUESTS = 0.15, 100, 1000
