@@ -19,6 +19,7 @@ ANSWERING = {
     "start": 0.0,
     "clicks": 0.0,
 }
+PERSONAL = ("own", "neighbours", "content")
 
 
 def rank(ranker: Ranker, request: Request) -> Ranking:
@@ -86,7 +87,7 @@ def _source(block: Block, context: Context, is_stored: bool, is_answered: bool) 
     if scorer is not None:
         is_personal = scorer.is_personal(context)
     else:
-        reads_pasts = any(map(block.ranker.signals.get, ("own", "neighbours")))
+        reads_pasts = any(block.owners.get(name) in PERSONAL for name in block.ranker.blend.weights)
         is_personal = (
             reads_pasts and len(context.past.items) > 0 and not (is_search and is_answered)
         )

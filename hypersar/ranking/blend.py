@@ -6,7 +6,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from hypersar.signals.base import Evidence, PerItem
+from hypersar.signals.base import Evidence, Likeness, PerItem
 from hypersar.signals.context import Contexts
 from hypersar.util.compiled import compiled
 from hypersar.util.lines import Lines
@@ -26,6 +26,8 @@ STARTING_WEIGHTS = {
     "habit": 3.0,
     "one-off": -1.0,
 }
+# What stands in for the model of a catalogue that had no log to train on.
+WITHOUT_A_MODEL = {"popularity": 1.0, "alike": 4.0, "same words": 4.0, "same attributes": 4.0}
 CANDIDATES, SURE_PLACES = 128, 64
 # How many candidates each kind of evidence may bring in.
 DRAWS = {
@@ -126,7 +128,7 @@ class Blend:
 
     def add_evidence(self, scores: np.ndarray, evidence: dict[str, Evidence]) -> None:
         for name, weight in self.weights.items():
-            if isinstance(found := evidence.get(name), Lines | PerItem):
+            if isinstance(found := evidence.get(name), Lines | PerItem | Likeness):
                 found.add_to(scores, weight)
 
     def reorder(

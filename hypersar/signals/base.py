@@ -1,11 +1,11 @@
 """What a signal is, and the forms that its evidence takes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
 
 from hypersar.data.log import Log
 from hypersar.signals.context import Contexts
@@ -37,13 +37,26 @@ class PerRequest:
 
 
 @dataclass(frozen=True)
-class OnDemand:
-    """Evidence that is worked out only for the candidates."""
+class Likeness:
+    """The product of each request's items with every item, as their lines of a `table`.
 
-    at: Callable[[np.ndarray], np.ndarray]
+    It is dense, and so is worked out only where it is needed.
+    """
+
+    items: Lines
+    table: sp.csr_array
+
+    def at(self, candidates: np.ndarray) -> np.ndarray:
+        return (self.items @ self.table).dot_at(self.table, candidates)
+
+    def add_to(self, scores: np.ndarray, weight: float) -> None:
+        if len(self.items.values):
+            scores += np.float32(weight) * self.at(
+                np.tile(np.arange(scores.shape[1]), (len(scores), 1))
+            )
 
 
-Evidence = Lines | PerItem | PerRequest | OnDemand
+Evidence = Lines | PerItem | PerRequest | Likeness
 
 
 @dataclass(frozen=True)

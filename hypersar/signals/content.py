@@ -1,16 +1,15 @@
 """How like an item's words and attributes are to those of the history."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.signals.base import Evidence, OnDemand, Signal, Sources
+from hypersar.signals.base import Evidence, Likeness, Signal, Sources
 from hypersar.signals.context import Contexts
 from hypersar.text.attributes import attribute_keywords
 from hypersar.text.index import TextIndex
-from hypersar.util.lines import Lines, as_table
+from hypersar.util.lines import as_table
 from hypersar.util.sparse import bag_matrix, unit_rows
 
 
@@ -33,7 +32,9 @@ class Content(Signal):
         values = attribute_keywords(sources.log.catalogue)
         bags = [[numbers.setdefault(name, len(numbers)) for name in own] for own in values]
         searched = sources.log.query_counts[1:].T.sqrt()
-        words, attributes, searches = map(_weighted, (sources.index.has.T, bag_matrix(bags, len(numbers)), searched))
+        words, attributes, searches = map(
+            _weighted, (sources.index.has.T, bag_matrix(bags, len(numbers)), searched)
+        )
         is_any = words.nnz or attributes.nnz or searches.nnz
         return cls(words, attributes, searches, sources.log.is_timed) if is_any else None
 
@@ -42,8 +43,12 @@ class Content(Signal):
         if self.is_timed:
             pasts |= {" lately": contexts.recent, " as the last": contexts.last}
         return {
-            f"same {name}{when}": OnDemand(partial(_likeness, past, table))
-            for name, table in (("words", self.words), ("attributes", self.attributes), ("searches", self.searches))
+            f"same {name}{when}": Likeness(past, table)
+            for name, table in (
+                ("words", self.words),
+                ("attributes", self.attributes),
+                ("searches", self.searches),
+            )
             if table.nnz
             for when, past in pasts.items()
         }
@@ -51,10 +56,6 @@ class Content(Signal):
     def similarities(self, item: int) -> np.ndarray:
         tables = [table for table in (self.words, self.attributes, self.searches) if table.nnz]
         return np.mean([table @ table[[item]].toarray()[0] for table in tables], axis=0)
-
-
-def _likeness(past: Lines, table: sp.csr_array, candidates: np.ndarray) -> np.ndarray:
-    return (past @ table).dot_at(table, candidates)
 
 
 def _weighted(has: sp.sparray) -> sp.csr_array:

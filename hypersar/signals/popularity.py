@@ -30,7 +30,9 @@ class Popularity(Signal):
         searched = np.bincount(log.item, log.relative_weight * log.is_search, len(log.items))
         found = {"popularity": np.log1p(log.popularity), "rows": np.log1p(rows), "new": rows == 0}
         if log.is_search.any():
-            found["searched for"], found["browsed to"] = np.log1p([searched, (rows - searched).clip(0)])
+            found["searched for"], found["browsed to"] = np.log1p(
+                [searched, (rows - searched).clip(0)]
+            )
         if log.dated and log.is_timed:
             for name, days in HALF_LIVES.items():
                 lately = np.bincount(log.item, faded(log, days), len(log.items))

@@ -19,6 +19,8 @@ from hypersar.util.lines import Lines
 from hypersar.util.sparse import columns_of
 
 ENDINGS = 20
+# An id has none of the other evidence that a title has.
+BY_ID = 4.0
 # Under this share, common letters are chance.
 TELLING_LETTERS = 0.6
 # A search names an item, and finds it even for someone who has it, from these values on.
@@ -150,9 +152,8 @@ def _by_name(queries: list[Query], index: TextIndex, ids: Ids) -> tuple[Lines, L
     for query in queries:
         span = starting_with(index.names, query.name) if query.name else slice(0, 0)
         lengths, items = index.name_lengths[span], index.named_item[span]
-        by_id = ids.known([query.text, query.text.upper(), query.text.lower()])[:1]
-        exact = items[lengths == len(query.name)].tolist() + by_id.tolist()
-        named.append(dict.fromkeys(exact, 1.0))
+        exact = dict.fromkeys(items[lengths == len(query.name)].tolist(), 1.0)
+        named.append(exact | dict.fromkeys(index.with_id(query.text, ids), BY_ID))
         # The root of the share that was typed. An item's shortest name comes last, and stands.
         order = np.argsort(-lengths, kind="stable")
         typed = np.sqrt(len(query.name) / lengths[order])

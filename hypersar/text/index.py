@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.data.catalogue import Catalogue
+from hypersar.data.ids import Ids
 from hypersar.text.attributes import labels
 from hypersar.text.terms import compact, names, stem, terms
 from hypersar.text.trigrams import index_trigrams
@@ -19,7 +20,7 @@ from hypersar.util.sparse import bag_matrix, count_pairs, scale_rows
 K1, B = 1.2, 0.75
 # What a word outside the title counts for, in BM25 and in covering a query.
 ELSEWHERE, ELSEWHERE_COVERS = 0.3, 0.8
-LAST_LETTER = "\U0010ffff"
+LAST_LETTER, ID_MARK = "\U0010ffff", "\0"
 
 
 @dataclass
@@ -69,12 +70,19 @@ class TextIndex:
         counts = in_title + ELSEWHERE * elsewhere
         having = np.bincount(counts.indices, minlength=len(stems))
         rarity = np.log1p((count - having + 0.5) / (having + 0.5)).astype(np.float32)
-        named = sorted(
+        named = (
             (name, item)
             for item, title_terms in enumerate(titles)
             if title_terms
             for name in names(catalogue.titles[item], title_terms)
         )
+        # An id with capitals is also found in any other case.
+        spelt = (
+            (ID_MARK + name.lower(), item)
+            for item, name in enumerate(catalogue.ids.names)
+            if name != name.lower()
+        )
+        named = sorted([*named, *spelt])
         return cls(
             stems,
             rarity,
@@ -113,6 +121,12 @@ class TextIndex:
         place = int(self.pairs.searchsorted(code))
         found = min(first, second) >= 0 and place < len(self.pairs) and self.pairs[place] == code
         return place if found else -1
+
+    def with_id(self, text: str, ids: Ids) -> list[int]:
+        """Return the item whose id the text is, in any letter case."""
+        place = place_in(self.names, ID_MARK + text.lower())
+        found = ids.known([text, text.lower()]).tolist()
+        return (found or ([int(self.named_item[place])] if place >= 0 else []))[:1]
 
     def begun_by(self, term: str, most: int) -> list[int]:
         """Return the stems of the commonest words that begin with a term."""

@@ -15,7 +15,7 @@ from hypersar.data.timeline import people_come_back
 from hypersar.evaluation.replay import Replay
 from hypersar.models.base import MODELS, BaseModel, Corpus
 from hypersar.models.trainable import TrainableModel
-from hypersar.ranking.blend import STARTING_WEIGHTS, Blend, Network
+from hypersar.ranking.blend import STARTING_WEIGHTS, WITHOUT_A_MODEL, Blend, Network
 from hypersar.ranking.counting import with_items_placed, with_signals
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.base import SIGNALS
@@ -137,6 +137,8 @@ class Fitting:
         if settings.text.embed_unseen and features and isinstance(scorer, DotScorer):
             guesser = KeywordGuesser.fit(features, scorer.keywords, corpus.vocabulary.counts)
         weights = self.kind.weights or (STARTING_WEIGHTS if self._signals else {})
+        if scorer is None and self.kind.weights is None:
+            weights = weights | WITHOUT_A_MODEL
         ranker = Ranker(
             histories,
             scorer,
@@ -182,7 +184,7 @@ class Fitting:
     @cached_property
     def _signals(self) -> list[str]:
         """A catalogue with no log is searched by its text, whatever the model."""
-        needed = () if len(self.dataset.log) else ("text", "content")
+        needed = () if len(self.dataset.log) else ("text", "content", "popularity")
         tags = dict.fromkeys([*self.kind.signals, *self.settings.signals, *needed])
         return [SIGNALS[tag].tag for tag in tags]
 

@@ -56,7 +56,7 @@ def test_a_staple_is_recommended_again_and_a_one_off_is_not():
         basket_of_kettle = rng.integers(6)
         for basket in range(6):
             items = [f"milk{user % 10}", f"n{rng.integers(60)}"]
-            items += [f"kettle{user % 5}"] * (basket == basket_of_kettle)
+            items += [f"kettle{user % 5}"] * int(basket == basket_of_kettle)
             rows += [(f"u{user}", item, basket) for item in items]
     model = default_fit(pd.DataFrame(rows, columns=["user", "item", "time"]))
     for user in range(20):

@@ -24,7 +24,7 @@ def test_valid_teaches_the_blend_what_its_starting_weights_lack(cli, tmp_path):
     fixed = train_table(cli, tmp_path / "b", log, *job, "blend=false", items=items)[1]
     assert learnt["test"]["all"]["recall@1"] > 0.9 > 0.6 > fixed["test"]["all"]["recall@1"]
     gains = learnt["signal_gains"]["search"]
-    assert max(gains, key=gains.get) == "text"
+    assert gains["text"] > 0.1 > abs(gains["popularity"])
     assert "What each signal adds to search" in done.out
 
 

@@ -72,7 +72,8 @@ class RecentItems(nn.Module):
         both = gated_sums(inputs, self.gates * self.decay, item, ago, weights)
         inner, outer, bias = self._dense()
         hidden = torch.addmm(bias.to(dtype), both.to(dtype), inner.to(dtype)).relu_()
-        return both[:, : inputs.shape[1]] + hidden @ outer.to(dtype)
+        has_past = (self.end[rows] > self.begin[rows])[:, None]
+        return (both[:, : inputs.shape[1]] + hidden @ outer.to(dtype)) * has_past
 
     def _dense(self) -> tuple[Tensor, ...]:
         parts = self.inner, self.outer, self.bias
