@@ -97,7 +97,7 @@ class Ranking:
         instead = {"query": "the closest items", "popularity": "popular items"}
         remarks = ["This user has no history yet."] if self.unknown_user else []
         if self.is_search and not self.matches:
-            remarks.append("Nothing matched.")
+            remarks.append("Nothing else matched." if self.set_aside else "Nothing matched.")
             shown = instead.get(self.source, "personal suggestions")
             remarks += [f"Showing {shown} instead."] if self.items else []
         elif self.source in basis and self.items:
