@@ -26,6 +26,7 @@ class Clicks(Signal):
     """The tables give each item's share of the rows of each of `names`, or of `stems`.
 
     `names` are the log's queries, compact and sorted, and `searches` their numbers of rows.
+    `after_stem` marks the items chosen after a stem more than once, as one click may be a stray.
     """
 
     tag = "clicks"
@@ -38,6 +39,7 @@ class Clicks(Signal):
     has_letters: sp.csr_array
     stems: list[str]
     by_stem: sp.csr_array
+    after_stem: sp.csr_array
 
     @classmethod
     def count(cls, sources: Sources) -> "Clicks | None":
@@ -58,10 +60,11 @@ class Clicks(Signal):
         )
         stems = sorted({stem(term) for query in spelt for term in query})
         bags = [sorted({place_in(stems, stem(term)) for term in query}) for query in spelt]
-        by_stem = _shares(bag_matrix(bags, len(stems)).T @ log.query_items)
+        has_stem = bag_matrix(bags, len(stems)).T
+        by_stem = _shares(has_stem @ log.query_items), as_table(has_stem @ log.query_counts > 1)
         searches = np.bincount(name_of_row[log.is_search], minlength=len(names))
         letters = index_trigrams([f"<{text}>" for text in names])
-        return cls(list(names), searches, _shares(ever), recent, latest, *letters, stems, by_stem)
+        return cls(list(names), searches, _shares(ever), recent, latest, *letters, stems, *by_stem)
 
     def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
         if not contexts.is_search:
@@ -75,16 +78,12 @@ class Clicks(Signal):
             "clicks": same @ self.ever,
             "clicks nearby": alike @ (self.ever if self.recent is None else self.recent),
             "clicks by word": words @ self.by_stem,
-            "words clicked": words @ self._after_stem,
+            "words clicked": words @ self.after_stem,
         }
         if self.recent is not None and self.latest is not None:
             found["recent clicks"], found["latest clicks"] = same @ self.recent, same @ self.latest
             found["latest clicks nearby"] = alike @ self.latest
         return found
-
-    @cached_property
-    def _after_stem(self) -> sp.csr_array:
-        return self.by_stem.sign()
 
     def _words(self, queries: list[Query]) -> Lines:
         bags = []

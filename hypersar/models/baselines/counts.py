@@ -18,8 +18,8 @@ class Model(BaseModel):
     weights = {
         "latest clicks": 100.0,
         "recent clicks": 100.0,
-        "clicks": 100.0,
-        "clicks nearby": 10.0,
+        "clicks": 20.0,
+        "clicks nearby": 5.0,
         "clicks by word": 5.0,
         "meant bm25": 30.0,
         "meant letters": 2.0,
