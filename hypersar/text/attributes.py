@@ -23,7 +23,7 @@ def labels(catalogue: Catalogue) -> list[list[str]]:
 
 
 def attribute_keywords(catalogue: Catalogue) -> list[list[str]]:
-    """Return a keyword for each value of each item. A readable one is spelt as its query is."""
+    """Return a keyword for each distinct value of each item. A readable one is spelt as its query is."""
     found: list[list[str]] = [[] for _ in range(len(catalogue))]
     for name in catalogue.attributes:
         items, values = catalogue.values(name)
@@ -31,7 +31,7 @@ def attribute_keywords(catalogue: Catalogue) -> list[list[str]]:
         spelt = [_keyword(name, value) for value in coded.dictionary.to_pylist()]
         for item, code in zip(items.tolist(), coded.indices.to_pylist(), strict=True):
             found[item].append(spelt[code])
-    return found
+    return [list(dict.fromkeys(own)) for own in found]
 
 
 def content_keywords(catalogue: Catalogue) -> list[list[str]]:

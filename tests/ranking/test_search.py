@@ -148,7 +148,7 @@ def stocked():
     new = {"item": "fresh", "title": "Zither Club", "genre": "jazz", "mood": "dark"}
     items = pd.concat([items, pd.DataFrame([new | {"description": "Recorded in a lighthouse."}])])
     items = items.assign(price=np.arange(len(items)), in_stock=np.arange(len(items)) % 3 > 0)
-    items["formats"] = [["LP", "CD"][: n % 3] for n in range(len(items))]
+    items["formats"] = [["LP", "CD", "CD"][: (0, 1, 3)[n % 3]] for n in range(len(items))]
     return quick_fit(log, items=items, epochs=6), items.set_index("item")
 
 
