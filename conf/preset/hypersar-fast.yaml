@@ -3,6 +3,8 @@ defaults:
   - hypersar-tuned
   - _self_
 
+# Only a learned blend uses neighbours.
+signals: [text, clicks, content, popularity, own]
 model:
   dim: 64
   layers: 1

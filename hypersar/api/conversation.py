@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from hypersar.critiquing.base import Critique
+from hypersar.critiquing.base import Critique, State
 from hypersar.ranking.answers import rankings
 from hypersar.ranking.path import score_one
 from hypersar.ranking.ranker import Ranker
@@ -20,7 +20,7 @@ class Conversation:
     def __init__(self, ranker: Ranker, request: Request, method: str) -> None:
         self._ranker, self._request, self._method = ranker, request, ranker.critiquer(method)
         self._opening = score_one(ranker, request)
-        self._steps = [((), self._opening.state(0))]
+        self._steps: list[tuple[tuple[Critique, ...], State]] = [((), self._opening.state(0))]
 
     def dislike(self, keyphrase: str) -> pd.DataFrame:
         return self.critique(keyphrase, like=False)

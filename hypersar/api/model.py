@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from hypersar.storage.model_folder import from_groups, load_ranker, save_ranker,
 
 logger = logging.getLogger(__name__)
 Where = Mapping[str, Any] | None
-Table = pd.DataFrame | str | Path
+Table: TypeAlias = pd.DataFrame | str | Path
 
 
 class Model:
@@ -75,8 +75,8 @@ class Model:
     ) -> pd.DataFrame:
         """Return the best `k` as `item`, `title`, `score`; `attrs` says how they were found."""
         shape = shaped(k, include_seen, allow, deny, where, offset)
-        critiques = {"dislike": as_ids(dislike), "like": as_ids(like)}
-        ranking = self.rank(Request(*_asker(user, query, history), **critiques, **shape))
+        asker = _asker(user, query, history)
+        ranking = self.rank(Request(*asker, as_ids(dislike), as_ids(like), **shape))
         if ranking.unknown_user and not self._has_met_a_stranger:
             self._has_met_a_stranger = True
             logger.warning(
@@ -98,7 +98,7 @@ class Model:
         where: Where = None,
         offset: int = 0,
     ) -> pd.DataFrame:
-        """Answer a frame of `user`, `query` and `history`, or every user, with `k` rows for each."""
+        """Answer a frame of `user`, `query` and `history`, or every user: `k` rows for each."""
         from hypersar.api.batches import answer_frame
 
         shape = Request(**shaped(k, include_seen, allow, deny, where, offset))
@@ -154,7 +154,7 @@ class Model:
         remove: Iterable[object] = (),
         forget: Iterable[object] = (),
     ) -> "Model":
-        """Return a model with more rows and items, less the items to `remove` and users to `forget`."""
+        """Return a model with more rows and items, less items to `remove` and users to `forget`."""
         from hypersar.api.update import update
 
         return Model(update(self.ranker, rows, items, as_ids(remove), as_ids(forget)))

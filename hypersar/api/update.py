@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ from hypersar.util.errors import HypersarError
 logger = logging.getLogger(__name__)
 # A full fit is due when this share of the rows, or of the chosen items, is new to the weights.
 STALE_SHARE = 0.2
-Table = pd.DataFrame | str | Path | None
+Table: TypeAlias = pd.DataFrame | str | Path | None
 
 
 def update(
@@ -88,7 +89,7 @@ def _staleness(ranker: Ranker) -> dict[str, object]:
     is_due = ranker.about["model"] != "counts" and max(new_items, new_rows) >= STALE_SHARE
     if is_due:
         logger.warning(
-            "A full fit is due: %.0f%% of the rows and %.0f%% of the chosen items came after the last.",
+            "A full fit is due: %.0f%% of the rows and %.0f%% of the chosen items are newer.",
             100 * new_rows,
             100 * new_items,
         )

@@ -31,8 +31,10 @@ def main(arguments: list[str]) -> None:
             options.rows, items=options.items, remove=options.remove, forget=options.forget
         )
         new.save(target)
-    listed = [int(model.ranker.catalogue.listed.sum()) for model in (old, new)]
-    print(
-        f"Saved to {target}: {new.about['rows']:,} rows ({new.about['rows'] - old.about['rows']:+,}), "
-        f"{listed[1]:,} items ({listed[1] - listed[0]:+,})."
-    )
+    rows, items = (now - before for now, before in zip(_size(new), _size(old), strict=True))
+    held, listed = _size(new)
+    print(f"Saved to {target}: {held:,} rows ({rows:+,}), {listed:,} items ({items:+,}).")
+
+
+def _size(model: Model) -> tuple[int, int]:
+    return len(model.ranker.log), int(model.ranker.catalogue.listed.sum())

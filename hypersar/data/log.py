@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -84,11 +85,12 @@ class Log:
 
     def take(self, rows: np.ndarray) -> "Log":
         """Keep some rows and all ids. No trace of the other rows' text remains."""
-        kept = {name: getattr(self, name)[rows] for name in ROW_FIELDS}
+        kept: dict[str, Any] = {name: getattr(self, name)[rows] for name in ROW_FIELDS}
         used, query = np.unique(np.append(0, kept["query"]), return_inverse=True)
+        kept["query"] = query[1:]
         return replace(
             self,
-            **kept | {"query": query[1:]},
+            **kept,
             queries=self.queries[used],
             reviews=None if self.reviews is None else self.reviews.iloc[rows],
         )

@@ -101,8 +101,8 @@ def _score(fitting: Fitting, ranker: Ranker, folder: RunFolder) -> dict[str, Any
         )
         baseline = Fitting(plain, dataset, Epochs(settings.train, processes)).fit()
         theirs, metrics["counts"] = _evaluate(baseline, replay, processes)
-        values = (per_row(COMPARED_BY, one["rank"].to_numpy())[None] for one in (ranks, theirs))
-        test = paired_test(*values, people_of(ranks))
+        ours, other = (per_row(COMPARED_BY, one["rank"].to_numpy()) for one in (ranks, theirs))
+        test = paired_test(ours[None], other[None], people_of(ranks))
         found = {name: None if np.isnan(value) else float(value) for name, value in test.items()}
         metrics["against_counts"] = {"metric": COMPARED_BY, **found}
     return metrics

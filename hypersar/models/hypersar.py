@@ -102,12 +102,15 @@ class Model(TrainableModel):
             self.options.search_temperature,
         ]
 
-    def layer_zero(self, generator: torch.Generator | None = None) -> tuple[Tensor, Tensor, Any]:
+    def layer_zero(
+        self, generator: torch.Generator | None = None
+    ) -> tuple[Tensor, Tensor, Tensor | float]:
         """Return all nodes, the keywords alone, and which items keep what is their own.
 
         Without a generator nothing is dropped.
         """
-        keywords, kept = self.keywords(generator), 1.0
+        keywords = self.keywords(generator)
+        kept: Tensor | float = 1.0
         if self.described is None:
             return torch.cat([self.entities, keywords]), keywords, kept
         users, items = self.entities.split([self.user_count, self.item_count])

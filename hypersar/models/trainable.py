@@ -56,7 +56,7 @@ class TrainableModel(BaseModel, nn.Module):
         return nn.Parameter(torch.randn(shape, generator=self.initialiser) * std)
 
     def look_up(self, table: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Return the rows' users, zero if anonymous, and [2, rows, width]: items, then negatives."""
+        """Return the users, zero if anonymous, and [2, rows, width]: items, then negatives."""
         user = self.user[batch.rows]
         items = torch.stack([self.item[batch.rows], batch.negatives[:, 0]]) + self.user_count
         found = gather(table, torch.cat([user.clamp(min=0)[None], items]))

@@ -48,7 +48,7 @@ FLOAT_STEP = 2e-7
 
 @dataclass
 class Candidates:
-    """[requests, places] items, padded with NOTHING, and their [requests, inputs, places] inputs."""
+    """`items` is [requests, places], padded with NOTHING. `inputs` has a line for each name."""
 
     items: np.ndarray
     first: np.ndarray
@@ -92,7 +92,7 @@ def select(inputs: np.ndarray, names: list[str], wanted: list[str]) -> np.ndarra
 
 @dataclass
 class Network:
-    """Adds linear · x + outer · relu(inner x + bias) to the first score, for x within its bounds."""
+    """Adds linear · x + outer · relu(inner x + bias) to the first score, for x within bounds."""
 
     names: list[str]
     low: np.ndarray
@@ -173,7 +173,7 @@ def _first_distinct(offered: np.ndarray, count: int, width: int) -> np.ndarray:
 
 
 @numba.njit(inline="always")
-def _places(values: np.ndarray, counted: np.ndarray, place: int) -> Any:
+def _places(values: np.ndarray, counted: np.ndarray, place: Any) -> Any:
     """Return how many counted values come before this one, with ties in their given order."""
     ahead, value = 0, values[place]
     for other in range(len(values)):
@@ -214,9 +214,9 @@ def _deal(scores: np.ndarray, items: np.ndarray, moved: np.ndarray, merit: np.nd
         count = moved[line].sum()
         for place in range(len(held)):
             held[place] = scores[line, items[line, place]]
-        for place in np.flatnonzero(moved[line]):
-            rank = _places(held, moved[line], place)
+        for one in np.flatnonzero(moved[line]):
+            rank = _places(held, moved[line], one)
             # Tied scores are parted, or the order among them would be lost.
-            slots[rank] = held[place] + FLOAT_STEP * (1 + abs(held[place])) * (count - rank)
-        for place in np.flatnonzero(moved[line]):
-            scores[line, items[line, place]] = slots[_places(merit[line], moved[line], place)]
+            slots[rank] = held[one] + FLOAT_STEP * (1 + abs(held[one])) * (count - rank)
+        for one in np.flatnonzero(moved[line]):
+            scores[line, items[line, one]] = slots[_places(merit[line], moved[line], one)]

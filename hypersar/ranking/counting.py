@@ -32,7 +32,7 @@ def with_items_placed(ranker: Ranker, items: np.ndarray) -> Ranker:
     described = ranker.catalogue.take(items)
     bags = ranker.reader.vocabulary.content_bags(content_keywords(described))
     directions = placer.directions(bags, described.titles)
-    is_placed = scorer.directions.any(axis=1)
+    is_placed = np.count_nonzero(scorer.directions, axis=1) > 0
     is_placed[items] = directions.any(axis=1)
     is_new = is_placed & (ranker.log.popularity == 0) & ranker.catalogue.listed
     prior = priors(ranker.log.popularity, is_new)

@@ -78,7 +78,7 @@ def _scored(ranker: Ranker, asked: list[Asked]) -> Block:
     places, requests, queries = zip(*asked, strict=True)
     contexts = Contexts(list(map(ranker.context, requests, queries)), ranker.items)
     evidence: dict[str, Evidence] = {}
-    owners = {}
+    owners: dict[str, str] = {}
     for tag, signal in ranker.signals.items():
         if signal is not None and ranker.index is not None:
             evidence |= (given := signal.evidence(contexts, ranker.index))
@@ -138,7 +138,7 @@ def _leave_out(block: Block) -> None:
 
 
 def _keep_names_in_sight(block: Block) -> None:
-    """An item with just the name searched for is shown, even if the word is mostly a description."""
+    """An item with just the name searched for is shown, even if that is mostly a description."""
     if (names := block.lines("name")) is None:
         return
     for line in np.unique(names.rows):

@@ -23,7 +23,7 @@ def labels(catalogue: Catalogue) -> list[list[str]]:
 
 
 def attribute_keywords(catalogue: Catalogue) -> list[list[str]]:
-    """Return a keyword for each distinct value of each item. A readable one is spelt as its query is."""
+    """Return a keyword for each of each item's values. A readable one is spelt as a query is."""
     found: list[list[str]] = [[] for _ in range(len(catalogue))]
     for name in catalogue.attributes:
         items, values = catalogue.values(name)

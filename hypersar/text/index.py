@@ -70,7 +70,7 @@ class TextIndex:
         counts = in_title + ELSEWHERE * elsewhere
         having = np.bincount(counts.indices, minlength=len(stems))
         rarity = np.log1p((count - having + 0.5) / (having + 0.5)).astype(np.float32)
-        named = (
+        titled = (
             (name, item)
             for item, title_terms in enumerate(titles)
             if title_terms
@@ -82,7 +82,7 @@ class TextIndex:
             for item, name in enumerate(catalogue.ids.names)
             if name != name.lower()
         )
-        named = sorted([*named, *spelt])
+        named = sorted([*titled, *spelt])
         return cls(
             stems,
             rarity,

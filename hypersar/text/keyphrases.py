@@ -64,7 +64,7 @@ class Keyphrases:
         return Keyphrases(self.names, by_user + resized(self.by_user, by_user.shape), by_item)
 
     def forgetting(self, rows: Log, users: np.ndarray, private: set[str]) -> "Keyphrases":
-        """Take out some users, their `rows`, and the spelling of the phrases that only they used."""
+        """Take out some users, their `rows`, and the spelling of phrases that only they used."""
         others = ~np.isin(np.arange(self.by_user.shape[0]), users)
         by_user = sp.csr_array(sp.diags_array(others.astype(np.float32)) @ self.by_user)
         by_item = (self.by_item - _counted(rows, _of_rows(rows, self.names))[1]).maximum(0)

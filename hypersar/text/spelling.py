@@ -25,7 +25,7 @@ def ordinary_words() -> frozenset[str]:
 
 @dataclass
 class Speller:
-    """`logged` are the sorted terms of the log's queries, with the number of `searches` for each."""
+    """`logged` are the sorted terms of the log's queries, with its number of `searches`."""
 
     logged: list[str] = field(default_factory=list)
     searches: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -79,10 +79,12 @@ class Speller:
         index = self.index
         if index is not None and index.number(term) < 0:
             for cut in range(1, len(term)):
-                first, second = term[:cut], term[cut:]
-                if place_in(index.spellings, first) >= 0:
-                    if index.pair(index.number(first), index.number(second)) >= 0:
-                        return [first, second]
+                halves = [term[:cut], term[cut:]]
+                if (
+                    place_in(index.spellings, halves[0]) >= 0
+                    and index.pair(*map(index.number, halves)) >= 0
+                ):
+                    return halves
         return [term]
 
     def _is_known(self, term: str) -> bool:

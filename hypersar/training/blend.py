@@ -93,7 +93,7 @@ class _Scorer(nn.Module):
 
 
 def _fit(examples: Examples, checked: Examples) -> _Scorer:
-    """Valid moves the weights only as long as that helps on those of its rows that are `checked`."""
+    """The weights move only as long as that helps on the valid rows that are `checked`."""
     scorer, rng = _Scorer(examples), np.random.default_rng(0)
     optimiser = torch.optim.AdamW(scorer.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
     average, best, best_step = copy.deepcopy(scorer), copy.deepcopy(scorer), 0

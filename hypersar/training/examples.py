@@ -52,10 +52,12 @@ class Examples:
         names = list(dict.fromkeys(name for part in parts for name in part.names))
         inputs = [part.select(names) for part in parts]
         owners = {name: tag for part in parts for name, tag in part.owners.items()}
-        arrays = (
-            np.concatenate([getattr(p, n) for p in parts]) for n in ("first", "moved", "wanted")
+        first, moved, wanted = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("first", "moved", "wanted")
         )
-        return cls(names, np.concatenate(inputs), *arrays, sum(part.rows for part in parts), owners)
+        rows = sum(part.rows for part in parts)
+        return cls(names, np.concatenate(inputs), first, moved, wanted, rows, owners)
 
 
 def valid_examples(

@@ -72,7 +72,8 @@ class Fitting:
                 count = min(UNWATCHED_EPOCHS, settings.train.max_epochs)
                 logger.info("Too few valid rows to stop on: training for %d epochs.", count)
         elif (is_trained or self._learns_blend) and progress.stage != "final":
-            if (ranker := self._watch_valid()) is not None:
+            ranker = self._watch_valid()
+            if ranker is not None:
                 return self._finished(ranker)
         corpus = self.corpus(log)
         model = self.build(corpus, progress.choice)
@@ -177,7 +178,8 @@ class Fitting:
         trained, start = np.unique(corpus.log.item), time.perf_counter()
         parts = corpus.content, corpus.log.catalogue.titles, scorer.directions, corpus.popularity
         encoder = embedder if embedder is not None and embedder.reads_sentences else None
-        placer = Placer.fit(*(part[trained] for part in parts), encoder)
+        bags, titles, directions, people = (part[trained] for part in parts)
+        placer = Placer.fit(bags, titles, directions, people, encoder)
         self.embed_seconds += time.perf_counter() - start if encoder else 0
         return placer
 

@@ -12,7 +12,8 @@ from typing import TypeVar
 
 import psutil
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 # The files that hold a quota and its period, under cgroup v2 and v1.
 QUOTAS = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 CGROUP = Path("/sys/fs/cgroup")

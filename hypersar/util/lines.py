@@ -1,6 +1,6 @@
 """Sparse lines, one for each request of a batch, without SciPy's cost for each call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +28,7 @@ class Lines:
         return cls(starts, *joined, width)
 
     @classmethod
-    def of_bags(cls, bags: Sequence[dict[int, float]], width: int) -> "Lines":
+    def of_bags(cls, bags: Sequence[Mapping[int, float]], width: int) -> "Lines":
         columns = np.array([column for bag in bags for column in bag], np.int32)
         values = np.array([value for bag in bags for value in bag.values()], np.float32)
         return cls(np.cumsum([0, *map(len, bags)]), columns, values, width)
@@ -42,7 +42,8 @@ class Lines:
         if self.width != table.shape[0]:
             raise ValueError(f"Lines of width {self.width} do not fit a table of {table.shape}.")
         parts = table.indptr, table.indices, table.data, table.shape[1]
-        return Lines(*_product(self.starts, self.columns, self.values, *parts), table.shape[1])
+        starts, columns, values = _product(self.starts, self.columns, self.values, *parts)
+        return Lines(starts, columns, values, table.shape[1])
 
     @property
     def rows(self) -> np.ndarray:
@@ -103,7 +104,8 @@ def best_of_product(left: sp.sparray, right: sp.sparray, k: int) -> sp.csr_array
     for first in range(0, left.shape[0], LINES_AT_ONCE):
         lines = Lines.of_matrix(left[first : first + LINES_AT_ONCE]) @ right
         lines.values[lines.columns == lines.rows + first] = 0
-        parts.append(table_of_best(*lines.best(k), right.shape[1]))
+        columns, values = lines.best(k)
+        parts.append(table_of_best(columns, values, right.shape[1]))
     return as_table(sp.vstack(parts))
 
 

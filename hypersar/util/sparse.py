@@ -9,7 +9,7 @@ import scipy.sparse as sp
 def count_pairs(
     rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int], weights: np.ndarray | None = None
 ) -> sp.csr_array:
-    """Sum the weights of each pair. A pair with a negative number, which is nobody's, is left out."""
+    """Sum the weights of each pair. One with a negative number, which is nobody's, is left out."""
     values = np.ones(len(rows), np.float32) if weights is None else weights.astype(np.float32)
     kept = (rows >= 0) & (columns >= 0)
     return sp.csr_array((values[kept], (rows[kept], columns[kept])), shape=shape)

@@ -1,5 +1,7 @@
 """A factorisation machine: u·i + u·q + i·q, with q the mean keyword embedding, by BPR."""
 
+from typing import ClassVar
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,7 +16,8 @@ from hypersar.util.sparse import scale_rows
 
 
 class Model(TrainableModel):
-    tag, options_type = "fm", EmbeddingOptions
+    tag = "fm"
+    options_type: ClassVar[type] = EmbeddingOptions
 
     def __init__(self, corpus: Corpus, options: EmbeddingOptions, seed: int) -> None:
         super().__init__(corpus, options, seed)

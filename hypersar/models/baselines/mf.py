@@ -1,5 +1,7 @@
 """Matrix factorisation: u·i, by BPR on all rows. The query is ignored."""
 
+from typing import ClassVar
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,7 +13,8 @@ from hypersar.signals.scorers.dot import DotScorer
 
 
 class Model(TrainableModel):
-    tag, options_type = "mf", EmbeddingOptions
+    tag = "mf"
+    options_type: ClassVar[type] = EmbeddingOptions
 
     def embeddings(self, batch: Batch | None = None) -> Tensor:
         return self.entities

@@ -1,6 +1,7 @@
 """Popularity: among the rows with the query's keywords where there is a query, else overall."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -25,7 +26,8 @@ def keyword_items(corpus: Corpus) -> sp.csr_array:
 
 
 class Model(BaseModel):
-    tag, options_type = "popular", Options
+    tag = "popular"
+    options_type: ClassVar[type] = Options
 
     def scorer(self) -> KeywordScorer:
         """Score Σ_w p(item | w) + smoothing · p(item)."""

@@ -48,7 +48,7 @@ class CosineScorer(DotScorer):
         row = self.memory_keys.searchsorted(key)
         asked = context.user >= 0 and context.query.whole >= 0
         if asked and row < len(self.memory_keys) and self.memory_keys[row] == key:
-            return columns_of(self.memory, row)
+            return columns_of(self.memory, int(row))
         return self.memory.indices[:0]
 
     def placing(self, items: np.ndarray, directions: np.ndarray, priors: np.ndarray) -> Self:
