@@ -4,10 +4,11 @@ import argparse
 from pathlib import Path
 
 from hypersar.cli.options import plot_file
-from hypersar.evaluation.metrics import KINDS
 from hypersar.experiments.report import formats, tables
 from hypersar.experiments.report.groups import Group, choose, find_groups, require_one_split
-from hypersar.experiments.report.plots import draw
+from hypersar.experiments.report.plots import draw, panels
+from hypersar.experiments.report.summary import summary
+from hypersar.experiments.report.web_page import as_html
 from hypersar.ranking.request import Request
 from hypersar.util.files import atomic, write_text
 from hypersar.util.terminal import print_table, printable
@@ -24,7 +25,7 @@ def main(arguments: list[str]) -> None:
     add(
         "--metric",
         action="append",
-        help="recall@K, ndcg@K or mrr@K to test; the first is also sliced",
+        help="recall@K, ndcg@K or mrr@K to test; the first also picks the best run",
     )
     add("--format", choices=["terminal", *SUFFIXES.values()], help="default: by --output's suffix")
     add("--output", type=Path, metavar="FILE", help=", ".join(SUFFIXES))
@@ -45,19 +46,23 @@ def main(arguments: list[str]) -> None:
 
     groups = find_groups(options.folders)
     found = _tables(groups, options)
+    opening = summary(groups, options.metric[0], tested=not options.no_tests)
     if options.plot:
         with atomic(options.plot) as draft:
             draft.write_bytes(draw(groups, options.metric[0], options.plot.suffix[1:]))
     if form in (None, "terminal"):
+        print(*map(printable, opening), sep="\n\n", end="\n\n")
         for table in found:
             header, *lines = formats.cells(table)
             print_table(header, lines, table.title)
             print(printable(table.note), end="\n\n")
         return
     if form == "html":
-        text = formats.as_html(found, draw(groups, options.metric[0]))
+        text = as_html(found, opening, panels(groups, options.metric[0]))
+    elif form == "csv":
+        text = formats.as_csv(found)
     else:
-        text = getattr(formats, f"as_{form}")(found)
+        text = getattr(formats, f"as_{form}")(found, opening)
     if options.output:
         write_text(options.output, text)
     else:
@@ -66,11 +71,12 @@ def main(arguments: list[str]) -> None:
 
 def _tables(groups: list[Group], options: argparse.Namespace) -> list[tables.Table]:
     against = choose(groups, options.against)
-    found = [tables.accuracy(groups, kind) for kind in KINDS]
+    found = [tables.accuracy(groups, kind, options.metric) for kind in tables.kinds(groups)]
     if len(groups) > 1 and not options.no_tests:
         require_one_split(groups)
         found.append(tables.tests(groups, against, options.metric))
-    found += [tables.by_slice(groups, against, options.metric[0]), tables.cost(groups)]
+    found.append(tables.by_slice(groups, against, options.metric[0]))
+    found += [tables.signal_gains(groups), tables.cost(groups)]
     if options.user or options.query:
         found.append(tables.side_by_side(groups, Request(options.user, options.query, k=options.k)))
-    return found
+    return [table for table in found if len(table.frame)]

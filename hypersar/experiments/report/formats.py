@@ -1,9 +1,7 @@
 """Tables as text of each kind. Labels and titles stay text in all of them."""
 
-import base64
-import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 
@@ -22,43 +20,48 @@ LATEX = {
     "[": "{[}",
     "±": r"$\pm$",
 }
-STYLE = (
-    "body{font:15px system-ui,sans-serif;margin:2rem auto;max-width:75rem;padding:0 1rem}"
-    "table{border-collapse:collapse;display:block;overflow-x:auto}img{max-width:100%}"
-    "td,th{padding:.25rem .7rem;border-bottom:1px solid #ddd;text-align:left;white-space:nowrap}"
-    "p{color:#555}"
-)
+SMALLEST_P = 0.001
 
 
-def cells(table: Table, escape: Callable[[str], str] = str) -> list[list[str]]:
-    """Return the header, then each line."""
+def cells(table: Table, escape: Callable[[str], str] = str, mark: str = "{} *") -> list[list[str]]:
+    """Return the header, then each line. `mark` is the pattern for a cell that stands out."""
 
-    def cell(line: dict, name: str) -> str:
-        value, spread = line[name], line.get(f"{name} sd")
-        if not isinstance(value, float):
-            return str(value)
-        if pd.isna(value):
-            return "-"
-        if name in ("p", "p (Holm)"):
-            return f"{value:.2g}"
-        return f"{value:.2f}" if pd.isna(spread) else f"{value:.2f} ± {spread:.2f}"
+    def cell(place: int, line: dict, name: str) -> str:
+        text = escape(_one_line(_figure(name, line[name], line.get(f"{name} sd"))))
+        return mark.format(text) if (place, name) in table.marked else text
 
     header = [name for name in table.frame.columns if not name.endswith(" sd")]
-    lines = [[cell(line, name) for name in header] for line in table.frame.to_dict("records")]
-    return [[escape(_one_line(text)) for text in line] for line in [header, *lines]]
+    lines = enumerate(table.frame.to_dict("records"))
+    body = [[cell(place, line, name) for name in header] for place, line in lines]
+    return [[escape(_one_line(name)) for name in header], *body]
+
+
+def _figure(name: str, value: object, spread: float | None) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    if pd.isna(value):
+        return "-"
+    if name in ("p", "p (Holm)"):
+        return p_value(value)
+    return f"{value:.2f}" if pd.isna(spread) else f"{value:.2f} ± {spread:.2f}"
+
+
+def p_value(p: float) -> str:
+    """Far out in the tail, the digits say more of the test's assumptions than of the data."""
+    return f"< {SMALLEST_P}" if p < SMALLEST_P else f"{p:.2g}"
 
 
 def _one_line(text: str) -> str:
     return printable(text).replace("\n", " ")
 
 
-def as_markdown(tables: list[Table]) -> str:
+def as_markdown(tables: list[Table], opening: Sequence[str] = ()) -> str:
     def escape(text: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", _one_line(text))
 
-    parts = []
+    parts = [f"{escape(paragraph)}\n" for paragraph in opening]
     for table in tables:
-        header, *lines = cells(table, escape)
+        header, *lines = cells(table, escape, "**{}**")
         grid = "".join(
             f"| {' | '.join(line)} |\n" for line in [header, ["---"] * len(header), *lines]
         )
@@ -73,13 +76,13 @@ def as_csv(tables: list[Table]) -> str:
     return whole.to_csv(lineterminator="\n", header=defuse(pd.DataFrame(whole.columns))[0].tolist())
 
 
-def as_latex(tables: list[Table]) -> str:
+def as_latex(tables: list[Table], opening: Sequence[str] = ()) -> str:
     def escape(text: str) -> str:
         return _one_line(text).translate(str.maketrans(LATEX))
 
-    parts = []
+    parts = [f"{escape(paragraph)}\n" for paragraph in opening]
     for table in tables:
-        header, *lines = grid = cells(table, escape)
+        header, *lines = grid = cells(table, escape, r"\textbf{{{}}}")
         top, *body = (" & ".join(line) + r" \\" for line in grid)
         parts += [
             r"\begin{table}",
@@ -90,22 +93,3 @@ def as_latex(tables: list[Table]) -> str:
             "\\end{table}\n",
         ]
     return "\n".join(parts)
-
-
-def as_html(tables: list[Table], picture: bytes) -> str:
-    parts = [
-        '<!doctype html><html lang="en"><meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>hypersar report</title><style>{STYLE}</style><h1>hypersar report</h1>",
-        '<img alt="Accuracy and learning curves" '
-        f'src="data:image/png;base64,{base64.b64encode(picture).decode()}">',
-    ]
-    for table in tables:
-        header, *lines = cells(table, html.escape)
-        parts += [
-            f"<h2>{html.escape(table.title)}</h2><p>{html.escape(table.note)}</p><table>",
-            f"<tr><th>{'</th><th>'.join(header)}</th></tr>",
-            *(f"<tr><td>{'</td><td>'.join(line)}</td></tr>" for line in lines),
-            "</table>",
-        ]
-    return "\n".join([*parts, "</html>\n"])

@@ -1,6 +1,7 @@
 """Find finished runs, and group those that differ only in their seed."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from hypersar.evaluation.metrics import per_row
+from hypersar.experiments.differences import NAMES, differences, settings_of
 from hypersar.experiments.folder import RunFolder
 from hypersar.util.errors import HypersarError
 
 logger = logging.getLogger(__name__)
 # Any change to the data that matters shows in the split's fingerprint.
 NOT_SETTINGS = ("seed", "device", "data.", "keyphrases.")
-NAMED_BY = ("model", "recipe", "emb", "data", "eval")
+SETTINGS_NAMED = 3
 
 
 @dataclass
@@ -27,6 +29,12 @@ class Group:
     folders: list[RunFolder]
     settings: dict[str, Any]
     label: str = ""
+    split_name: str = ""
+
+    @property
+    def split(self) -> tuple[str, str]:
+        """Equal for groups that were scored on the same rows."""
+        return self.metrics[0]["split"], self.settings["eval"]
 
     @cached_property
     def metrics(self) -> list[dict[str, Any]]:
@@ -51,18 +59,16 @@ def find_groups(paths: Sequence[Path]) -> list[Group]:
     taken = set()
     for folder in _finished(paths):
         config, metrics = folder.read_config(), folder.read_metrics()
-        flat = pd.json_normalize(config).iloc[0].to_dict()
-        ignored = NOT_SETTINGS if metrics["about"]["vectors"] else (*NOT_SETTINGS, "emb.")
-        settings = {key: value for key, value in flat.items() if not key.startswith(ignored)}
-        settings |= {key: metrics["about"][key] for key in NAMED_BY if key in metrics["about"]}
-        settings["split"] = metrics["split"]
-        key = repr(sorted(settings.items()))
+        settings = settings_of(config, metrics["about"])
+        # A copy of the data under another name is the same data.
+        key = repr(sorted((_compared(settings) | {"data": metrics["split"]}).items()))
         if (key, config["seed"]) in taken:
             logger.warning("Left out %s: it repeats another run's settings and seed.", folder.path)
             continue
         taken.add((key, config["seed"]))
         by_settings.setdefault(key, Group([], settings)).folders.append(folder)
     groups = list(by_settings.values())
+    _name_splits(groups)
     _label(groups)
     return groups
 
@@ -84,17 +90,36 @@ def _finished(paths: Sequence[Path]) -> list[RunFolder]:
     return list(found.values())
 
 
+def _name_splits(groups: list[Group]) -> None:
+    """Where there are several, number them: a fingerprint means nothing to a reader."""
+    splits = list(dict.fromkeys(group.split for group in groups))
+    for group in groups if len(splits) > 1 else []:
+        group.split_name = f"split {splits.index(group.split) + 1}"
+
+
 def _label(groups: list[Group]) -> None:
     """Name each group by its model, and by whatever else it takes to tell it from the others."""
-
-    def differing(among: list[Group], keys: Sequence[str]) -> list[str]:
-        return [key for key in keys if len({repr(other.settings.get(key)) for other in among}) > 1]
-
-    named = ["model", *differing(groups, NAMED_BY[1:])]
+    differing = differences([_compared(group.settings) for group in groups])
+    for most in range(SETTINGS_NAMED, SETTINGS_NAMED + max(map(len, differing)) + 1):
+        for group, own in zip(groups, differing, strict=True):
+            group.label = _worded(group, own, most)
+        uses = Counter(group.label for group in groups)
+        if len(uses) == len(groups):
+            return
     for group in groups:
-        alike = [other for other in groups if not differing([group, other], named)]
-        extra = [f"{key}={group.settings[key]}" for key in differing(alike, list(group.settings))]
-        group.label = " ".join([*(group.settings[key] for key in named), *extra])
+        group.label += f" {group.folders[0].path}" if uses[group.label] > 1 else ""
+
+
+def _worded(group: Group, differing: dict[str, Any], most: int) -> str:
+    named = {"model": group.settings["model"]} | differing
+    words = [str(value) for key, value in named.items() if key in NAMES]
+    others = [f"{key}={value}" for key, value in named.items() if key not in NAMES]
+    words += others[:most] + [f"and {len(others) - most} more"] * (len(others) > most)
+    return " ".join(words + [f"({group.split_name})"] * bool(group.split_name))
+
+
+def _compared(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if not key.startswith(NOT_SETTINGS)}
 
 
 def choose(groups: list[Group], wanted: str | None) -> Group:
@@ -115,7 +140,7 @@ def choose(groups: list[Group], wanted: str | None) -> Group:
 
 def require_one_split(groups: list[Group]) -> None:
     for group in groups:
-        if any(group.settings[key] != groups[0].settings[key] for key in ("split", "eval")):
+        if group.split != groups[0].split:
             raise HypersarError(
                 f"{groups[0].folders[0].path} and {group.folders[0].path} were scored on different "
                 "splits, so their rows cannot be paired. Report them apart, or add --no-tests."

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from hypersar.evaluation.metrics import SLICES
+
 RARE_WORD_ROWS, HEAD_ITEM_USERS = 100, 20
 
 
@@ -20,4 +22,6 @@ def slices(rows: pd.DataFrame) -> dict[str, np.ndarray]:
         "head item": head,
         "tail item": ~head,
     }
-    return {name: chosen.to_numpy() for name, chosen in parts.items()}
+    # Runs of format 1 lack most of these.
+    parts |= {name.replace("_", " "): rows[flag] for name, flag in SLICES.items() if flag in rows}
+    return {name: chosen.to_numpy() for name, chosen in parts.items() if chosen.any()}

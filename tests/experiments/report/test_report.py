@@ -1,5 +1,7 @@
 import io
 import json
+import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -9,12 +11,16 @@ import hypersar
 from hypersar.cli import main
 from hypersar.experiments.report import formats
 from hypersar.experiments.report.tables import Table
+from hypersar.experiments.report.web_page import as_html
+from tests.helpers import ROOT
+
+FORMAT_1 = ROOT / "tests" / "storage" / "format1"
 
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
-    base = ["train", "-m", "data=demo-tastes", "emb=random", "train.epochs=4", f"out={folder}"]
+    base = ["train", "-m", "data=demo", "emb=random", "train.epochs=4", f"out={folder}"]
     main([*base, "seed=0,1"])
     main([*base, "model=bm25"])
     return folder
@@ -36,6 +42,60 @@ def test_the_numbers_are_the_runs_own(cli, runs):
     assert ((sliced.min(axis=1) <= search) & (search <= sliced.max(axis=1))).all()
 
 
+def test_it_opens_with_the_best_run_its_lead_and_how_sure_that_is(cli, runs):
+    def recall(pattern):
+        found = (json.loads(path.read_text()) for path in runs.glob(f"{pattern}/metrics.json"))
+        return 100 * np.mean([metrics["test"]["all"]["recall@20"] for metrics in found])
+
+    best, other = recall("*seed*"), recall("*bm25*")
+    text = cli("report", runs, "--format=markdown", "--against=bm25").out
+    first, caveat, data = text.split("\n\n")[:3]
+    lead = f"{best:.2f}%, {best - other:.2f} points ahead of bm25: more than chance"
+    assert first.startswith(f"hypersar is best, with a recall@20 of {lead}")
+    low, high = map(float, re.search(r"interval (\S+) to (\S+);", first).groups())
+    assert (low + high) / 2 == pytest.approx(best - other, abs=0.01)
+    assert caveat.startswith("With one seed for bm25,")
+    assert data.startswith("The data is demo, split by time")
+    assert f"| hypersar | **{best:.2f} ±" in text
+    assert f"| bm25 | {other:.2f} |" in text
+    assert "| **better** |" in text
+    assert "was not tested" in cli("report", runs, "--no-tests").out
+
+
+@pytest.mark.parametrize(("changed", "said"), [(0, "tie for the best"), (1, "may be chance")])
+def test_a_slight_lead_is_not_called_best(cli, runs, tmp_path, changed, said):
+    (original,) = runs.glob("*bm25*")
+    other = shutil.copytree(original, tmp_path / "other")
+    config = other / "config.yaml"
+    config.write_text(config.read_text().replace("refit: true", "refit: false"))
+    ranks = pd.read_parquet(other / "ranks.parquet")
+    ranks.loc[ranks.index[ranks["rank"] > 20][:changed], "rank"] = 1
+    ranks.to_parquet(other / "ranks.parquet")
+    text = cli("report", original, other).out
+    assert said in text.splitlines()[0]
+    assert ("unclear" in text, "better" in text) == (True, False)
+
+
+def test_new_slices_and_any_metric(cli, runs):
+    (run,) = runs.glob("*bm25*")
+    table = pd.read_csv(io.StringIO(cli("report", run, "--format=csv", "--metric=mrr@5").out))
+    sliced = table.set_index("table").loc["mrr@5 by slice"]
+    own = json.loads((run / "metrics.json").read_text())["test"]["slices"]
+    for name in ("new_user", "repeat"):
+        assert sliced[name.replace("_", " ")] == pytest.approx(100 * own[name]["mrr@5"])
+    assert "mrr@7" in cli("report", run, "--metric=mrr@7", "--format=csv").out.splitlines()[0]
+
+
+def test_a_run_of_format_1_reports_alone_and_beside_a_new_one(cli, tmp_path):
+    old, plot = FORMAT_1 / "finished", tmp_path / "plot.svg"
+    assert "The data is log.csv" in cli("report", old, "--plot", plot).out
+    assert "NDCG@100 on valid" in plot.read_text()
+    data = [f"data.path={FORMAT_1 / 'log.csv'}", f"data.items={FORMAT_1 / 'items.csv'}"]
+    data += ["data.split=published", "data.anonymous=false", "data.columns.split=null"]
+    cli("train", "data=table", *data, "model=ease", f"out={tmp_path / 'new'}")
+    assert "Against hypersar" in cli("report", old, tmp_path / "new", "--format=html").out
+
+
 @pytest.mark.parametrize(
     ("suffix", "mark"), [("md", "| --- |"), ("tex", r"$\pm$"), ("html", "data:image/png;base64,")]
 )
@@ -50,7 +110,7 @@ def test_each_format_shows_the_rankings_side_by_side(cli, runs, tmp_path, suffix
 
 
 def test_different_splits_are_listed_but_never_paired(cli, runs, tmp_path):
-    cli("train", "data=demo-tastes", "model=popular", "data.seed=1", f"out={tmp_path}/other")
+    cli("train", "data=demo", "model=popular", "data.split=row", f"out={tmp_path}/other")
     refused = cli("report", runs, tmp_path)
     assert (refused.code, "different splits" in refused.err) == (1, True)
     assert "popular" in cli("report", runs, tmp_path, "--no-tests").out
@@ -68,7 +128,7 @@ def test_mistakes_get_a_message(cli, runs, tmp_path):
 
 def test_users_text_stays_text():
     tables = [Table("<b>", "", pd.DataFrame({"=a": ["<script>", "=1+1", r"\input{x}|[red]"]}))]
-    assert "<script>" not in formats.as_html(tables, b"")
+    assert "<script>" not in as_html(tables, ["<script>"], [[("<script>", b"")]])
     assert r"| \\input{x}\|\[red\] |" in formats.as_markdown(tables)
     assert r"\input" not in formats.as_latex(tables)
     assert "'=1+1" in formats.as_csv(tables)

@@ -1,0 +1,35 @@
+"""The few settings that tell runs apart, for a report's rows and the page's headings."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+import pandas as pd
+
+NAMES = ("model", "recipe", "emb", "data", "eval")
+# A setting is compared among the runs that agree in the choices that bring it with them.
+BROUGHT_BY = {"model.": ("model", "recipe"), "emb.": ("emb",), "data.": ("data",)}
+BROUGHT_BY |= {"model": (), "recipe": (), "emb": ("model",), "data": (), "eval": ()}
+
+
+def settings_of(config: dict[str, Any], about: dict[str, Any]) -> dict[str, Any]:
+    """Flatten a run's config, which a saved model lacks, with the most telling keys first."""
+    flat = pd.json_normalize(config).iloc[0].to_dict() if config else {}
+    unused = ("device", "recipe_name", *(() if about["vectors"] else ("emb.",)))
+    flat = {key: value for key, value in flat.items() if not key.startswith(unused)}
+    known = flat | about
+    if flat.get("data.path"):
+        known["data"] = PurePath(flat["data.path"]).name
+    of_model = {key: value for key, value in flat.items() if key.startswith("model.")}
+    return {key: known[key] for key in NAMES if key in known} | of_model | flat
+
+
+def differences(runs: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return, for each run, the settings in which a run like it differs."""
+
+    def differs(own: dict[str, Any], key: str) -> bool:
+        choices = BROUGHT_BY.get("".join(key.partition(".")[:2]), BROUGHT_BY["model."])
+        alike = (run for run in runs if all(run[name] == own[name] for name in choices))
+        return any(run.get(key, own[key]) != own[key] for run in alike)
+
+    return [{key: value for key, value in own.items() if differs(own, key)} for own in runs]
