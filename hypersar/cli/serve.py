@@ -3,42 +3,90 @@
 import argparse
 import ipaddress
 import logging
+import os
 import socket
+import threading
 from pathlib import Path
 
-from hypersar.storage.model_folder import load_ranker
 from hypersar.util.errors import HypersarError, import_extra
 
 logger = logging.getLogger(__name__)
+TOKEN = "HYPERSAR_TOKEN"
+SECONDS_TO_FINISH = 3
 
 
 def main(arguments: list[str]) -> None:
+    options = _parse(arguments)
+    address = _address(options.host)
+    local = ipaddress.ip_address(address).is_loopback
+    token = _token(needed=not (local or options.no_auth))
+    uvicorn = import_extra("uvicorn", "serve")
+    for module in ("fastapi", "prometheus_client"):
+        import_extra(module, "serve")
+    from hypersar.server.app import create_app
+    from hypersar.server.reloading import Watched, watching
+
+    folders = [Watched(run.expanduser()) for run in options.runs]
+    # Another site's page could otherwise reach loopback through a name of its own.
+    hosts = ["localhost", address, *options.allow_host] if local else None
+    config = uvicorn.Config(
+        create_app(folders, hosts, token, options.access_log),
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=SECONDS_TO_FINISH,
+    )
+    with _listen(address, options.port) as listener, watching(folders, options.reload_every):
+        logger.info("Serving on http://%s:%d (Ctrl-C stops)", *listener.getsockname())
+        # Requests run side by side, and would queue for a shared pool of BLAS threads.
+        import_extra("threadpoolctl", "serve").threadpool_limits(1, "blas")
+        uvicorn.Server(config).run([listener])
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="hypersar serve", description=__doc__)
-    parser.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="two show side by side")
-    parser.add_argument("--port", type=int, default=8000, help="default 8000; 0 picks a free one")
-    parser.add_argument("--host", default="127.0.0.1", help="the IPv4 address to listen on")
-    parser.add_argument(
+    add = parser.add_argument
+    add("runs", type=Path, nargs="+", metavar="RUN", help="two show side by side")
+    add("--port", type=int, default=8000, help="default 8000; 0 picks a free one")
+    add("--host", default="127.0.0.1", help="the IPv4 address to listen on")
+    add(
         "--allow-host",
         action="append",
         default=[],
         metavar="NAME",
         help="a further name that requests to a loopback server may use, as from a proxy",
     )
+    add("--no-auth", action="store_true", help=f"listen beyond loopback with no {TOKEN}")
+    add("--access-log", action="store_true", help="print a line for each request")
+    add(
+        "--reload-every",
+        type=float,
+        default=1,
+        metavar="SECONDS",
+        help="how often to look for a newly saved model (default 1; 0 never looks)",
+    )
     options = parser.parse_args(arguments)
-    uvicorn = import_extra("uvicorn", "serve")
-    import_extra("fastapi", "serve")
-    from hypersar.server.app import create_app
+    if not 0 <= options.reload_every <= threading.TIMEOUT_MAX:
+        parser.error("--reload-every takes a number of seconds, or 0")
+    return options
 
-    models = [(run.resolve().name, load_ranker(run)) for run in options.runs]
-    with _listen(options.host, options.port) as listener:
-        address, port = listener.getsockname()
-        # Another site's page could otherwise reach loopback through a name of its own.
-        local = ipaddress.ip_address(address).is_loopback
-        app = create_app(models, ["localhost", address, *options.allow_host] if local else None)
-        logger.info("Serving on http://%s:%d (Ctrl-C stops)", address, port)
-        # Requests run side by side, and would queue for a shared pool of BLAS threads.
-        import_extra("threadpoolctl", "serve").threadpool_limits(1, "blas")
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])
+
+def _address(host: str) -> str:
+    try:
+        return socket.gethostbyname(host)
+    except (OSError, UnicodeError) as error:
+        raise HypersarError(f"--host {host} is no IPv4 address or known name ({error}).") from error
+
+
+def _token(needed: bool) -> str:
+    token = os.environ.get(TOKEN, "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise HypersarError(f"{TOKEN} travels in a header, so it must be printable ASCII.")
+    if needed and not token:
+        raise HypersarError(
+            f"Answers reveal people's histories, so beyond loopback the server needs a secret in "
+            f"{TOKEN}. If something else keeps strangers out, add --no-auth."
+        )
+    return token
 
 
 def _listen(host: str, port: int) -> socket.socket:

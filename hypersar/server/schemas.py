@@ -1,8 +1,17 @@
 """What the API takes and gives, with its limits."""
 
+from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    StringConstraints,
+    Tag,
+)
 
 LIMITS = {
     "body_bytes": 2_000_000,
@@ -11,16 +20,58 @@ LIMITS = {
     "history": 10_000,
     "critiques": 100,
     "allow_or_deny": 50_000,
+    "offset": 10_000,
+    "where_attributes": 20,
+    "where_values": 1_000,
 }
-Text = Annotated[str, Field(max_length=LIMITS["text_characters"])]
+Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=LIMITS["text_characters"])
+]
 History = Annotated[list[Text], Field(max_length=LIMITS["history"], fail_fast=True)]
 Critiques = Annotated[list[Text], Field(max_length=LIMITS["critiques"], fail_fast=True)]
 Listed = Annotated[list[Text], Field(max_length=LIMITS["allow_or_deny"], fail_fast=True)]
 
 
-class Body(BaseModel):
+class Strict(BaseModel):
     # A misspelt key must not pass for a request without it.
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Range(Strict):
+    min: float | None = None
+    max: float | None = None
+
+
+def _shape(condition: Any) -> str:
+    """So that a refusal speaks of the shape that was sent, and not of the first in the union."""
+    if isinstance(condition, list):
+        return "values"
+    return "range" if isinstance(condition, dict | Range) else "value"
+
+
+Value = Text | bool | int | float
+Values = Annotated[list[Value], Field(max_length=LIMITS["where_values"], fail_fast=True)]
+Condition = Annotated[
+    Annotated[Value, Tag("value")]
+    | Annotated[Values, Tag("values")]
+    | Annotated[Range, Tag("range")],
+    Discriminator(_shape),
+]
+
+
+def _few(where: Any) -> Any:
+    """Pydantic would measure a dict only after it had checked every entry."""
+    if isinstance(where, dict) and len(where) > LIMITS["where_attributes"]:
+        raise ValueError(f"the limit is {LIMITS['where_attributes']} attributes")
+    return where
+
+
+Where = Annotated[
+    dict[Text, Condition], Field(max_length=LIMITS["where_attributes"]), BeforeValidator(_few)
+]
+
+
+class Body(Strict):
     model: int = Field(0, ge=0, description="Which of the served models, as /info lists them.")
 
 
@@ -28,6 +79,9 @@ class RankingBody(Body):
     k: int = Field(10, ge=1, le=LIMITS["k"])
     allow: Listed | None = None
     deny: Listed = Field(default_factory=list)
+    where: Where | None = None
+    offset: int = Field(0, ge=0, le=LIMITS["offset"])
+    explain: bool = Field(False, description="Describe each item, and add remarks.")
 
 
 class RecommendBody(RankingBody):
@@ -37,7 +91,6 @@ class RecommendBody(RankingBody):
     dislike: Critiques = Field(default_factory=list)
     like: Critiques = Field(default_factory=list)
     include_seen: bool | None = None
-    explain: bool = Field(False, description="Add keyphrases, matches and near to each item.")
 
 
 class SimilarBody(RankingBody):
@@ -46,6 +99,15 @@ class SimilarBody(RankingBody):
 
 class TitlesBody(Body):
     items: History
+
+
+class KeyphrasesBody(Body):
+    keyphrases: Critiques
+
+
+class RecentBody(Body):
+    user: Text
+    k: int = Field(10, ge=1, le=LIMITS["k"])
 
 
 class Titled(BaseModel):
@@ -58,17 +120,38 @@ class Ranked(Titled):
     keyphrases: list[str] = []
     matches: list[str] = Field([], description="Query words in the item's title or keyphrases.")
     near: list[Titled] = Field([], description="The person's own items that are most like it.")
+    reasons: list[str] = []
+    answers: bool = Field(True, description="False for an item that only fills a search's list.")
+    attributes: dict[str, Any] = {}
 
 
 class Answer(BaseModel):
     items: list[Ranked]
     source: str
+    matches: int = Field(description="How many of these items answer the query.")
     unknown_words: list[str]
     guessed_words: list[str]
     corrections: dict[str, str]
     unknown_items: list[str]
     unknown_user: bool
+    set_aside: list[str] = Field(description="Titles that the query names and a dislike hides.")
+    is_search: bool
     remarks: list[str] = []
+
+
+class Recent(BaseModel):
+    items: list[Titled]
+    total: int
+    is_timed: bool = Field(description="Whether the log has times. If so, the latest is first.")
+
+
+class Attribute(BaseModel):
+    name: str
+    kind: str
+    distinct: int
+    values: list[str] = Field([], description="The commonest, for text.")
+    min: float | None = None
+    max: float | None = None
 
 
 class ModelInfo(BaseModel):
@@ -77,6 +160,11 @@ class ModelInfo(BaseModel):
     items: int
     keyphrases: int
     about: dict[str, Any]
+    differs: dict[str, Any] = Field(description="Settings that tell it from the other models.")
+    version: str = Field(description="A digest of the live model.")
+    saved_at: datetime
+    live_since: datetime
+    reload_error: str | None = Field(description="Why the folder's newer model is not live.")
 
 
 class Info(BaseModel):

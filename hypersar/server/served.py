@@ -1,54 +1,119 @@
 """One model as the server holds it."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from hypersar.ranking.answers import rank, rankings
+from hypersar.data.log import Log
+from hypersar.ranking.answers import answers_query, rankings
 from hypersar.ranking.completion import Completer
 from hypersar.ranking.path import score_one
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.reasons import reasons
 from hypersar.ranking.request import Request
-from hypersar.server.schemas import RecommendBody
+from hypersar.ranking.similar import similar
+from hypersar.server.facets import attributes_of, facets
+from hypersar.server.schemas import RankingBody, RecommendBody, SimilarBody
 from hypersar.server.user_names import UserNames
+from hypersar.text.spelling import ordinary_words
+from hypersar.text.tokenise import phrase
+
+# A query is suggested to others only once this many people have used it.
+SHARED_BY, QUERIES_OFFERED = 3, 50_000
 
 
 class Served:
-    """Builds every index at once, so that no request waits for one."""
+    """Builds every index and loads every kernel at once, so that no request waits for one."""
 
-    def __init__(self, name: str, model: Ranker) -> None:
-        self.name, self.model = name, model
+    def __init__(self, model: Ranker) -> None:
+        self.model, self.facets = model, facets(model.catalogue)
         self.titles = Completer.of_items(model)
         self.users = UserNames(model.users.names, np.diff(model.log.user_items.indptr))
-        self.keyphrases = Completer.of_texts(
-            model.keyphrases.names, model.keyphrases.by_item.sum(axis=0)
-        )
-        model.critiquer("default")
-        rank(model, Request(query="a phrase that wakes the embedder"))
-
-    def info(self) -> dict[str, Any]:
-        model = self.model
-        return {
-            "name": self.name,
-            "users": len(model.users),
-            "items": len(model.items),
-            "keyphrases": len(model.keyphrases.names),
-            "about": model.about,
+        names = model.keyphrases.names
+        self.keyphrases = Completer.of_texts(names, model.keyphrases.by_item.sum(axis=0))
+        self._keyphrases = {phrase(name) for name in names if name}
+        people = dict(_shared_queries(model.log).most_common(QUERIES_OFFERED))
+        self.query_texts = list(people)
+        self.queries = Completer.of_texts(self.query_texts, np.array(list(people.values())))
+        self.sizes = {
+            "users": len(self.users.order),
+            "items": int(model.catalogue.listed.sum()),
+            "keyphrases": len(self._keyphrases),
         }
+        self.is_timed = bool(model.log.is_timed)
+        self._warm()
+
+    def _warm(self) -> None:
+        ordinary_words()
+        user = next(iter(self.model.users.names[self.users("")]), "")
+        critique = [name for name in self.model.keyphrases.names if name][:1]
+        for query in ("", "words for the embedder, and wrods for the speller"):
+            asked = {"user": user, "query": query, "dislike": critique, "explain": True}
+            self.recommend(RecommendBody.model_construct(**asked))  # type: ignore[arg-type]
+            for complete in (self.titles, self.keyphrases, self.queries):
+                complete(query)
 
     def recommend(self, body: RecommendBody) -> dict[str, Any]:
-        fields = {name: value for name, value in body if name not in ("model", "explain")}
-        fields.update(user=body.user or None, query=body.query or "")
-        request = Request(**fields)
+        request = Request(
+            body.user or None,
+            body.query or "",
+            body.history,
+            body.dislike,
+            body.like,
+            include_seen=body.include_seen,
+            **_shape(body),
+        )
         block = score_one(self.model, request)
         ranking = rankings(block)[0]
         answer = ranking.to_dict()
-        if body.explain:
-            for item, why in zip(answer["items"], reasons(block, ranking), strict=True):
-                item |= why
-            answer["remarks"] = ranking.remarks()
+        if body.explain and ranking.items:
+            answering = answers_query(block, self.model.items.known(ranking.items)[None])[0]
+            explained = zip(answer["items"], reasons(block, ranking), answering, strict=True)
+            for item, why, answers in explained:
+                item |= self._described(item["item"]) | why | {"answers": bool(answers)}
+        return answer | {"remarks": ranking.remarks()} if body.explain else answer
+
+    def similar(self, body: SimilarBody) -> dict[str, Any]:
+        answer = similar(self.model, body.item, Request(**_shape(body))).to_dict()
+        for item in answer["items"] if body.explain else []:
+            item |= self._described(item["item"])
         return answer
 
-    def titled(self, numbers: list[int]) -> list[dict[str, str]]:
-        return [self.model.titled(number) for number in numbers if number >= 0]
+    def _described(self, item: str) -> dict[str, Any]:
+        number = self.model.items.number(item)
+        return {
+            "keyphrases": self.model.keyphrases.of_item(number),
+            "attributes": attributes_of(self.model.catalogue, number),
+        }
+
+    def recent(self, user: str, count: int) -> dict[str, Any]:
+        items = pd.unique(self.model.histories.past(self.model.users.number(user)).items[::-1])
+        items = items[self.model.catalogue.listed[items]]
+        return {"items": self.titled(items[:count]), "total": len(items), "is_timed": self.is_timed}
+
+    def titled(self, numbers: Iterable[int]) -> list[dict[str, str]]:
+        listed = self.model.catalogue.listed
+        return [self.model.titled(number) for number in numbers if listed[number]]
+
+    def has_keyphrase(self, text: str) -> bool:
+        return phrase(text) in self._keyphrases
+
+
+def _shape(body: RankingBody) -> dict[str, Any]:
+    where = body.model_dump(include={"where"}, exclude_unset=True).get("where") or {}
+    shape = {"k": body.k, "offset": body.offset, "allow": body.allow, "deny": body.deny}
+    return shape | {"where": where}
+
+
+def _shared_queries(log: Log) -> Counter[str]:
+    """Count the people whom each query led to an item that is still listed."""
+    rows = np.flatnonzero(log.is_search & log.catalogue.listed[log.item])
+    spelling, texts = pd.factorize(np.array([phrase(text) for text in log.queries], object))
+    # Each anonymous row is someone else's.
+    person = np.where(log.is_anonymous[rows], -1 - rows, log.user[rows])
+    pairs = pd.DataFrame({"query": spelling[log.query[rows]], "person": person}).drop_duplicates()
+    people = pairs["query"].value_counts()
+    return Counter({texts[query]: count for query, count in people[people >= SHARED_BY].items()})

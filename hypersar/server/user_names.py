@@ -1,21 +1,20 @@
-"""Names that a few typed letters could stand for."""
-
-from collections.abc import Iterable
+"""The user ids that a few typed letters could stand for."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hypersar.ranking.completion import SUGGESTIONS
 from hypersar.text.tokenise import normalise
-
-SUGGESTIONS = 8
 
 
 class UserNames:
     """The exact name comes first, then names that start with the text, then those that hold it."""
 
-    def __init__(self, names: Iterable[str], usage: np.ndarray) -> None:
-        self.order = np.argsort(-usage, kind="stable")
+    def __init__(self, names: np.ndarray, usage: np.ndarray) -> None:
+        order = np.argsort(-usage, kind="stable")
+        # A forgotten user's id is blank.
+        self.order = order[names[order] != ""]
         self.names = pa.array(map(normalise, names), pa.large_string()).take(self.order)
 
     def __call__(self, text: str) -> list[int]:

@@ -1,32 +1,95 @@
-import re
-import subprocess
-from contextlib import contextmanager
+import time
 
+import httpx
 import pandas as pd
 import pytest
 
+import hypersar
+from hypersar.cli import main
 from hypersar.data import demo
-from tests.helpers import command, quick_fit
+from scripts.common import serving
+from tests.helpers import quick_fit
 
+TOKEN = "open-sesame"
 SCRIPT_TITLE = "<script>window.hit = 1</script><img src=x onerror='window.hit = 1'> Trio"
+# The most chosen bands of each genre take these names.
+NAMES = {
+    "electronic": ["Radiohead", "Björk", "Sigur Rós"],
+    "pop": ["Lady Gaga", "Rihanna"],
+    "metal": ["Slayer", "Megadeth", "Brant Bjork"],
+    "rock": ["The Matrix"],
+}
 
 
-@contextmanager
-def serving(*runs):
-    arguments = command("serve", *runs, "--port", "0")
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            yield re.search(r"http://\S+", server.stderr.readline())[0]
-        finally:
-            server.terminate()
+def client(url, **options):
+    return httpx.Client(base_url=url, trust_env=False, timeout=120, **options)
+
+
+def eventually(check):
+    """Wait for `check` to give something, and return that. Only a failing test waits long."""
+    deadline = time.monotonic() + 120
+    while not (found := check()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
 
 
 @pytest.fixture(scope="package")
-def url(demo_run, tmp_path_factory):
-    """A real server of the demo run, and of a second model that has markup in a title."""
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("served")
+
+
+@pytest.fixture(scope="package")
+def shop_run(folder):
+    main(["train", "data=demo", "emb=random", "train.epochs=3", f"out={folder / 'shop'}"])
+    return folder / "shop"
+
+
+@pytest.fixture(scope="package")
+def shop(shop_run):
+    return hypersar.load(shop_run)
+
+
+@pytest.fixture(scope="package")
+def url(shop_run):
+    with serving(shop_run) as server:
+        yield server.url
+
+
+@pytest.fixture(scope="package")
+def locked(shop_run):
+    with serving(shop_run, "--access-log", HYPERSAR_TOKEN=TOKEN) as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def music(folder):
+    """Slayer is described as acoustic once, among hundreds of other descriptions."""
     log, catalogue = demo.generate_tastes()
-    catalogue = pd.concat([catalogue, pd.DataFrame({"item": ["odd"], "title": [SCRIPT_TITLE]})])
-    second = tmp_path_factory.mktemp("served") / "second"
-    quick_fit(log, items=catalogue).save(second)
-    with serving(demo_run, second) as address:
-        yield address
+    catalogue = catalogue.set_index("item").loc[log["item"].value_counts().index].reset_index()
+    for genre, names in NAMES.items():
+        catalogue.loc[catalogue.index[catalogue["genre"] == genre][: len(names)], "title"] = names
+    ids = catalogue.set_index("title")["item"]
+    more = [(str(n), ids["Radiohead"], "electronic") for n in range(1, 30)]
+    more += [("1", ids["Slayer"], "acoustic")]
+    log = pd.concat([log, pd.DataFrame(more, columns=log.columns)], ignore_index=True)
+    model = quick_fit(log, items=catalogue[["item", "title"]], epochs=8)
+    model.save(folder / "music")
+    return model
+
+
+@pytest.fixture(scope="package")
+def films(folder):
+    """It has the same ids as `music`, for other things."""
+    log, catalogue = demo.generate_tastes()
+    titles = [SCRIPT_TITLE, *(f"Film {number}" for number in range(1, len(catalogue)))]
+    items = catalogue[["item"]].assign(title=titles)
+    model = hypersar.fit(log[["user", "item"]], items=items, model="counts", verbose=False)
+    model.save(folder / "films")
+    return model
+
+
+@pytest.fixture(scope="package")
+def pair_url(folder, music, films):
+    with serving(folder / "music", folder / "films") as server:
+        yield server.url

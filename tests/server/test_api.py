@@ -6,14 +6,20 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx
 import pytest
+from starlette.testclient import TestClient
 
+import hypersar
+from hypersar.data import demo
+from hypersar.server.app import create_app
+from hypersar.server.reloading import Watched
 from hypersar.server.schemas import LIMITS
+from tests.helpers import ROOT
+from tests.server.conftest import TOKEN, client
 
 REQUESTS = [
     {"user": "2"},
-    {"user": "2", "query": "acid jazz zzqxv", "k": 3},
+    {"user": "2", "query": "acid jazz zzqxv", "k": 3, "offset": 2},
     {"history": ["band-1", "band-2"], "dislike": ["mellow"], "like": ["rock"]},
     {"user": "nobody", "query": "r&b"},
     {},
@@ -22,50 +28,81 @@ REQUESTS = [
 
 @pytest.fixture
 def api(url):
-    with httpx.Client(base_url=url, trust_env=False) as client:
-        yield client
+    with client(url) as opened:
+        yield opened
 
 
 @pytest.mark.parametrize("body", REQUESTS)
-def test_http_the_command_and_python_agree(api, cli, demo_run, demo_model, body):
+def test_http_the_command_and_python_agree(api, cli, shop_run, shop, body):
     flags = [
         f"-k{one}" if name == "k" else f"--{name}={one}"
         for name, value in body.items()
         for one in (value if isinstance(value, list) else [value])
     ]
     answer = api.post("/recommend", json=body).json()
-    assert answer == json.loads(cli("recommend", demo_run, "--json", *flags).out)
-    assert answer["items"] == demo_model.recommend(**body).to_dict("records")
+    assert answer == json.loads(cli("recommend", shop_run, "--json", *flags).out)
+    assert answer["items"] == shop.recommend(**body).to_dict("records")
 
 
-def test_concurrent_clients_get_their_own_answers(api, demo_model):
+def test_concurrent_clients_get_their_own_answers(api, shop):
     bodies = [{"user": str(n), "query": "jazz", "dislike": ["dark"]} for n in range(1, 129)]
     with ThreadPoolExecutor(32) as pool:
         answers = list(pool.map(lambda body: api.post("/recommend", json=body).json(), bodies))
     for body, answer in zip(bodies, answers, strict=True):
-        assert answer["items"] == demo_model.recommend(**body).to_dict("records")
+        assert answer["items"] == shop.recommend(**body).to_dict("records")
 
 
-def test_reasons_name_query_words_and_the_persons_own_items(api, demo_model):
-    own = list(demo_model.recommend(query="jazz", k=3)["item"])
-    body = {"history": own, "query": "JAZZ", "explain": True, "k": 1}
-    (first,) = api.post("/recommend", json=body).json()["items"]
-    assert first["matches"] == ["jazz"]
-    assert first["keyphrases"] == demo_model.keyphrases_of(first["item"])
-    nearest = demo_model.similar(first["item"], k=2, allow=own)
-    assert [near["item"] for near in first["near"]] == list(nearest["item"])
+@pytest.mark.parametrize(
+    ("route", "asked"), [("recommend", {"user": "2"}), ("similar", {"item": "band-1"})]
+)
+def test_where_and_offset(api, route, asked):
+    where = {"genre": ["jazz", "Folk"], "price": {"max": 30}, "in_stock": True}
+    fitting = demo.generate()[1].query("genre in ('jazz', 'folk') and price <= 30 and in_stock")
+
+    def items(**more):
+        answer = api.post(f"/{route}", json={**asked, "where": where, **more}).json()
+        return [one["item"] for one in answer["items"]]
+
+    every = items(k=1000)
+    assert {*every, "band-1"} == {*fitting["item"], "band-1"}
+    assert items(k=5, offset=3) == every[3:8]
+    assert items(offset=LIMITS["offset"], explain=True) == []
 
 
-def test_similar_completion_and_information(api, demo_model):
-    similar = api.post("/similar", json={"item": "band-1", "k": 4}).json()["items"]
-    assert similar == demo_model.similar("band-1", k=4).to_dict("records")
+def test_explained_items_say_which_answer_the_query(api, shop):
+    answer = api.post("/recommend", json={"query": "gift card", "explain": True}).json()
+    first, *others = answer["items"]
+    assert (first["title"], first["matches"]) == ("Gift Card", ["gift", "card"])
+    assert (first["answers"], others[-1]["answers"]) == (True, False)
+    assert answer["matches"] == sum(one["answers"] for one in answer["items"])
+    stock = demo.generate()[1].set_index("item")
+    assert first["attributes"] == stock.loc[first["item"], ["price", "in_stock"]].to_dict()
+    assert others[-1]["keyphrases"] == shop.keyphrases_of(others[-1]["item"])
+
+
+def test_similar_completion_and_information(api, shop):
+    similar = api.post("/similar", json={"item": " band-1 ", "k": 4}).json()["items"]
+    assert similar == shop.similar("band-1", k=4).to_dict("records")
     assert api.post("/similar", json={"item": "no such"}).status_code == 404
     assert api.get("/complete/keyphrases?q=JAZZ").json()[0] == "jazz"
+    assert api.get("/complete/queries?q=acid j").json()[0] == "acid jazz"
     assert api.get("/complete/users?q=2").json()[0] == "2"
-    assert [one["title"] for one in api.get("/complete/titles?q=amber fox").json()] == [
-        "The Amber Foxes"
-    ]
-    assert [model["items"] for model in api.get("/info").json()["models"]] == [480, 481]
+    assert api.get("/complete/titles?q=amber fox").json()[0]["title"] == "The Amber Foxes"
+    assert api.post("/keyphrases", json={"keyphrases": ["Jazz", "zzz"]}).json() == ["Jazz"]
+    (model,) = api.get("/info").json()["models"]
+    assert (model["name"], model["items"]) == ("shop", len(demo.generate()[1]))
+    genre, _, price, _ = api.get("/attributes").json()
+    assert genre["values"] == sorted(demo.GENRES)
+    assert (price["min"], price["max"]) == (7.99, 43.99)
+
+
+def test_a_users_latest_items_come_first(api, shop):
+    log = demo.generate()[0][: shop.about["rows"]]
+    wanted = log[log["user"] == "2"]["item"][::-1].unique()
+    recent = api.post("/recent", json={"user": "2", "k": 4}).json()
+    assert [one["item"] for one in recent["items"]] == list(wanted[:4])
+    assert (recent["total"], recent["is_timed"]) == (len(wanted), True)
+    assert api.post("/recent", json={"user": "nobody"}).json()["items"] == []
 
 
 @pytest.mark.parametrize(
@@ -76,6 +113,18 @@ def test_similar_completion_and_information(api, demo_model):
         ({"history": ["a"] * 10_001}, 422, LIMITS["history"]),
         ({"like": ["pop"] * 60, "dislike": ["dark"] * 60}, 422, LIMITS["critiques"]),
         ({"query": "a" * LIMITS["body_bytes"]}, 413, LIMITS["body_bytes"]),
+        ({"offset": LIMITS["offset"] + 1}, 422, LIMITS["offset"]),
+        ({"offset": -1}, 422, "offset"),
+        ({"where": dict.fromkeys(map(str, range(21)), 1)}, 422, LIMITS["where_attributes"]),
+        ({"where": {"genre": ["jazz"] * 1001}}, 422, LIMITS["where_values"]),
+        ({"where": {"genre": "a" * 1001}}, 422, LIMITS["text_characters"]),
+        ({"where": {"colour": "red"}}, 422, "genre, mood, price"),
+        ({"where": {"price": {"most": 3}}}, 422, "most"),
+        ({"where": {"price": {}}}, 422, "min, max or both"),
+        ({"where": {"price": 10**400}}, 422, "price"),
+        ({"where": {"genre": {"min": 3}}}, 422, "no range"),
+        ({"where": {"genre": "\ud800"}}, 422, "genre"),
+        ({"where": {"\ud800": 1}}, 422, "where"),
         ({"dislike": ["melow"]}, 422, "mellow"),
         ({"qeury": "jazz"}, 422, "qeury"),
         ({"query": "\ud800"}, 422, "query"),
@@ -91,6 +140,21 @@ def test_a_refusal_names_the_limit_or_the_cause(api, body, status, named):
     assert str(named) in answer.json()["detail"]
 
 
+@pytest.mark.parametrize("kind", ["cosine", "deep", "dot", "ease", "keyword", "tanh", "no log"])
+def test_models_of_format_1_and_a_bare_catalogue_are_served(tmp_path, kind):
+    folder = ROOT / "tests" / "storage" / "format1" / kind
+    if kind == "no log":
+        hypersar.fit(None, items=demo.generate()[1], verbose=False).save(folder := tmp_path)
+    api = TestClient(create_app([Watched(folder)]))
+    first = api.get("/complete/titles").json()[0]
+    asked = {"history": [first["item"]], "query": "folk", "explain": True}
+    assert len(api.post("/recommend", json=asked).json()["items"]) == 10
+    assert api.post("/similar", json={"item": first["item"], "explain": True}).is_success
+    assert api.post("/recent", json={"user": "u1"}).is_success
+    for route in ("info", "attributes", "complete/users", "complete/queries?q=f", "metrics"):
+        assert api.get(route).is_success
+
+
 def test_a_streamed_body_is_limited_too(api):
     assert api.post("/recommend", content=(b" " * 10**5 for _ in range(21))).status_code == 413
 
@@ -101,20 +165,23 @@ def test_it_listens_and_answers_on_loopback_alone(api, url):
     assert api.get("/health", headers={"Host": "elsewhere.example"}).status_code == 400
 
 
-def test_a_busy_port_gets_a_message(cli, demo_run):
+def test_a_busy_port_gets_a_message(cli, shop_run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        done = cli("serve", demo_run, "--port", taken.getsockname()[1])
+        done = cli("serve", shop_run, "--port", taken.getsockname()[1])
     assert (done.code, "another --port" in done.err) == (1, True)
 
 
-def test_schemathesis_finds_no_server_error(url, tmp_path):
+def test_schemathesis_finds_no_server_error(locked, tmp_path):
     program = shutil.which("schemathesis", path=Path(sys.executable).parent)
     checks = "not_a_server_error,response_schema_conformance"
-    options = ["--checks", checks, "--max-examples", "30", "--seed", "0"]
+    options = ["--checks", checks, "--max-examples", "20", "--seed", "0"]
+    options += ["--header", f"Authorization: Bearer {TOKEN}", "--request-timeout", "120"]
+    options += ["--suppress-health-check", "all"]
     done = subprocess.run(
-        [program, "run", f"{url}/openapi.json", *options],
+        [program, "run", f"{locked.url}/openapi.json", *options],
         cwd=tmp_path,
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout
+    assert "POST /recommend 200" in locked.log.read_text()

@@ -1,61 +1,94 @@
-import { inForce, readState, writeState } from "./state.js";
-import { button, column, element, failure, nameOf } from "./view.js";
+// What each action does to the state, and how the state is shown.
 
-const $ = (id) => document.getElementById(id);
-let models = null;
+import { ask } from "./asking.js";
+import { combobox } from "./combobox.js";
+import { $, button, element, nameOf, redraw } from "./elements.js";
+import { describe, showFilters } from "./filters.js";
+import { call, Locked, token } from "./server.js";
+import { amendState, canUndo, distinct, EMPTY, keyOf, PAGE_SIZE, readState, undo, writeState } from "./state.js";
+import * as suggestions from "./suggestions.js";
+import { column, failure, recentLines } from "./view.js";
+
 let latest = 0;
 
-async function call(path, body) {
-  const headers = { "Content-Type": "application/json" };
-  const options = body ? { method: "POST", headers, body: JSON.stringify(body) } : {};
-  const response = await fetch(path, options).catch(() => {
-    throw new Error("The server did not answer.");
-  });
-  const answer = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(answer.detail ?? `The server answered ${response.status}.`);
-  return answer;
-}
-
+// Unless `changes` says otherwise, an action leads to the first page of the main results.
 function change(changes) {
-  writeState({ ...readState(), user: $("user").value.trim(), query: $("query").value.trim(), ...changes });
+  const typed = { user: $("user").value.trim(), query: $("query").value.trim() };
+  writeState({ ...readState(), ...typed, similar: null, count: PAGE_SIZE, ...changes });
   show();
 }
 
-function critique(name, liked) {
-  const { critiques } = readState();
-  if (inForce(critiques).some((old) => old.name === name && old.liked === liked)) return;
-  change({ critiques: [...critiques, (liked ? "+" : "-") + name] });
-  // The button that had the focus is about to be replaced.
-  $("columns").focus({ preventScroll: true });
+const actions = {
+  undo,
+  retry: show,
+  clear: () => change(EMPTY),
+  pick: ({ item, title }) => change({ picks: distinct([...readState().picks, { item, title }], keyOf) }),
+  critique: (critique) => change({ critiques: distinct([...readState().critiques, critique], (one) => one.name) }),
+  more: () => change({ ...readState(), count: readState().count + PAGE_SIZE }),
+  similar({ item, title }) {
+    change({ similar: { item, title } });
+    scrollTo(0, Math.min(scrollY, $("columns").offsetTop - $("said").offsetHeight));
+  },
+  filter(name, condition) {
+    const { where, similar } = readState();
+    const conditions = Object.entries({ ...where, [name]: condition }).filter(([, one]) => one !== undefined);
+    change({ where: Object.fromEntries(conditions), similar });
+  },
+};
+
+function showChoices({ picks, critiques, where, similar }) {
+  const chip = (text, kind, remove) => button(`${text} ×`, `Remove ${text}`, remove, kind);
+  const without = (list, gone) => list.filter((one) => one !== gone);
+  const steering = [
+    ...picks.map((one) => chip(nameOf(one), "liked", () => change({ picks: without(picks, one) }))),
+    ...critiques.map((one) =>
+      chip(suggestions.wordsOf(one), one.liked ? "liked" : "disliked", () => change({ critiques: without(critiques, one) })),
+    ),
+  ];
+  // Picks and critiques play no part in a list of similar items.
+  const chips = [
+    ...(similar ? [chip(`similar to ${nameOf(similar)}`, "narrowed", () => change({}))] : steering),
+    ...Object.entries(where).map(([name, one]) => chip(describe(name, one), "narrowed", () => actions.filter(name))),
+  ];
+  const hint = element("span", { class: "hint" }, "Press − or + on a tag for less or more of it.");
+  redraw($("choices"), chips.length ? chips : [hint], $("undo"));
+  $("choices").scrollTop = $("choices").scrollHeight;
+  $("undo").ariaDisabled = !canUndo();
 }
 
-function showCritiques({ critiques }) {
-  const chips = inForce(critiques).map(({ name, liked }) => {
-    const text = `${liked ? "more" : "less"} ${name}`;
-    const remove = () => change({ critiques: critiques.filter((old) => old.slice(1) !== name) });
-    return button(`${text} ×`, `Remove ${text}`, remove, liked ? "liked" : "disliked");
-  });
-  const hint = element("span", { class: "hint" }, "Click a keyphrase for less of it, or its + for more.");
-  $("critiques").replaceChildren(...(chips.length ? chips : [hint]));
-  $("undo").disabled = !critiques.length;
+// A link may give items by id alone. They are then the first model's.
+async function withTitles(state) {
+  if (state.picks.every(({ title }) => title !== undefined)) return state;
+  const titled = await call("titles", { items: state.picks.map(({ item }) => item) });
+  const titleOf = (item) => titled.find((one) => one.item === item)?.title ?? "";
+  return { ...state, picks: state.picks.map(({ item, title }) => ({ item, title: title ?? titleOf(item) })) };
 }
 
-function showHistory({ history }, titled) {
-  const names = new Map(titled.map((found) => [found.item, nameOf(found)]));
-  const chips = history.map((item) => {
-    const name = names.get(item) ?? item;
-    const remove = () => change({ history: history.filter((other) => other !== item) });
-    return button(`${name} ×`, `Remove ${name}`, remove, "liked");
-  });
-  $("history").replaceChildren(...chips);
+async function gather(opening) {
+  // The server may have been given other models since the last time.
+  const [{ models, limits }, state] = await Promise.all([call("info"), withTitles(opening)]);
+  const outcomes = await Promise.all(models.map((_, model) => ask(model, state, limits).catch((error) => error)));
+  return { state, models, outcomes };
 }
 
-async function fetchColumns({ user, query, history, critiques }) {
-  models ??= (await call("info")).models;
-  const named = (liked) => inForce(critiques).filter((c) => c.liked === liked).map((c) => c.name);
-  const request = { user, query, history, like: named(true), dislike: named(false), explain: true };
-  const outcomes = await Promise.allSettled(models.map((_, model) => call("recommend", { ...request, model })));
-  return outcomes.map((outcome, place) => column(models[place], outcome, critique, show));
+function showOutcomes({ state, models, outcomes }) {
+  amendState(state);
+  showChoices(state);
+  if (outcomes.some((outcome) => outcome.attributes)) {
+    showFilters(outcomes.flatMap((outcome) => outcome.attributes ?? []), state.where, actions.filter);
+  }
+  redraw($("recent"), recentLines(state.user, models, outcomes, actions), $("columns"));
+  const rivalOf = (place) => models.length === 2 && outcomes[1 - place].items;
+  const columns = models.map((model, place) => column(model, place, outcomes[place], rivalOf(place), actions));
+  redraw($("columns"), columns, $("columns"));
+}
+
+function showLock(isLocked) {
+  $("unlock").hidden = !isLocked;
+  $("shop").hidden = isLocked;
+  $("lock").hidden = isLocked || !token.get();
+  $("token-note").textContent = isLocked && token.get() ? "That token was refused." : "";
+  if (isLocked) $("token").focus();
 }
 
 async function show() {
@@ -63,56 +96,66 @@ async function show() {
   const turn = ++latest;
   $("user").value = state.user;
   $("query").value = state.query;
-  showCritiques(state);
+  showChoices(state);
   $("status").textContent = "Loading…";
-  $("columns").setAttribute("aria-busy", "true");
-  const [columns, titled] = await Promise.all([
-    fetchColumns(state).catch((error) => [failure(error.message, show)]),
-    state.history.length ? call("titles", { items: state.history }).catch(() => []) : [],
-  ]);
+  $("columns").ariaBusy = true;
+  const found = await gather(state).catch((error) => error);
   if (turn !== latest) return;
-  showHistory(state, titled);
-  $("columns").replaceChildren(...columns);
-  $("columns").setAttribute("aria-busy", "false");
+  showLock(found instanceof Locked);
+  if (found instanceof Error) {
+    redraw($("recent"), [], $("columns"));
+    redraw($("columns"), [failure(found, actions)], $("columns"));
+  } else {
+    showOutcomes(found);
+  }
+  $("columns").ariaBusy = false;
   $("status").textContent = "";
 }
 
-function complete(input, kind, draw) {
-  const update = async () => {
-    const text = input.value;
-    const found = await call(`complete/${kind}?q=${encodeURIComponent(text)}`).catch(() => []);
-    if (text === input.value) draw(found, text);
-  };
-  input.addEventListener("input", update);
-  input.addEventListener("focus", update, { once: true });
+// An action that also puts a box's text back as it was.
+const resetting = (id, text, action) => (value) => {
+  $(id).value = text();
+  action(value);
+};
+const critiqueFromSearch = resetting("query", () => readState().query, actions.critique);
+
+async function search(query) {
+  const critique = await suggestions.critiqueIn(query);
+  return critique ? critiqueFromSearch(critique) : change({ query });
 }
 
-const options = (id) => (found) => $(id).replaceChildren(...found.map((value) => element("option", { value })));
-
-function pick({ item }) {
-  $("liked").value = "";
-  $("liked").focus();
-  $("suggestions").replaceChildren();
-  change({ history: [...new Set([...readState().history, item])] });
-}
-
-complete($("query"), "keyphrases", options("keyphrases"));
-complete($("user"), "users", options("users"));
-complete($("liked"), "titles", (found, text) => {
-  const chips = found.map((one) => button(nameOf(one), `Add ${nameOf(one)}`, () => pick(one)));
-  const none = element("span", { class: "hint" }, "No title has that text.");
-  $("suggestions").replaceChildren(...(!text.trim() ? [] : chips.length ? chips : [none]));
+combobox($("query"), {
+  find: (text) => suggestions.searches(text, (query) => change({ query }), critiqueFromSearch),
+  enter: search,
+});
+combobox($("user"), {
+  find: (text) => suggestions.users(text, (user) => change({ user })),
+  none: "No user has that id.",
+  enter: (user) => change({ user }),
+});
+combobox($("liked"), {
+  find: (text) => suggestions.titles(text, resetting("liked", () => "", actions.pick)),
+  none: "No title is like that.",
+});
+combobox($("critique"), {
+  find: (text) => suggestions.critiques(text, resetting("critique", () => "", actions.critique)),
+  none: "Nothing is described like that. Try another word.",
 });
 $("ask").addEventListener("submit", (event) => {
   event.preventDefault();
-  change({});
+  search($("query").value.trim());
 });
-$("add").addEventListener("submit", async (event) => {
+$("unlock").addEventListener("submit", async (event) => {
   event.preventDefault();
-  const text = $("liked").value.trim();
-  const [first] = text ? await call(`complete/titles?q=${encodeURIComponent(text)}`).catch(() => []) : [];
-  if (first) pick(first);
+  token.set($("token").value.trim());
+  $("token").value = "";
+  await show();
+  $("query").focus();
 });
-$("undo").addEventListener("click", () => change({ critiques: readState().critiques.slice(0, -1) }));
+$("lock").addEventListener("click", () => {
+  token.forget();
+  show();
+});
+$("undo").addEventListener("click", undo);
 addEventListener("popstate", show);
 show();

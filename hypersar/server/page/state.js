@@ -1,27 +1,67 @@
-// The whole state is in the URL. Critiques are "-name" or "+name", oldest first.
+// The whole state is in the URL, and each action is an entry in the browser's history.
+// An item is its id and its title together: another catalogue may use the id for something else.
+
+export const PAGE_SIZE = 10;
+export const EMPTY = { user: "", query: "", picks: [], critiques: [], where: {}, similar: null, count: PAGE_SIZE };
+
+export const keyOf = ({ item, title }) => JSON.stringify([item, title]);
+export const distinct = (list, key) => [...new Map(list.map((one) => [key(one), one])).values()];
 
 export function readState() {
   const params = new URLSearchParams(location.search);
+  const titles = params.getAll("title");
+  const said = params.getAll("c").filter((critique) => /^[+-]./.test(critique));
   return {
     user: params.get("user") ?? "",
     query: params.get("q") ?? "",
-    history: [...new Set(params.getAll("item"))],
-    critiques: params.getAll("c").filter((critique) => /^[+-]./.test(critique)),
+    picks: distinct(params.getAll("item").map((item, place) => ({ item, title: titles[place] })), keyOf),
+    // The latest word on a keyphrase stands.
+    critiques: distinct(said.map((text) => ({ name: text.slice(1), liked: text[0] === "+" })), (one) => one.name),
+    where: readWhere(params.get("where")),
+    similar: params.has("similar") ? { item: params.get("similar"), title: params.get("of") ?? "" } : null,
+    count: Math.max(parseInt(params.get("n")) || PAGE_SIZE, 1),
   };
 }
 
-export function writeState({ user, query, history: items, critiques }) {
+function readWhere(text) {
+  try {
+    return { ...JSON.parse(text) };
+  } catch {
+    return {};
+  }
+}
+
+function address({ user, query, picks, critiques, where, similar, count }) {
   const params = new URLSearchParams();
   if (user) params.set("user", user);
   if (query) params.set("q", query);
-  for (const item of items) params.append("item", item);
-  for (const critique of critiques) params.append("c", critique);
-  const search = params.size ? `?${params}` : "";
-  if (search !== location.search) history.pushState(null, "", location.pathname + search);
+  for (const { item, title } of picks) {
+    params.append("item", item);
+    params.append("title", title ?? "");
+  }
+  for (const { name, liked } of critiques) params.append("c", (liked ? "+" : "-") + name);
+  if (Object.keys(where).length) params.set("where", JSON.stringify(where));
+  if (similar) {
+    params.set("similar", similar.item);
+    params.set("of", similar.title);
+  }
+  if (count !== PAGE_SIZE) params.set("n", count);
+  return location.pathname + (params.size ? `?${params}` : "");
 }
 
-// The latest word on a keyphrase stands. Earlier ones stay in the URL, for undo.
-export function inForce(critiques) {
-  const latest = new Map(critiques.map((critique) => [critique.slice(1), critique[0] === "+"]));
-  return [...latest].map(([name, liked]) => ({ name, liked }));
+export function writeState(state) {
+  if (address(state) !== address(readState())) history.pushState({ canUndo: true }, "", address(state));
+}
+
+export const amendState = (state) => history.replaceState(history.state, "", address(state));
+
+// Going back takes a moment, in which a second press could leave the page.
+let undoing = false;
+addEventListener("popstate", () => (undoing = false));
+export const canUndo = () => Boolean(history.state?.canUndo);
+
+export function undo() {
+  if (undoing || !canUndo()) return;
+  undoing = true;
+  history.back();
 }

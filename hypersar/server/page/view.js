@@ -1,65 +1,112 @@
-// Elements are built from text nodes alone, so a title is never read as markup.
+// A model's column: its heading, what it has to say, and its items.
 
-export function element(tag, attributes, ...children) {
-  const node = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
+import { button, element, nameOf } from "./elements.js";
+import { describe } from "./filters.js";
+import { Refusal } from "./server.js";
+import { canUndo, keyOf } from "./state.js";
+
+const MOST_ATTRIBUTES = 4;
+const MOST_SETTINGS = 4;
+const SHORT_VALUE = 60;
+
+function reason({ matches = [], near = [], reasons = [] }) {
+  const parts = [
+    matches.length && `Matches ${matches.map((word) => `“${word}”`).join(", ")}`,
+    near.length && `Close to your ${near.map(nameOf).join(" and ")}`,
+  ];
+  return [...parts, ...reasons].filter(Boolean).join(" · ");
 }
 
-export function button(text, label, action, className = "") {
-  const attributes = { type: "button", "aria-label": label, title: label, class: className };
-  const node = element("button", attributes, text);
-  node.addEventListener("click", action);
-  return node;
+function comparison(item, place, rival) {
+  const theirs = rival.findIndex((other) => keyOf(other) === keyOf(item));
+  if (theirs === place) return null;
+  if (theirs < 0) return element("span", { class: "mark only" }, "only in this list");
+  return element("span", { class: "mark" }, `${theirs > place ? "▲" : "▼"} no. ${theirs + 1} in the other`);
 }
 
-export const nameOf = ({ item, title }) => title || `Item ${item}`;
-
-function reason({ matches, near }) {
-  const parts = [];
-  if (matches.length) parts.push(`Matches “${matches.join(" ")}”`);
-  if (near.length) parts.push(`Close to your ${near.map(nameOf).join(" and ")}`);
-  return parts.join(" · ");
-}
-
-function row(item, critique) {
+function row(item, place, marks, actions) {
+  const name = nameOf(item);
   const chips = item.keyphrases.map((name) =>
     element(
       "span",
       { class: "keyphrase" },
-      button(`− ${name}`, `Less ${name}`, () => critique(name, false), "less"),
-      button("+", `More ${name}`, () => critique(name, true), "more"),
+      button(`− ${name}`, `Less ${name}`, () => actions.critique({ name, liked: false }), "less"),
+      button("+", `More ${name}`, () => actions.critique({ name, liked: true }), "more"),
     ),
   );
+  const facts = Object.entries(item.attributes).map(([name, value]) => describe(name, value));
   return element(
     "li",
-    {},
-    element("h3", {}, nameOf(item)),
+    { "data-key": place + keyOf(item) },
+    element("div", { class: "name" }, element("h3", {}, name), marks),
+    element(
+      "div",
+      { class: "links" },
+      button("Like", `Like ${name}`, () => actions.pick(item)),
+      button("Similar", `Similar to ${name}`, () => actions.similar(item)),
+    ),
+    element("p", { class: "facts" }, facts.filter((text) => text.length < SHORT_VALUE).slice(0, MOST_ATTRIBUTES).join(" · ")),
     element("p", { class: "why" }, reason(item)),
-    element("div", { class: "chips" }, ...chips),
+    element("div", { class: "chips" }, chips),
   );
 }
 
-export function failure(message, retry) {
-  const again = button("Try again", "Try again", retry);
-  return element("p", { class: "error", role: "alert" }, message, " ", again);
+export function failure(error, actions) {
+  const ways =
+    error instanceof Refusal
+      ? [canUndo() && button("Go back", "Go back", actions.undo), button("Start again", "Start again", actions.clear)]
+      : [button("Try again", "Try again", actions.retry)];
+  return element("p", { class: "error", role: "alert" }, element("span", {}, error.message), ways);
 }
 
-export function column(model, outcome, critique, retry) {
-  const { about } = model;
-  const facts = `${about.model}, ${about.recipe}, ${about.emb} · ${model.items.toLocaleString()} items`;
-  const section = element("section", {}, element("h2", {}, model.name, element("small", {}, facts)));
-  if (outcome.status === "rejected") {
-    section.append(failure(outcome.reason.message, retry));
-    return section;
-  }
-  const { items, remarks } = outcome.value;
-  if (remarks.length) section.append(element("p", { class: "remarks" }, remarks.join(" ")));
-  section.append(
-    items.length
-      ? element("ol", {}, ...items.map((item) => row(item, critique)))
-      : element("p", { class: "empty" }, "Nothing is left to show: you have every item already."),
+function heading({ name, about, items, differs }) {
+  const all = Object.entries(differs).map(([key, value]) => `${key}=${value}`);
+  const settings = all.slice(0, MOST_SETTINGS).map((text) => element("code", {}, text));
+  const rest = all.slice(MOST_SETTINGS);
+  if (rest.length) settings.push(element("small", { title: rest.join(", ") }, `and ${rest.length} more ·`));
+  const facts = `${about.model} · ${items.toLocaleString("en")} items · ${about.rows.toLocaleString("en")} rows`;
+  return element("h2", {}, element("span", {}, name), settings, element("small", {}, facts));
+}
+
+function lacks({ lacking, instead }, actions) {
+  const offers = instead.map((one) => button(nameOf(one), `Like ${nameOf(one)}`, () => actions.pick(one)));
+  const text = `This catalogue has no ${lacking.map(nameOf).join(" or ")}. ${offers.length ? "Try one of its own:" : ""}`;
+  return element("p", { class: "notice chips" }, element("span", {}, text), offers);
+}
+
+// `outcome` is what `ask` gave or threw. `rival` has the items of the other column, if there are two.
+export function column(model, place, outcome, rival, actions) {
+  const section = (notes, list) => element("section", {}, element("div", {}, heading(model), notes), list);
+  if (outcome instanceof Error) return section(failure(outcome, actions));
+  const { items, remarks, matchedNothing, lacking, hasMore } = outcome;
+  const rows = items.map((item, rank) => {
+    const filler = item.answers === false && !matchedNothing && element("span", { class: "mark" }, "not a direct match");
+    return row(item, place, [filler, rival && comparison(item, rank, rival)], actions);
+  });
+  const notes = [
+    lacking.length && lacks(outcome, actions),
+    remarks.length && element("p", { class: matchedNothing ? "notice" : "remarks" }, remarks.join(" ")),
+  ];
+  const list = element(
+    "div",
+    { "data-key": place },
+    rows.length ? element("ol", {}, rows) : element("p", { class: "empty" }, "Nothing is left to show."),
+    hasMore && button("More results", "More results", actions.more, "wide"),
   );
-  return section;
+  return section(notes, list);
+}
+
+// Models whose logs agree about the user share one line.
+export function recentLines(user, models, outcomes, actions) {
+  const lines = outcomes.flatMap(({ recent }, place) => (recent?.total ? [{ ...recent, model: models[place] }] : []));
+  const agree = lines.length === models.length && new Set(lines.map(({ items }) => JSON.stringify(items))).size === 1;
+  return (agree ? lines.slice(0, 1) : lines).map(({ items, total, is_timed, model }) =>
+    element(
+      "p",
+      { class: "chips" },
+      element("span", {}, `User ${user} ${is_timed ? "recently chose" : "has chosen"}${agree ? "" : `, in ${model.name}`}:`),
+      items.map((one) => button(nameOf(one), `Similar to ${nameOf(one)}`, () => actions.similar(one))),
+      total > items.length && element("span", {}, `and ${(total - items.length).toLocaleString("en")} more`),
+    ),
+  );
 }
