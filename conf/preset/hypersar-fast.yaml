@@ -9,3 +9,4 @@ model:
   dim: 64
   layers: 1
   negatives: 256
+  ql_weight: 0.0

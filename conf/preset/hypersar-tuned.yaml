@@ -24,6 +24,6 @@ model:
   whitening: null
   memory: true
   content: true
-  item_dropout: 0.2
+  item_dropout: 0.3
   order: null
   history_dropout: 0.1

@@ -36,7 +36,8 @@ class Replay:
         returns[order] = earliest[pair] < opens[order]
 
         self.rows, self.in_history = log.take(scored), returns[scored]
-        keys = opens[scored] * len(log.queries) + log.query[scored]
+        # Requests come query by query, so that a batch shares its text's evidence.
+        keys = log.query[scored] * len(log) + opens[scored]
         _, self._asker, self.request = np.unique(keys, return_index=True, return_inverse=True)
         self._chosen = log.items.names[log.item[order]]
         self._spans = np.column_stack([first, opens])[scored]

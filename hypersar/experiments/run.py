@@ -17,7 +17,6 @@ from hypersar.evaluation.held_out import assemble
 from hypersar.evaluation.metrics import people_of, per_row
 from hypersar.evaluation.replay import Replay
 from hypersar.experiments.folder import RunFolder
-from hypersar.experiments.report.statistics import paired_test
 from hypersar.models.baselines import counts
 from hypersar.ranking.ranker import Ranker
 from hypersar.storage.model_folder import save_ranker
@@ -95,6 +94,8 @@ def _score(fitting: Fitting, ranker: Ranker, folder: RunFolder) -> dict[str, Any
             ranks.to_parquet(draft)
     metrics = {settings.eval: summary, "repeat_rows": int(ranks["is_repeat"].sum())}
     if not dataset.published and settings.model_name != counts.Model.tag:
+        from hypersar.experiments.report.statistics import paired_test
+
         text = replace(settings.text, correct_spelling=True)
         plain = replace(
             settings, model_name="counts", model_options=counts.Options(), signals=[], text=text

@@ -1,6 +1,6 @@
 """The end of the path: a block's best items, with an account of how they were found."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,10 +26,14 @@ def rank(ranker: Ranker, request: Request) -> Ranking:
     return rankings(score_one(ranker, request))[0]
 
 
-def rank_many(ranker: Ranker, requests: Iterable[Request]) -> list[Ranking]:
+def rank_many(ranker: Ranker, requests: Sequence[Request]) -> list[Ranking]:
+    # Requests with one query share its evidence if they are in one block.
+    order = sorted(range(len(requests)), key=lambda place: requests[place].query)
     found: dict[int, Ranking] = {}
-    for places, answers in in_blocks(ranker, requests, lambda b: (b.places, rankings(b))):
-        found.update(zip(places, answers, strict=True))
+    for places, answers in in_blocks(
+        ranker, (requests[n] for n in order), lambda b: (b.places, rankings(b))
+    ):
+        found.update(zip((order[place] for place in places), answers, strict=True))
     return [found[place] for place in range(len(found))]
 
 

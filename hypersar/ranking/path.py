@@ -81,7 +81,7 @@ def _scored(ranker: Ranker, asked: list[Asked]) -> Block:
     owners: dict[str, str] = {}
     for tag, signal in ranker.signals.items():
         if signal is not None and ranker.index is not None:
-            evidence |= (given := signal.evidence(contexts, ranker.index))
+            evidence |= (given := signal.ask(contexts, ranker.index))
             owners |= dict.fromkeys(given, tag)
     scores = _model_scores(ranker, contexts.each)
     block = Block(ranker, places, requests, contexts, evidence, owners, scores)

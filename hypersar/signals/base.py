@@ -35,6 +35,9 @@ class PerRequest:
     def at(self, candidates: np.ndarray) -> np.ndarray:
         return np.broadcast_to(self.values[:, None], candidates.shape)
 
+    def take(self, lines: np.ndarray) -> "PerRequest":
+        return PerRequest(self.values[lines])
+
 
 @dataclass(frozen=True)
 class Likeness:
@@ -72,6 +75,8 @@ class Signal(ABC):
     """A dataclass whose fields are arrays, CSR matrices or JSON values, and so can be saved."""
 
     tag: ClassVar[str]
+    # Its evidence is then worked out once for each distinct query of a batch.
+    reads_only_the_query: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -85,6 +90,17 @@ class Signal(ABC):
     @abstractmethod
     def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
         """Return named evidence. Without `Lines`, it can re-rank candidates but bring in none."""
+
+    def ask(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
+        if not self.reads_only_the_query or len((by_query := contexts.by_query)[0]) == len(
+            contexts
+        ):
+            return self.evidence(contexts, index)
+        found = self.evidence(by_query[0], index).items()
+        return {
+            n: one.take(by_query[1]) if isinstance(one, Lines | PerRequest) else one
+            for n, one in found
+        }
 
 
 def faded(log: Log, half_life_days: float) -> np.ndarray:

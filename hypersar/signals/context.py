@@ -146,6 +146,14 @@ class Contexts:
         return len(self.each)
 
     @cached_property
+    def by_query(self) -> tuple["Contexts", np.ndarray]:
+        """One context for each distinct query, and each context's place among those."""
+        distinct = {context.query.text: context for context in self.each}
+        places = {text: place for place, text in enumerate(distinct)}
+        own = np.array([places[query.text] for query in self.queries])
+        return Contexts(list(distinct.values()), self.ids), own
+
+    @cached_property
     def chosen(self) -> Lines:
         """Each entry of each past, by its weight. An item may stand in a line more than once."""
         items, weights = self._latest("items"), self._latest("weight")

@@ -9,10 +9,13 @@ from hypersar.text.embedders import Embedder
 from hypersar.util.ridge import sparse_ridge
 from hypersar.util.sparse import unit_rows
 
-RIDGE, WELL_LEARNT_PEOPLE = 1.0, 20
-# A regression's guesses are short. This much of their lost length is given back.
-BOLDNESS = 0.7
-# New items start as popular as the usual item, until they are more than this share of the rest.
+RIDGE, WELL_LEARNT_PEOPLE = 0.5, 20
+# Guesses get their full length where, for items held out, they reach this cosine with the truth.
+SURE_COSINE, HELD_OUT_EVERY, LEAST_CONFIDENCE = 0.6, 10, 0.2
+# A guess is blurred, and would never be shown with the median item's prior. So a new item starts
+# with the mean log popularity, weighed by popularity to this power.
+OPTIMISM = 1.3
+# Past this share of the chosen items, new ones divide that start among them.
 NEW_SHARE = 0.15
 
 
@@ -21,10 +24,12 @@ class Placer:
     """A ridge regression of trained items' directions on their keywords, weighed by `rarity`.
 
     With a sentence `encoder`, on their titles' vectors too. The last lines of `slopes` are those.
+    `confidence` is the length of a guess: artists' names, say, tell little of their music.
     """
 
     rarity: np.ndarray
     slopes: np.ndarray
+    confidence: float
     encoder: Embedder | None = None
 
     @classmethod
@@ -39,16 +44,28 @@ class Placer:
         """Each argument but the last has a line for each trained item."""
         having = bags.sum(axis=0)
         rarity = (np.log1p(len(people) / having.clip(1)) * (having > 0)).astype(np.float32)
-        placer = cls(rarity, np.zeros(0, np.float32), encoder)
+        placer = cls(rarity, np.zeros(0, np.float32), 1.0, encoder)
         weights = np.sqrt(np.minimum(people, WELL_LEARNT_PEOPLE) / WELL_LEARNT_PEOPLE)
-        placer.slopes = sparse_ridge(placer._inputs(bags, titles), directions, RIDGE, weights)
+        inputs, is_held = placer._inputs(bags, titles), np.arange(len(people)) % HELD_OUT_EVERY == 0
+        guesses = _unit(
+            inputs[is_held] @ sparse_ridge(inputs, directions, RIDGE, weights * ~is_held)
+        )
+        # Any guess has some cosine with the truth, as most items lean one way.
+        truth, guessed = directions[is_held], guesses.any(axis=1)
+        cosines = ((guesses - guesses[guessed].sum(axis=0) / max(guessed.sum(), 1)) * truth).sum(
+            axis=1
+        )
+        placer.confidence = float(
+            np.clip(
+                cosines[guessed].sum() / max(guessed.sum(), 1) / SURE_COSINE, LEAST_CONFIDENCE, 1
+            )
+        )
+        placer.slopes = sparse_ridge(inputs, directions, RIDGE, weights)
         return placer
 
     def directions(self, bags: sp.csr_array, titles: np.ndarray) -> np.ndarray:
         """Return a vector for each item, or zeros where its content says nothing."""
-        guesses = self._inputs(bags, titles) @ self.slopes
-        lengths = np.linalg.norm(guesses, axis=1, keepdims=True).clip(1e-12)
-        return guesses * np.minimum(lengths**-BOLDNESS, 1 / lengths)
+        return _unit(self._inputs(bags, titles) @ self.slopes) * np.float32(self.confidence)
 
     def _inputs(self, bags: sp.csr_array, titles: np.ndarray) -> sp.csr_array:
         keywords = unit_rows(sp.csr_array(bags * self.rarity))
@@ -61,11 +78,15 @@ class Placer:
         return sp.csr_array((count, max(len(self.slopes) - len(self.rarity), 0)), dtype=np.float32)
 
 
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+
+
 def priors(popularity: np.ndarray, is_new: np.ndarray) -> np.ndarray:
     """Return log popularity. The items that are new and placed share a bounded part of it."""
     chosen = popularity[popularity > 0]
     if not (len(chosen) and is_new.any()):
         return np.log1p(popularity)
     crowding = min(1.0, NEW_SHARE * len(chosen) / is_new.sum())
-    start = np.log((1 + chosen.mean()) * crowding)
+    start = np.average(np.log1p(chosen), weights=chosen**OPTIMISM) + np.log(crowding)
     return np.where(is_new & (popularity == 0), start, np.log1p(popularity))

@@ -44,6 +44,7 @@ class Text(Signal):
     """
 
     tag = "text"
+    reads_only_the_query = True
     stems: list[str]
     stem_trust: np.ndarray
     names: list[str]

@@ -89,7 +89,9 @@ def to_groups(ranker: Ranker) -> Groups:
         groups["guesser"] = _fields(reader.guesser)
         groups["embedder"] = groups["guesser"].pop("embedder").state()
     if placer is not None:
-        groups["placer"] = {"rarity": placer.rarity, "slopes": placer.slopes}
+        groups["placer"] = {
+            name: part for name, part in _fields(placer).items() if name != "encoder"
+        }
         groups |= {} if placer.encoder is None else {"encoder": placer.encoder.state()}
     return groups
 

@@ -24,7 +24,7 @@ class Lines:
     @classmethod
     def of(cls, columns: Sequence[np.ndarray], values: Sequence[np.ndarray], width: int) -> "Lines":
         starts = np.cumsum([0, *map(len, columns)])
-        joined = np.concatenate(columns).astype(np.int32), np.concatenate(values).astype(np.float32)
+        joined = np.concatenate(columns, dtype=np.int32), np.concatenate(values, dtype=np.float32)
         return cls(starts, *joined, width)
 
     @classmethod
@@ -52,6 +52,11 @@ class Lines:
 
     def columns_of(self, line: int) -> np.ndarray:
         return self.columns[self.starts[line] : self.starts[line + 1]]
+
+    def take(self, lines: np.ndarray) -> "Lines":
+        spans = [slice(self.starts[line], self.starts[line + 1]) for line in lines.tolist()]
+        columns, values = ([part[span] for span in spans] for part in (self.columns, self.values))
+        return Lines.of(columns, values, self.width)
 
     def having(self, values: np.ndarray) -> "Lines":
         return Lines(self.starts, self.columns, values.astype(np.float32, copy=False), self.width)
