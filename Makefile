@@ -2,6 +2,7 @@ PYTHON ?= python3
 EMB ?= fasttext
 RECIPE ?= tuned
 ARGS ?=
+PEER_SECONDS ?= 300
 LOWEST ?= .venv/lowest
 
 BIN := .venv/bin
@@ -22,7 +23,7 @@ SWEEP = $(BIN)/hypersar train -m resume=true $(SPLIT) $(ARGS)
 EMBEDDERS := emb=random,fasttext,bert-base,bert-large
 BENCH := runs/bench-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: install demo train serve sweep baselines bench test test-lowest lint
+.PHONY: install demo train serve sweep baselines bench peers test test-lowest lint
 
 install: .venv/all
 
@@ -45,6 +46,8 @@ demo: .venv/core
 	$(BIN)/hypersar recommend runs/demo --user 2 -k 5
 	$(BIN)/hypersar recommend runs/demo --user 2 -k 5 --query "acid jazz"
 	$(BIN)/hypersar recommend runs/demo --user 2 -k 5 --query "acid jazz" --dislike mellow
+	$(BIN)/hypersar recommend runs/demo --history band-1 --history band-2 -k 5
+	$(BIN)/hypersar recommend runs/demo --query "neon herrons" --where 'price<=45' -k 5
 
 train: .venv/core
 	$(BIN)/hypersar train emb=$(EMB) recipe=$(RECIPE) $(ARGS)
@@ -68,6 +71,18 @@ baselines: .venv/all
 bench: .venv/all
 	$(BIN)/python scripts/bench.py --out $(BENCH) $(SPLIT) $(ARGS)
 	$(BIN)/python scripts/bench_ranking.py $(BENCH)/tuned
+	$(BIN)/python scripts/bench_busy.py $(SPLIT)
+	$(BIN)/python scripts/bench_catalogue.py
+	$(if $(wildcard $(HYPERSAR_DATA)/amazon-beauty),$(MAKE) peers)
+
+# RecTools needs an older NumPy and pandas, and so an environment of its own.
+.venv/peers/ready: | $(BIN)/python
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet 'rectools[torch]==0.19.0' pyarrow $(shell grep '^torch==' constraints.txt)
+	touch $@
+
+peers: .venv/all .venv/peers/ready
+	$(BIN)/python scripts/bench_peers.py .venv/peers/bin/python $(PEER_SECONDS)
 
 test: .venv/all
 	$(BIN)/pytest $(ARGS)

@@ -1,12 +1,9 @@
-"""What each part of `tuned` is worth on valid: python scripts/ablation.py [key=value ...]"""
+"""What each part of the `tuned` model is worth on valid: python scripts/ablation.py [key=value ...]"""
 
 import sys
 from pathlib import Path
 
-from common import Results, fit, headline, load
-
-from hypersar.evaluation.held_out import evaluate
-from hypersar.evaluation.metrics import summarise
+from common import Results, fit, headline, load, score
 
 CHANGES = {
     "tuned": "",
@@ -19,6 +16,7 @@ CHANGES = {
     "model.prior=0 model.prior_boost=0 model.whitening=0",
     "no graph": "model.layers=0",
     "layer 0 in the mean": "model.input_weight=1",
+    "no item content": "model.content=false",
     "no gates": "model.gates=false",
     "no user dropout": "model.user_dropout=0",
     "equal row weights": "model.pair_power=0 model.rec_weight=1",
@@ -29,10 +27,9 @@ CHANGES = {
 }
 
 if __name__ == "__main__":
-    base = ["train.epochs=10", "model.whitening=0.2", *sys.argv[1:], "eval=valid"]
+    base = ["train.epochs=10", "model.whitening=0.2", "signals=[]", *sys.argv[1:], "eval=valid"]
     (dataset, part), results = load(*base), Results(Path("runs/ablation.json"))
     for name, change in CHANGES.items():
-        ranks = evaluate(fit(dataset, *base, *change.split()), dataset.only(part), dataset.repeats)
-        summary = summarise(ranks["rank"].to_numpy(), ranks["is_search"].to_numpy())
-        results.add({"change": name} | headline(summary))
+        model = fit(dataset, *base, *change.split())
+        results.add({"change": name} | headline(score(model.ranker, dataset.only(part))))
     results.show("Ablation", "Each line changes one thing. On valid.")

@@ -4,18 +4,22 @@ import http.client
 import json
 import sys
 import time
+import timeit
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
+import pandas as pd
 import psutil
 from common import Results, serving
 
 import hypersar
 from hypersar.critiquing.base import Critique
+from hypersar.ranking.path import score_one
 from hypersar.ranking.request import Request
+from hypersar.util.top import top_k
 
-REQUESTS, BLOCK, CLIENTS, ROUNDS = 1000, 50, 32, 10
+REQUESTS, BLOCK, CLIENTS, ROUNDS, BATCH = 1000, 50, 32, 10, 10_000
 
 
 def ask(connection, body=None):
@@ -28,21 +32,25 @@ def ask(connection, body=None):
 
 
 def latencies(model, connection):
-    rng, items, names = np.random.default_rng(0), model.item_vectors(), model.keyphrases.names
+    rng, items, names = (
+        np.random.default_rng(0),
+        model.item_vectors(),
+        model.ranker.keyphrases.names,
+    )
     users, queries = rng.choice(model.users.names, REQUESTS), rng.choice(names, REQUESTS).tolist()
     vectors = [model.context_vector(user) for user in users]
     disliked = [rng.choice(len(names), ROUNDS, replace=False).tolist() for _ in range(REQUESTS)]
 
     def rounds_of(name):
         """Return a job that plays conversations of ten rounds, a round and its top 10 a call."""
-        method, states = model.critiquer(name), {}
+        method, states = model.ranker.critiquer(name), {}
         for first in range(0, REQUESTS, ROUNDS):
-            states[first] = model.opening(Request(users[first]))[0]
+            states[first] = score_one(model.ranker, Request(users[first])).state(0)
 
         def job(n):
             first = n - n % ROUNDS
             states[first] = method.step(states[first], Critique(disliked[first][n % ROUNDS]))
-            model.ranking(states[first].scores, 10, source="user")
+            top_k(states[first].scores, 10)
 
         return job
 
@@ -79,8 +87,28 @@ def latencies(model, connection):
     results.show("Latency", f"Top 10 of {len(items):,} items; {REQUESTS} requests each.")
 
 
+def batches(model):
+    rng, items, results = np.random.default_rng(0), model.item_vectors(), Results()
+    users, names = rng.choice(model.users.names, BATCH), model.ranker.keyphrases.names
+    vectors = np.array([model.context_vector(user) for user in users])
+    searches = pd.DataFrame({"user": users, "query": rng.choice(names, BATCH)})
+    jobs = {
+        "bare batched product and argpartition": lambda: [
+            np.argpartition(part @ items.T, -10)[:, -10:] for part in np.array_split(vectors, 20)
+        ],
+        "recommend_many": lambda: model.recommend_many(searches[["user"]]),
+        "recommend_many, with queries": lambda: model.recommend_many(searches),
+    }
+    seconds = np.median(
+        [[timeit.timeit(job, number=1) for job in jobs.values()] for _ in range(3)], 0
+    )
+    for name, taken in zip(jobs, seconds, strict=True):
+        results.add({"requests": name, "seconds": taken, "× bare": taken / seconds[0]})
+    results.show("Batches", f"The top 10 for {BATCH:,} requests; the median of three.")
+
+
 def load_test(model, port, server, seconds):
-    rng, names = np.random.default_rng(1), model.keyphrases.names
+    rng, names = np.random.default_rng(1), model.ranker.keyphrases.names
     bodies = [
         {"user": user, "query": str(rng.choice(["", rng.choice(names)])), "dislike": names[: n % 3]}
         for n, user in enumerate(rng.choice(model.users.names, 200))
@@ -111,6 +139,7 @@ def load_test(model, port, server, seconds):
 
 if __name__ == "__main__":
     model = hypersar.load(sys.argv[1])
+    batches(model)
     with serving(sys.argv[1]) as running:
         port, server = running.port, psutil.Process(running.process.pid)
         with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:

@@ -24,13 +24,41 @@ def settings_for(*overrides):
 
 
 def fit(dataset, *overrides):
+    from hypersar.api.model import Model
     from hypersar.training.distributed import Processes
+    from hypersar.training.epochs import Epochs
     from hypersar.training.fit import Fitting
-    from hypersar.training.stopping import Stages
 
     logging.getLogger("hypersar").setLevel(logging.WARNING)
     settings = settings_for(*overrides)
-    return Fitting(settings, Stages(settings.train, Processes.alone(settings.device))).fit(dataset)
+    epochs = Epochs(settings.train, Processes.alone(settings.device))
+    return Model(Fitting(settings, dataset, epochs).fit())
+
+
+def score(ranker, rows):
+    """Return the metrics of held-out rows, which are a `Log` in the ranker's ids."""
+    from hypersar.evaluation.held_out import evaluate
+    from hypersar.evaluation.replay import Replay
+
+    return evaluate(ranker, Replay(rows))[1]
+
+
+def data_folder(name):
+    """Return a folder with a `log.parquet` and maybe an `items.parquet`."""
+    folder = Path(os.environ.get("HYPERSAR_DATA", "data")) / name
+    if not (folder / "log.parquet").is_file():
+        sys.exit(f"There is no {folder / 'log.parquet'}. Set HYPERSAR_DATA.")
+    return folder
+
+
+def table_overrides(name):
+    folder = data_folder(name)
+    items = [f"data.items={path}" for path in folder.glob("items.parquet")]
+    return ["data=table", f"data.path={folder / 'log.parquet'}", *items]
+
+
+def frames(name):
+    return [pd.read_parquet(data_folder(name) / f"{part}.parquet") for part in ("log", "items")]
 
 
 def load(*overrides):

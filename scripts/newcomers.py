@@ -1,4 +1,4 @@
-"""Fold-in, and finding items by name: python scripts/newcomers.py [key=value ...]"""
+"""Users who were not trained on: python scripts/newcomers.py [key=value ...]"""
 
 import sys
 from dataclasses import replace
@@ -8,7 +8,7 @@ from common import Results, fit, load
 
 from hypersar.ranking.request import Request
 
-LEFT_OUT_SHARE, NAMED_ITEMS = 0.1, 500
+LEFT_OUT_SHARE = 0.1
 
 
 def rec_hits(model, rows, request_of):
@@ -27,27 +27,15 @@ def fold_in(dataset, part, whole, overrides):
     folded = rec_hits(
         others,
         rows,
-        lambda user: Request(history=log.items.names[whole.seen[[user]].indices], k=20),
+        lambda user: Request(
+            history=log.items.names[whole.ranker.histories.seen[[user]].indices], k=20
+        ),
     )
     return {"trained rec H@20": trained, "folded in": folded, "kept %": 100 * folded / trained}
-
-
-def found_by_name(model):
-    """Each name is searched for by a random user, and by nobody."""
-    titled = np.flatnonzero(model.titles != "")
-    items = titled[np.argsort(-model.popularity[titled], kind="stable")[:NAMED_ITEMS]]
-    users = np.random.default_rng(0).choice(model.users.names, len(items))
-    found = [
-        model.items.names[item]
-        in model.rank(Request(who, model.titles[item], k=3, include_seen=True)).items
-        for item, user in zip(items, users, strict=True)
-        for who in (user, None)
-    ]
-    return {"name in top 3 %": 100 * np.mean(found)}
 
 
 if __name__ == "__main__":
     dataset, part = load(*sys.argv[1:])
     model, results = fit(dataset, *sys.argv[1:]), Results()
-    results.add(fold_in(dataset, part, model, sys.argv[1:]) | found_by_name(model))
-    results.show("Newcomers and names")
+    results.add(fold_in(dataset, part, model, sys.argv[1:]))
+    results.show("Newcomers")

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
-from common import load, settings_for
+from common import load, score, settings_for
 
-from hypersar.evaluation.metrics import summarise
-from hypersar.evaluation.ranks import rank_rows
+from hypersar.ranking.ranker import Ranker
+from hypersar.signals.context import Histories
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.text.queries import QueryReader
 from hypersar.text.vocabulary import Vocabulary
@@ -121,7 +121,7 @@ if __name__ == "__main__":
     vocabulary = Vocabulary.from_log(log, settings_for("recipe=paper").text)
     rival = {"plain": plain, "lightgcn": lightgcn, "als": als}[name]
     scorer, seconds = rival(log, vocabulary, float(budget))
-    queries = QueryReader(vocabulary).read_all(list(rows.queries))
-    ranks = rank_rows(scorer, queries, rows, log.user_items, dataset.repeats)
-    metrics = {"test": summarise(ranks, rows.is_search), "timing": {"epoch_seconds": seconds}}
+    scorer.learn_fold_in(log.user_items.sign())
+    ranker = Ranker(Histories.of(log), scorer, QueryReader(vocabulary))
+    metrics = {"test": score(ranker, rows), "timing": {"epoch_seconds": seconds}}
     Path(out).write_text(json.dumps(metrics))

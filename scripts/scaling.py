@@ -31,9 +31,8 @@ def measure(scale, folder):
         **cost,
         **headline(metrics["test"]),
     }
-    if scale != "ml-25m":
-        _, popular = measured_run(folder / "popular", *data, "model=popular")
-        line |= {f"popular {name}": value for name, value in headline(popular["test"]).items()}
+    if "counts" in metrics:
+        line |= {f"counts {name}": value for name, value in headline(metrics["counts"]).items()}
     return line
 
 

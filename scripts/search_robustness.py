@@ -4,31 +4,30 @@ python scripts/search_robustness.py unseen [key=value ...]   trains a model for 
 python scripts/search_robustness.py typos RUN ...            uses finished runs
 """
 
+import os
 import string
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import Results, fit, load
+from common import Results, fit, load, score
 
 import hypersar
 from hypersar.api.hydra_config import to_settings
 from hypersar.data.sources import load_dataset
 from hypersar.data.split import TEST, VALID
-from hypersar.evaluation.ranks import rank_rows
 from hypersar.experiments.folder import RunFolder
-from hypersar.text.queries import Query, QueryReader
 from hypersar.text.tokenise import words
 from hypersar.text.vocabulary import Vocabulary
 from hypersar.util.settings import TextSettings
 
 EMBEDDERS = ("random", "fasttext", "bert-base", "bert-large")
-COMMONEST, REMOVED, DRAWS, TYPO_LETTERS = 2000, 400, 3, 5
+COMMONEST, REMOVED, DRAWS, TYPO_LETTERS = 2000, 400, int(os.environ.get("DRAWS", 3)), 5
 
 
-def hits(model, rows, queries):
-    return 100 * float((rank_rows(model.scorer, queries, rows, model.seen) <= 20).mean())
+def hits(ranker, rows):
+    return 100 * score(ranker, rows)["all"]["recall@20"]
 
 
 def without_words(dataset, part, removed):
@@ -50,15 +49,10 @@ def unseen(overrides):
         only = np.array([bool(text) and set(words(text)) <= removed for text in held_out.queries])
         rows = held_out.take(only[held_out.query])
         for emb in chosen or EMBEDDERS:
-            model = fit(without_words(dataset, part, removed), *overrides, f"emb={emb}")
-            # The query can be ignored as a rec request, or as a search with no keyword.
-            ignored = max(hits(model, rows, [Query(w)] * len(rows.queries)) for w in ([], ["?"]))
-            alone = replace(model.reader, correct_spelling=False)
+            ranker = fit(without_words(dataset, part, removed), *overrides, f"emb={emb}").ranker
+            ignored, read = hits(ranker, replace(rows, query=0 * rows.query)), hits(ranker, rows)
             line = {"draw": draw, "emb": emb, "rows": len(rows), "query ignored": ignored}
-            for name, reader in (("default", model.reader), ("no spelling", alone)):
-                line[name] = hits(model, rows, reader.read_all(list(rows.queries)))
-                line[f"{name}, gain %"] = 100 * (line[name] / ignored - 1)
-            results.add(line)
+            results.add(line | {"query read": read, "gain %": 100 * (read / ignored - 1)})
     results.show("Unseen words", "Search H@20, for each draw of the words to remove.")
 
 
@@ -83,11 +77,9 @@ def typos(runs):
         # Each row gets typos of its own.
         texts, query = np.unique(np.array(["", *typed], object), return_inverse=True)
         mistyped = replace(rows, queries=texts, query=query[1:])
-        clean = hits(model, rows, model.reader.read_all(list(rows.queries)))
-        helped = hits(model, mistyped, model.reader.read_all(list(texts)))
-        bare = hits(model, mistyped, QueryReader(model.reader.vocabulary).read_all(list(texts)))
+        clean, helped = hits(model.ranker, rows), hits(model.ranker, mistyped)
         line = {"emb": model.about["emb"], "clean": clean, "typos": helped}
-        results.add(line | {"kept %": 100 * helped / clean, "typos, exact lookup only": bare})
+        results.add(line | {"kept %": 100 * helped / clean})
     results.show(
         "Typos", f"Search H@20 with one edit in each word of {TYPO_LETTERS} letters or more."
     )

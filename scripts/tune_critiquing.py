@@ -23,12 +23,12 @@ if __name__ == "__main__":
     folder = RunFolder(Path(sys.argv[1]))
     if folder.read_config()["eval"] != "valid":
         sys.exit("Settings are chosen on valid: give a run with eval=valid.")
-    model, results = hypersar.load(folder.path), Results()
+    model, results = hypersar.load(folder.path).ranker, Results()
     simulation = Simulation(model, pd.read_parquet(folder.ranks), USERS)
     for weights in [None, *([tuple(map(float, text.split(","))) for text in sys.argv[2:]] or GRID)]:
         line = {"weights": str(weights or "filter")}
         for setting in SETTINGS:
-            known = (model.scorer, simulation.visible(setting))
+            known = (model.scorer, simulation.visible(setting), model.histories)
             method = Evidence(*known, Weights(*weights)) if weights else Filter(*known)
             for style in STYLES:
                 success = simulation.run(method, style, setting)[-1]["success"]
