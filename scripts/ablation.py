@@ -1,4 +1,4 @@
-"""What each part of the `tuned` model is worth on valid: python scripts/ablation.py [key=value ...]"""
+"""What each part of the `tuned` model is worth on valid: ablation.py [key=value ...]"""
 
 import sys
 from pathlib import Path

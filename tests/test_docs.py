@@ -4,12 +4,15 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import yaml
 
 import hypersar
+from hypersar.api.model import Model
+from hypersar.ranking.blend import Blend
 from hypersar.util.files import CONF
 from tests.helpers import ROOT
 
@@ -48,7 +51,8 @@ def test_serving_from_faiss(demo_run):
     hypersar.load(demo_run).save("runs/demo")
     run_shell(next(block for block in blocks("scale.md", "sh") if "hypersar export" in block))
     names = run_python("scale.md")
-    wanted = names["model"].recommend("2", "acid jazz", include_seen=True)
+    alone = Model(replace(names["model"].ranker, signals={}, blend=Blend()))
+    wanted = alone.recommend("2", "acid jazz", include_seen=True)
     assert list(names["best"]["item"]) == list(wanted["item"])
 
 

@@ -37,6 +37,7 @@ def forget_users(ranker: Ranker, names: list[str]) -> Ranker:
             kept,
             ranker.histories.trained[~is_gone],
             {user: items for user, items in rejected.items() if user not in names},
+            ranker.histories.batches,
         ),
         scorer=ranker.scorer and ranker.scorer.forgetting(users),
         reader=replace(

@@ -14,6 +14,7 @@ from hypersar.api.more_rows import read_more, reading_of
 from hypersar.data.log import Log
 from hypersar.data.readers.items import read_catalogue
 from hypersar.data.readers.rows import Rows
+from hypersar.data.timeline import people_come_back
 from hypersar.ranking.counting import with_items_placed, with_signals
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import UnknownIdError
@@ -33,12 +34,18 @@ def update(
     table = read_catalogue(items, reading_of(ranker))
     nothing = Rows(pd.DataFrame(columns=["user", "item", "query"], dtype=str))
     read = nothing if rows is None else read_more(ranker, rows)
-    log = _without_items(_appended(old, read, table), remove)
+    batches = ranker.histories.batches
+    log, digest = _appended(old, read, table, batches)
+    log = _without_items(log, remove)
     trained = np.pad(ranker.histories.trained, (0, len(log) - len(old)))
-    histories = replace(ranker.histories, log=log, trained=trained).rejecting(read.rejected)
+    histories = replace(
+        ranker.histories, log=log, trained=trained, batches=batches + digest
+    ).rejecting(read.rejected)
     new = replace(
         ranker,
         histories=histories,
+        # Trained weights and the blend hold to the policy that they were fitted under.
+        returns=ranker.returns if ranker.scorer is not None else people_come_back(log),
         scorer=ranker.scorer and ranker.scorer.grown(len(log.items)),
         keyphrases=ranker.keyphrases.extended(log.take(np.arange(len(old), len(log)))),
     )
@@ -55,7 +62,9 @@ def update(
     return replace(new, about=ranker.about | _staleness(new))
 
 
-def _appended(log: Log, read: Rows, items: pa.Table | None) -> Log:
+def _appended(
+    log: Log, read: Rows, items: pa.Table | None, batches: list[str]
+) -> tuple[Log, list[str]]:
     """Append the rows that the log does not have yet."""
     frame, has_times = read.frame, len(log) > 0 and not np.isnan(log.time).all()
     if len(frame) and has_times and ("time" not in frame or read.dated != log.dated):
@@ -65,14 +74,30 @@ def _appended(log: Log, read: Rows, items: pa.Table | None) -> Log:
         frame = frame.drop(columns="time", errors="ignore")
     start = log if len(log) else replace(log, dated=read.dated)
     whole = start.extended(frame, items).with_missing_titles(read.titles())
-    # The n-th copy of a line is new if the log has fewer, so that a file given twice counts once.
-    keys = pd.DataFrame({name: getattr(whole, name) for name in ("user", "item", "query", "time")})
-    line = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
-    held, given = np.bincount(line[: len(log)], minlength=len(line)), pd.Series(line[len(log) :])
-    is_new = given.groupby(given).cumcount().to_numpy() >= held[given]
+    is_new, digest = _new_rows(whole, len(log), batches)
     if repeated := (~is_new).sum():
         logger.info("The model has %d of these %d rows already.", repeated, len(is_new))
-    return whole.take(np.append(np.ones(len(log), bool), is_new))
+    return whole.take(np.append(np.ones(len(log), bool), is_new)), digest
+
+
+def _new_rows(whole: Log, held: int, batches: list[str]) -> tuple[np.ndarray, list[str]]:
+    """Return which rows after the `held` ones are new, and the batch's digest if it needs one.
+
+    The n-th copy of a line is new if the log has fewer. A row with no user and no time looks just
+    like someone else's, so those are known only as a whole batch, or as the whole log again.
+    """
+    keys = pd.DataFrame({name: getattr(whole, name) for name in ("user", "item", "query", "time")})
+    line = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
+    had, given = (np.bincount(part, minlength=len(line)) for part in np.split(line, [held]))
+    copy = pd.Series(line[held:]).groupby(line[held:]).cumcount().to_numpy()
+    is_new, is_bare = copy >= had[line[held:]], (whole.is_anonymous & np.isnan(whole.time))[held:]
+    if not is_bare.any():
+        return is_new, []
+    spelt = pd.DataFrame({"item": whole.item[held:], "query": whole.queries[whole.query[held:]]})
+    digest = str(pd.util.hash_pandas_object(spelt[is_bare], index=False).to_numpy().sum())
+    if digest in batches or not (given >= had).all():
+        is_new[is_bare] = digest not in batches
+    return is_new, [] if digest in batches else [digest]
 
 
 def _without_items(log: Log, names: list[str]) -> Log:

@@ -63,12 +63,14 @@ class Context:
 class Histories:
     """The stored rows. The model was trained on those that are `trained`; updates add the rest.
 
-    `rejected` lists, by the user's own id, the items that they rated low.
+    `rejected` lists, by the user's own id, the items that they rated low. `batches` has
+    digests of the updates whose rows could not be told from others one by one.
     """
 
     log: Log
     trained: np.ndarray
     rejected: dict[str, list[int]] = field(default_factory=dict)
+    batches: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, log: Log) -> "Histories":

@@ -66,6 +66,7 @@ def _model_1_to_2(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
             "weight": np.ones(pairs.nnz, np.float32),
             "time": np.full(pairs.nnz, np.nan),
             "dated": False,
+            "batches": [],
             "trained": np.ones(pairs.nnz, bool),
         },
         "columns": columns,

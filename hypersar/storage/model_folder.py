@@ -62,6 +62,7 @@ def to_groups(ranker: Ranker) -> Groups:
             "queries": list(log.queries),
             **{name: getattr(log, name) for name in (*ROW_FIELDS, "dated")},
             "trained": ranker.histories.trained,
+            "batches": ranker.histories.batches,
         },
         "columns": log.catalogue.columns,
         "rejected": {
@@ -100,7 +101,7 @@ def from_groups(groups: Groups) -> Ranker:
     rows, ranking = dict(groups["log"]), groups["ranking"]
     catalogue = Catalogue(Ids(rows.pop("items")), groups["columns"], rows.pop("listed"))
     users, queries = Ids(rows.pop("users")), np.array(rows.pop("queries"), dtype=object)
-    trained, rejected = rows.pop("trained"), dict[str, list[int]]()
+    trained, batches, rejected = rows.pop("trained"), rows.pop("batches"), dict[str, list[int]]()
     for user, item in zip(*map(groups["rejected"].get, ("users", "items")), strict=True):
         rejected.setdefault(user, []).append(int(item))
 
@@ -112,7 +113,7 @@ def from_groups(groups: Groups) -> Ranker:
 
     networks = {kind: part(f"network/{kind}", Network) for kind in KINDS}
     return Ranker(
-        histories=Histories(Log(users, catalogue, queries, **rows), trained, rejected),
+        histories=Histories(Log(users, catalogue, queries, **rows), trained, rejected, batches),
         scorer=part("scorer", lambda tag, **fields: SCORERS[tag](**fields)),
         reader=QueryReader(
             part("vocabulary", Vocabulary),

@@ -163,3 +163,10 @@ def test_the_command_reads_the_logs_own_column_names_and_saves_in_place(cli, tmp
         .recommend("z")
         .equals(hypersar.load(tmp_path / "copy").recommend("z"))
     )
+
+
+def test_rows_with_no_user_and_no_time_are_new_though_others_made_the_same():
+    log = random_log().drop(columns="user")
+    model = quick_fit(log, model="counts")
+    assert model.update(log[:7]).update(log[:7]).update(log[:9]).about["rows"] == 136
+    assert model.update(pd.concat([log, log[:7]])).about["rows"] == 127
