@@ -24,12 +24,12 @@ def settings_of(config: dict[str, Any], about: dict[str, Any]) -> dict[str, Any]
     return {key: known[key] for key in NAMES if key in known} | of_model | flat
 
 
-def differences(runs: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Return, for each run, the settings in which a run like it differs."""
+def differences(own: dict[str, Any], runs: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Return those of a run's `own` settings in which one like it, among `runs`, differs."""
 
-    def differs(own: dict[str, Any], key: str) -> bool:
+    def differs(key: str) -> bool:
         choices = BROUGHT_BY.get("".join(key.partition(".")[:2]), BROUGHT_BY["model."])
         alike = (run for run in runs if all(run[name] == own[name] for name in choices))
         return any(run.get(key, own[key]) != own[key] for run in alike)
 
-    return [{key: value for key, value in own.items() if differs(own, key)} for own in runs]
+    return {key: value for key, value in own.items() if differs(key)}

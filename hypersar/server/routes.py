@@ -88,7 +88,7 @@ def api(folders: Sequence[Watched], metrics: Metrics) -> APIRouter:
     @router.get("/info", response_model=schemas.Info)
     def info() -> Any:
         lives = [folder.live for folder in folders]
-        differing = differences([live.settings for live in lives])
+        differing = [differences(live.settings, [one.settings for one in lives]) for live in lives]
         models = [
             {name: getattr(live, name) for name in ("name", "version", "saved_at", "live_since")}
             | live.served.sizes

@@ -9,7 +9,7 @@ def settings(model, emb=None, path=None, **options):
 
 def test_an_embedder_is_named_only_where_it_varies_for_that_model():
     runs = [settings("hypersar", "fasttext"), settings("hypersar"), settings("ease", ridge=1)]
-    assert [list(own.values()) for own in differences(runs)] == [
+    assert [list(differences(own, runs).values()) for own in runs] == [
         ["hypersar", "fasttext"],
         ["hypersar", "random"],
         ["ease"],
@@ -18,4 +18,4 @@ def test_an_embedder_is_named_only_where_it_varies_for_that_model():
 
 def test_files_of_one_name_are_told_apart_by_their_paths():
     runs = [settings("mf", path=path, dim=8) for path in ("a/log.csv", "b/log.csv")]
-    assert differences(runs) == [{"data.path": "a/log.csv"}, {"data.path": "b/log.csv"}]
+    assert differences(runs[0], runs) == {"data.path": "a/log.csv"}

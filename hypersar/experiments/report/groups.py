@@ -99,7 +99,7 @@ def _name_splits(groups: list[Group]) -> None:
 
 def _label(groups: list[Group]) -> None:
     """Name each group by its model, and by whatever else it takes to tell it from the others."""
-    differing = differences([_compared(group.settings) for group in groups])
+    differing = [_differing(group, groups) for group in groups]
     for most in range(SETTINGS_NAMED, SETTINGS_NAMED + max(map(len, differing)) + 1):
         for group, own in zip(groups, differing, strict=True):
             group.label = _worded(group, own, most)
@@ -108,6 +108,14 @@ def _label(groups: list[Group]) -> None:
             return
     for group in groups:
         group.label += f" {group.folders[0].path}" if uses[group.label] > 1 else ""
+
+
+def _differing(group: Group, groups: list[Group]) -> dict[str, Any]:
+    """Options are worth naming only beside runs on the same split."""
+    own = _compared(group.settings)
+    names = differences(own, [_compared(other.settings) for other in groups])
+    options = differences(own, [other.settings for other in groups if other.split == group.split])
+    return {key: value for key, value in names.items() if key in NAMES} | options
 
 
 def _worded(group: Group, differing: dict[str, Any], most: int) -> str:

@@ -31,7 +31,7 @@ td.long { min-width: 9rem; white-space: normal; }
 tr > :first-child { position: sticky; left: 0; padding-left: 0; background: #fff;
   box-shadow: 1px 0 #dde0e4; }
 tbody th { font-weight: normal; }
-tbody th div { width: max-content; max-width: min(24rem, 36vw); overflow-wrap: anywhere; }
+tbody th div { width: max-content; max-width: min(20rem, 36vw); overflow-wrap: anywhere; }
 td:has(strong) { background: #dff3e4; }
 .worse td:has(strong) { background: #fde7e4; }
 @media (max-width: 36rem) {
