@@ -85,7 +85,7 @@ peers: .venv/all .venv/peers/ready
 	$(BIN)/python scripts/bench_peers.py .venv/peers/bin/python $(PEER_SECONDS)
 
 test: .venv/all
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 # The tests, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest:

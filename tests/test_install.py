@@ -21,6 +21,6 @@ def test_a_wheel_trains_elsewhere(tmp_path):
     # A change that only the wheel's own configs have shows that they are the ones read.
     (site / "hypersar/conf/data/demo.yaml").write_text("name: packed\nloader: demo\n")
     run_command(
-        "train", "data=demo-tastes", "model=popular", "out=run", cwd=tmp_path, PYTHONPATH=str(site)
+        "train", "data=demo", "model=popular", "out=run", cwd=tmp_path, PYTHONPATH=str(site)
     )
     assert json.loads((tmp_path / "run/metrics.json").read_text())["about"]["data"] == "packed"

@@ -16,7 +16,7 @@ from hypersar.text.terms import STOP_WORDS, stem, terms
 from hypersar.text.tokenise import words
 from hypersar.util.sparse import columns_of
 
-NEAREST, CLOSE_COSINE, CLOSE_NEIGHBOURS = 2, 0.6, 10
+NEAREST, CLOSE_COSINE, CLOSE_NEIGHBOURS, NEIGHBOURS_COSINE = 2, 0.7, 10, 0.4
 # A keyphrase describes an item if it is on this share of the item's labelled rows.
 TELLING_SHARE = 0.05
 # A reason is given where the evidence of that name is above the value.
@@ -82,5 +82,7 @@ def _near(ranker: Ranker, item: int, context: Context) -> np.ndarray:
     if isinstance(neighbours := ranker.signals.get("neighbours"), Neighbours):
         span = slice(*neighbours.alike.indptr[item : item + 2])
         strongest = np.argsort(-neighbours.alike.data[span], kind="stable")[:CLOSE_NEIGHBOURS]
-        is_close |= np.isin(own, columns_of(neighbours.alike, item)[strongest]) & (cosines > 0)
+        is_close |= np.isin(own, columns_of(neighbours.alike, item)[strongest]) & (
+            cosines >= NEIGHBOURS_COSINE
+        )
     return own[is_close][np.argsort(-cosines[is_close], kind="stable")[:NEAREST]]

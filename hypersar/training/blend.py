@@ -15,8 +15,8 @@ from hypersar.ranking.ranker import Ranker
 from hypersar.training.examples import MOST_REQUESTS, Examples, name_examples, valid_examples
 
 HIDDEN, LEARNING_RATE, WEIGHT_DECAY, BATCH = 32, 0.01, 0.3, 128
-CHECK_EVERY, PATIENCE, MOST_STEPS, AVERAGED_STEPS = 25, 6, 1200, 30
-STRANGER_EVERY = 20
+CHECK_EVERY, PATIENCE, MOST_STEPS, AVERAGED_STEPS = 25, 4, 1200, 30
+MOST_EPOCHS, FEWEST_STEPS, STRANGER_EVERY = 30, 100, 20
 CHECKED_SHARE, FEWEST_EXAMPLES, SAMPLED_REQUESTS = 0.15, 100, 1000
 
 
@@ -99,7 +99,9 @@ def _fit(examples: Examples, checked: Examples) -> _Scorer:
     average, best, best_step = copy.deepcopy(scorer), copy.deepcopy(scorer), 0
     with torch.no_grad():
         least = scorer.loss(checked)
-    for step in range(1, MOST_STEPS + 1):
+    for step in range(
+        1, min(MOST_STEPS, max(FEWEST_STEPS, MOST_EPOCHS * len(examples) // BATCH)) + 1
+    ):
         optimiser.zero_grad()
         scorer.loss(examples.take(rng.integers(len(examples), size=BATCH))).backward()
         optimiser.step()
@@ -136,6 +138,8 @@ def _gains(scorer: _Scorer, checked: Examples, ranker: Ranker) -> dict[str, floa
         ]
         own += [place["model score"]] if tag == "model" else []
         without, rest = inputs.clone(), torch.from_numpy(first) - share
+        # Ties must not keep the order that the signal gave them.
+        rest += 0.01 * torch.rand(rest.shape, generator=torch.Generator().manual_seed(0))
         without[:, own] = inputs[:, own].mean(2, keepdim=True)
         rest = rest.masked_fill(torch.from_numpy(~checked.moved), -1e9)
         without[:, place["first score"]] = (rest - rest.amax(1, keepdim=True)).clamp(

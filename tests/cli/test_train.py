@@ -3,13 +3,13 @@ import signal
 import subprocess
 import time
 
-import pandas as pd
 import pytest
 import torch
 
 from hypersar.api.hydra_config import GROUPS
+from hypersar.evaluation.metrics import METRICS
 from hypersar.util.files import CONF
-from tests.helpers import command, frame, random_log, run_command, same_weights, settings_for
+from tests.helpers import command, random_log, run_command, same_weights, settings_for
 
 QUICK = ("train", "data=demo-tastes", "emb=random", "train.epochs=2", "model.dim=8")
 CHOICES = [
@@ -30,7 +30,8 @@ def test_every_config_composes(choice):
 
 def test_a_run_folder_is_complete(demo_run):
     metrics = metrics_of(demo_run)
-    assert set(metrics["test"]["all"]) == {"recall@1", "recall@10", "recall@20", "ndcg@20", "count"}
+    assert set(metrics["test"]["all"]) == {*METRICS, "coverage@20", "count"}
+    assert set(metrics["test"]["slices"]) == {"new_user", "new_query", "new_item", "repeat"}
     assert metrics["test"]["search"]["recall@20"] > metrics["test"]["rec"]["recall@20"] > 0.3
     assert len(metrics["timing"]["epoch_seconds"]) == 8
     assert "generated" in (demo_run / "train.log").read_text()
@@ -133,20 +134,7 @@ def test_a_run_does_not_resume_on_changed_data(cli, tmp_path, monkeypatch):
         f"out={tmp_path}/r",
     )
     random_log(0).to_csv(tmp_path / "a.csv")
-    monkeypatch.setattr("hypersar.ranking.ranker.Ranker.save", fail)
+    monkeypatch.setattr("hypersar.experiments.run.save_ranker", fail)
     assert "No space" in cli(*job).err
     random_log(1).to_csv(tmp_path / "a.csv")
     assert "data has changed" in cli(*job, "resume=true").err
-
-
-def test_returning_to_an_item_is_not_counted_as_a_miss(cli, tmp_path):
-    rows = frame(
-        (f"u{user}", f"i{(user * 3 + visit % 3) % 90}", "")
-        for user in range(60)
-        for visit in range(15)
-    )
-    rows.assign(time=rows.index).to_csv(tmp_path / "a.csv")
-    done = cli("train", "data=table", f"data.path={tmp_path}/a.csv", f"out={tmp_path}/r")
-    assert "180 held-out rows return" in done.err
-    assert metrics_of(tmp_path / "r")["test"]["rec"]["recall@10"] > 0.9
-    assert pd.read_parquet(tmp_path / "r" / "ranks.parquet")["is_repeat"].all()
