@@ -14,7 +14,7 @@ from hypersar.ranking.blend import KINDS, OF_THE_BEST, Network
 from hypersar.ranking.ranker import Ranker
 from hypersar.training.examples import MOST_REQUESTS, Examples, name_examples, valid_examples
 
-HIDDEN, LEARNING_RATE, WEIGHT_DECAY, BATCH = 32, 0.01, 0.3, 128
+HIDDEN, LEARNING_RATE, WEIGHT_DECAY, BATCH = 32, 0.01, 1.0, 128
 CHECK_EVERY, PATIENCE, MOST_STEPS, AVERAGED_STEPS = 25, 4, 1200, 30
 MOST_EPOCHS, FEWEST_STEPS, STRANGER_EVERY = 30, 100, 20
 CHECKED_SHARE, FEWEST_EXAMPLES, SAMPLED_REQUESTS = 0.15, 100, 1000
