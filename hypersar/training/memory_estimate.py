@@ -5,6 +5,7 @@ import scipy.sparse as sp
 import torch
 
 from hypersar.data.log import Log
+from hypersar.models.base import MODELS
 from hypersar.text.vocabulary import Vocabulary
 from hypersar.training.distributed import Processes
 from hypersar.training.trainer import batch_size
@@ -16,12 +17,17 @@ VECTOR_COPIES, BYTES_A_ROW = 24, 300
 # Fitted to logs of 8 to 30 words a query. BYTES_A_ROW covers the first words of each.
 BYTES_A_QUERY_WORD, BYTES_A_GRAPH_ENTRY, WORDS_COVERED = 330, 25, 2
 SAMPLED_KEYWORDS = 200
+# An item with no rows is placed by its content, and has no gradient or optimiser state.
+PLACED_COPIES = 8
 
 
 def refuse_unless_it_fits(settings: Settings, log: Log, processes: Processes) -> None:
     rows, nodes = len(log), len(log.users) + len(log.items)
+    is_placed = MODELS[settings.model_name].reads_content(settings.model_options)
+    placed = len(log.items) - len(np.unique(log.item)) if is_placed else 0
     batch = min(rows, batch_size(settings.train, rows)) // processes.size
-    vectors = 4 * settings.model_options.dim * VECTOR_COPIES * (nodes + batch)
+    copies = VECTOR_COPIES * (nodes - placed + batch) + PLACED_COPIES * placed
+    vectors = 4 * settings.model_options.dim * copies
     job = f"Training on {rows:,} rows with {nodes:,} users and items"
     fix = "Lower model.dim, raise train.steps_per_epoch, or leave out rare users and items."
     if (words := _keyword_bytes(log, settings.text)) > vectors + BYTES_A_ROW * rows:
