@@ -11,7 +11,7 @@ import hypersar
 from hypersar.text.tokenise import phrase
 from hypersar.util.sparse import columns_of
 
-POPULAR, TRIOS, TAGS = 3000, 300, 50
+POPULAR, TRIOS, TAGS = 3000, 500, 100
 
 
 def mistyped(title, rng):
@@ -70,10 +70,10 @@ def by_name(model):
 
 
 def with_a_history(model):
-    """A result fits a tag if any fitted row gives it that tag."""
+    """A result fits a tag if that is among its five most used."""
     ranker, rng, results = model.ranker, np.random.default_rng(0), Results()
     labelled, fits = (
-        ranker.keyphrases.by_item.T.tocsr(),
+        ranker.keyphrases.shown.T.tocsr(),
         {"trained user": [], "three of their items": [], "all their items": []},
     )
     for user in rng.choice(np.flatnonzero(np.diff(ranker.histories.seen.indptr) >= 3), TRIOS):

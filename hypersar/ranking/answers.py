@@ -4,21 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hypersar.ranking.matching import answers
 from hypersar.ranking.path import Block, in_blocks, score_one
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
 from hypersar.signals.context import Context
 from hypersar.util.top import NOTHING, top_of_lines
 
-# An item answers a query if any of this evidence is above its value here.
-ANSWERING = {
-    "words": 0.5,
-    "words clicked": 0.5,
-    "meant letters": 0.5,
-    "name": 0.0,
-    "start": 0.0,
-    "clicks": 0.0,
-}
 PERSONAL = ("own", "neighbours", "content")
 
 
@@ -30,10 +22,10 @@ def rank_many(ranker: Ranker, requests: Sequence[Request]) -> list[Ranking]:
     # Requests with one query share its evidence if they are in one block.
     order = sorted(range(len(requests)), key=lambda place: requests[place].query)
     found: dict[int, Ranking] = {}
-    for places, answers in in_blocks(
+    for places, ranked in in_blocks(
         ranker, (requests[n] for n in order), lambda b: (b.places, rankings(b))
     ):
-        found.update(zip((order[place] for place in places), answers, strict=True))
+        found.update(zip((order[place] for place in places), ranked, strict=True))
     return [found[place] for place in range(len(found))]
 
 
@@ -77,10 +69,7 @@ def answers_query(block: Block, best: np.ndarray) -> np.ndarray:
     present, scorer = best != NOTHING, block.ranker.scorer
     if not block.contexts.is_search:
         return present
-    tests = {name: lines for name in ANSWERING if (lines := block.lines(name)) is not None}
-    answering = np.zeros(best.shape, bool)
-    for name, lines in tests.items():
-        answering |= lines.at(best) > ANSWERING[name]
+    answering = answers(block.evidence, best)
     if scorer is not None and "clicks" not in block.ranker.signals:
         answering[[scorer.understands(context) for context in block.contexts.each]] = True
     return answering & present

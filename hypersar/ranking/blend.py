@@ -43,7 +43,7 @@ DRAWS = {
 KINDS = ("rec", "search")
 FIRST_INPUTS = ("first score", "first rank", "model score")
 OF_THE_BEST = ", of the best"
-FLOAT_STEP = 2e-7
+FLOAT_STEP, SURELY_NAMED = 2e-7, 0.1
 
 
 @dataclass
@@ -148,13 +148,18 @@ def movable(candidates: Candidates, contexts: Contexts) -> np.ndarray:
     """Return which candidates the network orders.
 
     In a recommendation a new item keeps its place, as counts can only speak against it. So do all
-    items for someone with no past, who gets what is popular.
+    items for someone with no past, who gets what is popular. So does an item that its owner searches
+    for by name, of which held-out rows may have no example.
     """
     moved = candidates.items != NOTHING
     if not contexts.is_search:
         moved &= np.array([len(context.past.items) > 0 for context in contexts.each])[:, None]
         if "new" in candidates.names:
             moved &= candidates.inputs[:, candidates.names.index("new")] == 0
+    elif "meant name" in candidates.names:
+        is_named = candidates.inputs[:, candidates.names.index("meant name")] > SURELY_NAMED**0.5
+        if is_named.any():
+            moved &= ~(is_named & (contexts.chosen.at(candidates.items) > 0))
     return moved
 
 

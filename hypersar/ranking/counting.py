@@ -20,7 +20,7 @@ def with_signals(ranker: Ranker, tags: Iterable[str], index: TextIndex | None) -
     if index is not None:
         sources = Sources(log, index, ranker.returns)
         signals = {tag: SIGNALS[tag].count(sources) for tag in tags}
-    reader = replace(ranker.reader, speller=Speller.of(log.query_uses(), index))
+    reader = replace(ranker.reader, speller=Speller.of(log.query_uses(), index, log.popularity))
     return replace(ranker, reader=reader, signals=signals)
 
 
@@ -35,5 +35,5 @@ def with_items_placed(ranker: Ranker, items: np.ndarray) -> Ranker:
     is_placed = np.count_nonzero(scorer.directions, axis=1) > 0
     is_placed[items] = directions.any(axis=1)
     is_new = is_placed & (ranker.log.popularity == 0) & ranker.catalogue.listed
-    prior = priors(ranker.log.popularity, is_new)
+    prior = priors(ranker.log, is_new, scorer.prior)
     return replace(ranker, scorer=scorer.placing(items, directions, prior))

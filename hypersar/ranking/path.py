@@ -11,6 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from hypersar.critiquing.base import Critique, State
+from hypersar.ranking.matching import answers
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
 from hypersar.signals.base import Evidence
@@ -20,7 +21,7 @@ from hypersar.text.queries import Query
 from hypersar.util.cores import in_threads
 from hypersar.util.errors import HypersarError
 from hypersar.util.lines import Lines
-from hypersar.util.top import LEFT_OUT, top_k
+from hypersar.util.top import LEFT_OUT, NOTHING, top_of_lines
 
 T = TypeVar("T")
 SCORES_AT_ONCE, BLOCK_SIZES = 2_000_000, (24, 192)
@@ -138,14 +139,20 @@ def _leave_out(block: Block) -> None:
 
 
 def _keep_names_in_sight(block: Block) -> None:
-    """An item with just the name searched for is shown, even if that is mostly a description."""
-    if (names := block.lines("name")) is None:
+    """Show the item with just the name searched for, even if that is mostly a description.
+
+    Only results that answer the query too may stay ahead of it.
+    """
+    if (names := block.lines("name")) is None or not len(names.values):
         return
+    best = top_of_lines(block.scores, WORST_RANK_OF_A_NAME)
+    gives_way = ~answers(block.evidence, best)
+    gives_way[:, -1] = True
     for line in np.unique(names.rows):
         scores, items = block.scores[line], names.columns_of(line)
-        item, best = items[scores[items].argmax()], top_k(scores, WORST_RANK_OF_A_NAME)
-        if scores[item] > LEFT_OUT and not np.isin(items, best).any():
-            scores[item] = np.nextafter(scores[best[-1]], np.float32(np.inf))
+        item, other = items[scores[items].argmax()], best[line, gives_way[line].argmax()]
+        if other not in (NOTHING, item) and LEFT_OUT < scores[item] <= scores[other]:
+            scores[item] = np.nextafter(scores[other], np.float32(np.inf))
 
 
 def critiques_of(ranker: Ranker, request: Request) -> list[Critique]:

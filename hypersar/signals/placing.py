@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from hypersar.data.log import Log
 from hypersar.text.embedders import Embedder
 from hypersar.util.ridge import sparse_ridge
 from hypersar.util.sparse import unit_rows
@@ -82,11 +83,18 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 
 
-def priors(popularity: np.ndarray, is_new: np.ndarray) -> np.ndarray:
-    """Return log popularity. The items that are new and placed share a bounded part of it."""
+def priors(log: Log, is_new: np.ndarray, power: float) -> np.ndarray:
+    """Return each item's log popularity, of which scores take `power` times.
+
+    The items that are new and placed share a bounded part of the odds. By Good and Turing, the next
+    row's item is new about as often as a row is its item's only one.
+    """
+    popularity, rows = log.popularity, np.bincount(log.item)
     chosen = popularity[popularity > 0]
     if not (len(chosen) and is_new.any()):
         return np.log1p(popularity)
-    crowding = min(1.0, NEW_SHARE * len(chosen) / is_new.sum())
-    start = np.average(np.log1p(chosen), weights=chosen**OPTIMISM) + np.log(crowding)
-    return np.where(is_new & (popularity == 0), start, np.log1p(popularity))
+    lone = np.count_nonzero(rows == 1)
+    room = max(NEW_SHARE, lone / max(len(log) - lone, 1)) * len(chosen)
+    crowding = np.log(min(1.0, room / is_new.sum())) / (power or 1)
+    start = np.average(np.log1p(chosen), weights=chosen**OPTIMISM) + crowding
+    return np.where(is_new, start, np.log1p(popularity))

@@ -1,6 +1,7 @@
 """How well each item's own text answers the query."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,13 +13,13 @@ from hypersar.signals.base import Evidence, PerRequest, Signal, Sources
 from hypersar.signals.context import Contexts
 from hypersar.text.index import TextIndex, starting_with
 from hypersar.text.queries import Query
-from hypersar.text.spelling import BEGINNINGS_FROM
+from hypersar.text.spelling import BEGINNINGS_FROM, ONE_EDIT_FROM, ordinary_words
 from hypersar.text.terms import compact, stem, terms
 from hypersar.text.trigrams import shared_trigrams
 from hypersar.util.lines import Lines
 from hypersar.util.sparse import columns_of
 
-ENDINGS = 20
+ENDINGS, SLIPS_FROM = 20, 6
 # An id has none of the other evidence that a title has.
 BY_ID = 4.0
 # Under this share, common letters are chance.
@@ -92,7 +93,7 @@ class Text(Signal):
         telling = telling.having((telling.values - TELLING_LETTERS) / (1 - TELLING_LETTERS))
         # Three letters stand in many a word by chance.
         length = np.array([min(len(query.name) / 6, 1) ** 2 for query in queries], np.float32)
-        name, start = _by_name(queries, index, contexts.ids)
+        name, start = _by_name(queries, index, contexts.ids, self._of_name)
         return _by_words(weighed, index) | {
             "terms": PerRequest(np.log1p([len(own) for own in weighed]).astype(np.float32)),
             "trust": PerRequest(trust),
@@ -147,19 +148,34 @@ def _begun(queries: list[Query], index: TextIndex) -> Lines:
     return _at_most_one(Lines.of_bags(bags, len(index.stems)) @ index.has)
 
 
-def _by_name(queries: list[Query], index: TextIndex, ids: Ids) -> tuple[Lines, Lines]:
+def _by_name(
+    queries: list[Query], index: TextIndex, ids: Ids, logged: Container[str]
+) -> tuple[Lines, Lines]:
     """Return the items that each query names in full or by id, and those whose names it begins."""
     named, begun = [], []
     for query in queries:
         span = starting_with(index.names, query.name) if query.name else slice(0, 0)
         lengths, items = index.name_lengths[span], index.named_item[span]
         exact = dict.fromkeys(items[lengths == len(query.name)].tolist(), 1.0)
+        if not (len(items) or query.name in logged):
+            exact = dict.fromkeys(_nearly_named(query, index), 1.0)
         named.append(exact | dict.fromkeys(index.with_id(query.text, ids), BY_ID))
         # The root of the share that was typed. An item's shortest name comes last, and stands.
         order = np.argsort(-lengths, kind="stable")
         typed = np.sqrt(len(query.name) / lengths[order])
         begun.append(dict(zip(items[order].tolist(), typed.tolist(), strict=True)))
     return Lines.of_bags(named, index.items), Lines.of_bags(begun, index.items)
+
+
+def _nearly_named(query: Query, index: TextIndex) -> list[int]:
+    """Return the items whose name this is in the other number, or but for a slip of one letter."""
+    name = query.name
+    if len(name) < ONE_EDIT_FROM or not name.isalpha():
+        return []
+    places = index.one_edit_from(name)
+    is_slip = len(name) >= SLIPS_FROM and places and not set(query.terms) <= ordinary_words()
+    numbers = (name + "s", name.removesuffix("s"))
+    return [int(index.named_item[p]) for p in places if is_slip or index.names[p] in numbers]
 
 
 def _at_most_one(lines: Lines) -> Lines:

@@ -70,7 +70,9 @@ def to_groups(ranker: Ranker) -> Groups:
             "items": np.array([item for items in rejected.values() for item in items], np.int64),
         },
         "vocabulary": {name: getattr(vocabulary, name) for name in ("names", "counts", "phrases")},
-        "speller": {"logged": reader.speller.logged, "searches": reader.speller.searches},
+        "speller": {
+            name: part for name, part in _fields(reader.speller).items() if name != "index"
+        },
         "keyphrases": _fields(ranker.keyphrases),
         "ranking": {
             "returns": ranker.returns,

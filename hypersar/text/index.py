@@ -8,6 +8,8 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from hypersar.data.catalogue import Catalogue
 from hypersar.data.ids import Ids
@@ -127,6 +129,25 @@ class TextIndex:
         place = place_in(self.names, ID_MARK + text.lower())
         found = ids.known([text, text.lower()]).tolist()
         return (found or ([int(self.named_item[place])] if place >= 0 else []))[:1]
+
+    def one_edit_from(self, name: str) -> list[int]:
+        """Return the places in `names` of those that are one edit from a name."""
+        found = []
+        for length in range(len(name) - 1, len(name) + 2):
+            places, spelt = self._names_by_length.get(length, ([], []))
+            near = process.extract(name, spelt, scorer=OSA.distance, score_cutoff=1, limit=None)
+            found += [places[number] for _, _, number in near]
+        return found
+
+    @cached_property
+    def _names_by_length(self) -> dict[int, tuple[list[int], list[str]]]:
+        groups: dict[int, tuple[list[int], list[str]]] = {}
+        for place, name in enumerate(self.names):
+            if not name.startswith(ID_MARK):
+                places, spelt = groups.setdefault(len(name), ([], []))
+                places.append(place)
+                spelt.append(name)
+        return groups
 
     def begun_by(self, term: str, most: int) -> list[int]:
         """Return the stems of the commonest words that begin with a term."""

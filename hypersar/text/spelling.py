@@ -11,6 +11,7 @@ from rapidfuzz.distance import OSA
 
 from hypersar.text.index import TextIndex, place_in, starting_with
 from hypersar.text.terms import stem, terms
+from hypersar.util.sparse import columns_of
 
 # Shorter words are one edit away from too many others.
 ONE_EDIT_FROM, TWO_EDITS_FROM, BEGINNINGS_FROM = 4, 8, 3
@@ -30,15 +31,21 @@ class Speller:
     logged: list[str] = field(default_factory=list)
     searches: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     index: TextIndex | None = None
+    popularity: np.ndarray | None = None
 
     @classmethod
-    def of(cls, queries: Iterable[tuple[str, int]], index: TextIndex | None) -> "Speller":
-        """`queries` are texts with their numbers of rows."""
+    def of(
+        cls,
+        queries: Iterable[tuple[str, int]],
+        index: TextIndex | None,
+        popularity: np.ndarray | None = None,
+    ) -> "Speller":
+        """`queries` are texts with their numbers of rows. `popularity` is each item's."""
         uses: Counter[str] = Counter()
         for text, rows in queries:
             uses.update(dict.fromkeys(terms(text), rows))
         logged = sorted(uses)
-        return cls(logged, np.array([uses[term] for term in logged], np.int64), index)
+        return cls(logged, np.array([uses[term] for term in logged], np.int64), index, popularity)
 
     def in_catalogue(self, term: str) -> bool:
         """Whether an item has the term, in any form, spacing or length."""
@@ -52,11 +59,12 @@ class Speller:
         if len(term) < ONE_EDIT_FROM or sum(map(str.isdigit, term)) or self._is_known(term):
             return None
         edits = 1 if len(term) < TWO_EDITS_FROM else 2
-        words, uses = self._words
-        near = process.extract(term, words, scorer=OSA.distance, score_cutoff=edits, limit=None)
+        near = process.extract(
+            term, self._words, scorer=OSA.distance, score_cutoff=edits, limit=None
+        )
         if not near or term in ordinary_words():
             return None
-        return min(near, key=lambda found: (found[1], -uses[found[2]]))[0]
+        return min(near, key=lambda found: (found[1], -self._uses(found[0])))[0]
 
     def respaced(self, typed: list[str]) -> list[str]:
         """Part or join terms where titles do: "spiderman" is "spider man" if only that is known."""
@@ -87,6 +95,15 @@ class Speller:
                     return halves
         return [term]
 
+    def _uses(self, word: str) -> float:
+        """How many searched for a word, or chose an item that has it."""
+        place = place_in(self.logged, word)
+        uses = float(self.searches[place]) if place >= 0 else 0.0
+        if self.index is not None and (number := self.index.number(word)) >= 0:
+            items = columns_of(self.index.has, number)
+            uses += len(items) + (0 if self.popularity is None else self.popularity[items].sum())
+        return uses
+
     def _is_known(self, term: str) -> bool:
         begins_name = self.index is not None and _begins(self.index.names, term)
         logged = _begins(self.logged, term) or stem(term) in self._logged_stems
@@ -97,11 +114,10 @@ class Speller:
         return set(map(stem, self.logged))
 
     @cached_property
-    def _words(self) -> tuple[list[str], np.ndarray]:
+    def _words(self) -> list[str]:
         if self.index is None:
-            return self.logged, self.searches
-        uses = np.append(self.searches, self.index.spelling_items)
-        return self.logged + self.index.spellings, uses
+            return self.logged
+        return self.logged + self.index.spellings
 
 
 def _begins(ordered: list[str], text: str) -> bool:

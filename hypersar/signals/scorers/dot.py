@@ -16,7 +16,7 @@ from hypersar.util.ridge import ridge
 from hypersar.util.sparse import scale_rows
 
 FOLD_IN_RIDGE = 1e-3
-FEW_ITEMS, DRAWS = 2, 4
+FEW_ITEMS, DRAWS, DOUBT = 2, 4, 3.0
 
 
 @dataclass
@@ -25,7 +25,8 @@ class DotScorer(Scorer):
 
     `users` is [kinds, users, width], with one kind, or rec then search. Keywords are summed
     and divided by their number to the power `pooling`. `fold_in` [kinds, width + 1, width]
-    takes the mean of a history's item vectors to a user vector.
+    takes the mean of a history's item vectors to a user vector. In a search, that of n items
+    counts for n / (n + `doubt`).
     """
 
     tag = "dot"
@@ -35,6 +36,7 @@ class DotScorer(Scorer):
     keywords: np.ndarray
     pooling: float = 0.0
     fold_in: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    doubt: float = 0.0
 
     @property
     def uses_query(self) -> bool:
@@ -65,8 +67,9 @@ class DotScorer(Scorer):
         vector = self.users[kind, context.user] if context.user >= 0 else self._zeros()
         if len(context.history):
             folded = np.append(self.items[context.history].mean(axis=0), np.float32(1))
-            share = len(context.history) / (len(context.history) + len(context.seen))
-            vector = (1 - share) * vector + share * (folded @ self.fold_in[kind])
+            count = len(context.history) + len(context.seen)
+            share, sure = len(context.history) / count, count / (count + kind * self.doubt)
+            vector = (1 - share) * vector + share * sure * (folded @ self.fold_in[kind])
         return vector
 
     def query_vector(self, context: Context) -> np.ndarray:
@@ -105,7 +108,7 @@ class DotScorer(Scorer):
         """
         trained = np.flatnonzero(np.diff(seen.indptr))
         shape = len(self.users), self.items.shape[1] + 1, self.users.shape[2]
-        self.fold_in = np.zeros(shape, np.float32)
+        self.fold_in, self.doubt = np.zeros(shape, np.float32), DOUBT
         for kind, vectors in enumerate(self.users if len(trained) else []):
             means, whose = scale_rows(seen[trained]) @ self.items, trained
             if kind:
