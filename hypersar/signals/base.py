@@ -77,6 +77,8 @@ class Signal(ABC):
     tag: ClassVar[str]
     # Its evidence is then worked out once for each distinct query of a batch.
     reads_only_the_query: ClassVar[bool] = False
+    # Whether its counts fade with time, where the log has dates.
+    fades: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

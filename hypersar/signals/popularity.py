@@ -18,6 +18,7 @@ class Popularity(Signal):
     """`values` has a line for each of `names`."""
 
     tag = "popularity"
+    fades = True
     names: list[str]
     values: np.ndarray
 

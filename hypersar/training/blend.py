@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hypersar.data.log import Log
 from hypersar.evaluation.metrics import per_row
-from hypersar.evaluation.replay import Replay
 from hypersar.ranking.blend import KINDS, OF_THE_BEST, Network
 from hypersar.ranking.ranker import Ranker
 from hypersar.training.examples import MOST_REQUESTS, Examples, name_examples, valid_examples
+from hypersar.training.snapshots import snapshots
 
 HIDDEN, LEARNING_RATE, WEIGHT_DECAY, BATCH = 32, 0.01, 1.0, 128
 CHECK_EVERY, PATIENCE, MOST_STEPS, AVERAGED_STEPS = 25, 4, 1200, 30
@@ -20,25 +21,32 @@ MOST_EPOCHS, FEWEST_STEPS, STRANGER_EVERY = 30, 100, 20
 CHECKED_SHARE, FEWEST_EXAMPLES, SAMPLED_REQUESTS = 0.15, 100, 1000
 
 
-def learn_blend(ranker: Ranker, valid: Replay) -> tuple[dict[str, Network], dict[str, Any]]:
-    """Return a network for each kind that valid has enough of, and what each signal adds to it."""
-    networks, gains = {}, {}
+def learn_blend(
+    ranker: Ranker, known: Log, is_valid: np.ndarray
+) -> tuple[dict[str, Network], dict[str, Any]]:
+    """Return a network for each kind that valid has enough of, and what each signal adds to it.
+
+    `known` has the rows that the ranker was fitted on, and those that are valid.
+    """
+    networks, gains, views = {}, {}, list(snapshots(ranker, known, is_valid))
     for is_search, kind in enumerate(KINDS):
-        numbers = valid.sample(MOST_REQUESTS, valid.is_search() == is_search)
-        if len(numbers) < FEWEST_EXAMPLES:
+        asked = [
+            (view, valid, valid.sample(MOST_REQUESTS // len(views), valid.is_search() == is_search))
+            for view, valid in views
+        ]
+        asked = [one for one in asked if len(one[2])]
+        if sum(len(numbers) for *_, numbers in asked) < FEWEST_EXAMPLES:
             continue
-        valid.prepare(ranker, numbers)
-        examples = valid_examples(ranker, valid, numbers)
+        examples = Examples.joined([valid_examples(*one) for one in asked])
         if len(examples) < FEWEST_EXAMPLES:
             continue
         is_checked = np.random.default_rng(0).random(len(examples)) < CHECKED_SHARE
         checked, examples = examples.take(is_checked), examples.take(~is_checked)
         if is_search:
             # Valid may hold no stranger's search, and none by name.
-            strangers = valid_examples(ranker, valid, numbers[::STRANGER_EVERY], anonymous=True)
-            examples = Examples.joined(
-                [examples, strangers, *name_examples(ranker, valid, numbers)]
-            )
+            view, valid, numbers = asked[0]
+            strangers = valid_examples(view, valid, numbers[::STRANGER_EVERY], anonymous=True)
+            examples = Examples.joined([examples, strangers, *name_examples(view, valid, numbers)])
         checked = replace(checked, inputs=checked.select(examples.names), names=examples.names)
         scorer = _fit(examples, checked)
         networks[kind] = scorer.network()

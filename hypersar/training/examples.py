@@ -63,6 +63,7 @@ class Examples:
 def valid_examples(
     ranker: Ranker, valid: Replay, numbers: np.ndarray, anonymous: bool = False
 ) -> Examples:
+    valid.prepare(ranker, numbers)
     rows = valid.rows
     chosen = count_pairs(
         valid.request, rows.item, (len(valid), len(rows.items)), rows.relative_weight

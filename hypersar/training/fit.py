@@ -124,7 +124,10 @@ class Fitting:
         ranker = self._ranker(corpus, scorer, TRAIN)
         if self._learns_blend:
             logger.info("Fitting the blend on valid.")
-            networks, progress.gains = learn_blend(ranker, valid)
+            part = self.dataset.part
+            networks, progress.gains = learn_blend(
+                ranker, self.dataset.up_to(VALID), part[part <= VALID] == VALID
+            )
             progress.networks = {kind: network.as_lists() for kind, network in networks.items()}
         return ranker if is_last else None
 

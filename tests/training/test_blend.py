@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 
 from hypersar.api.model import Model
+from hypersar.data.sources.table import from_frame
 from hypersar.ranking.blend import Candidates, Network
+from hypersar.training.snapshots import snapshots
 from hypersar.util.lines import Lines
+from hypersar.util.settings import DataSettings
 from hypersar.util.top import LEFT_OUT
-from tests.helpers import found, train_table
+from tests.helpers import found, quick_fit, train_table
 
 
 def test_valid_teaches_the_blend_what_its_starting_weights_lack(cli, tmp_path):
@@ -57,3 +60,15 @@ def test_the_blend_deals_out_the_same_scores_in_the_networks_order(demo_model):
     before, after = (Model(ranker).recommend("2", k=300) for ranker in (plain, blended))
     assert found(after) == found(before)[:128][::-1] + found(before)[128:]
     np.testing.assert_allclose(after["score"], before["score"], atol=1e-3)
+
+
+def test_each_valid_row_meets_counts_of_earlier_rows_alone():
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(400) // 4, unit="D")
+    rows = pd.DataFrame({"item": [f"i{n // 4}" for n in range(400)], "query": "tea", "time": days})
+    log, is_valid = from_frame(rows, None, DataSettings()).log, np.arange(400) >= 200
+    ranker = quick_fit(rows, model="counts").ranker
+    views = list(snapshots(ranker, log, is_valid))
+    assert (len(views), sum(len(valid.rows) for _, valid in views)) == (8, 200)
+    for view, valid in views:
+        counted = np.unique(view.signals["clicks"].ever.indices)
+        assert log.time[np.isin(log.item, counted)].max() < valid.rows.time.min()
