@@ -25,7 +25,7 @@ STARTING_WEIGHTS = {
     "trend": 0.7,
     "surge": 0.3,
     "habit": 3.0,
-    "one-off": -1.0,
+    "one-off": -6.0,
 }
 # What stands in for the model of a catalogue that had no log to train on.
 WITHOUT_A_MODEL = {"popularity": 1.0, "alike": 4.0, "same words": 4.0, "same attributes": 4.0}

@@ -13,6 +13,8 @@ from hypersar.text.index import TextIndex
 from hypersar.util.lines import as_table
 
 STEADYING_CHANCES = 5.0
+# An item is a one-off if people return to it well under this share of the usual rate.
+SELDOM = 0.2
 SLOW_FADING, QUICK_FADING = 0.9, 0.5
 
 
@@ -22,6 +24,7 @@ class Own(Signal):
 
     tag = "own"
     return_rate: np.ndarray
+    usual_rate: float
 
     @classmethod
     def count(cls, sources: Sources) -> "Own | None":
@@ -35,7 +38,7 @@ class Own(Signal):
         chances = np.bincount(item, had_a_chance, count)
         usual = returns.sum() / max(chances.sum(), 1)
         rate = (returns + STEADYING_CHANCES * usual) / (chances + STEADYING_CHANCES)
-        return cls(rate.astype(np.float32))
+        return cls(rate.astype(np.float32), float(usual))
 
     @cached_property
     def _same(self) -> sp.csr_array:
@@ -54,6 +57,8 @@ class Own(Signal):
             "chosen lately": lately,
             "just chosen": chosen.having(chosen.values * QUICK_FADING**ago) @ self._same,
             "habit": lately.having(rate * np.log1p(lately.values)),
-            "one-off": times.having((1 - rate) ** 4 * (times.values <= 1)),
+            "one-off": times.having(
+                np.exp(-rate / (SELDOM * self.usual_rate + 1e-9)) * (times.values <= 1)
+            ),
             "return rate": PerItem(self.return_rate),
         }

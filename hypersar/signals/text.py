@@ -1,5 +1,6 @@
 """How well each item's own text answers the query."""
 
+import re
 from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from hypersar.text.trigrams import shared_trigrams
 from hypersar.util.lines import Lines
 from hypersar.util.sparse import columns_of
 
-ENDINGS, SLIPS_FROM = 20, 6
+ENDINGS, SLIPS_FROM, DIGITS = 20, 6, re.compile(r"\d+")
 # An id has none of the other evidence that a title has.
 BY_ID = 4.0
 # Under this share, common letters are chance.
@@ -170,9 +171,11 @@ def _by_name(
 def _nearly_named(query: Query, index: TextIndex) -> list[int]:
     """Return the items whose name this is in the other number, or but for a slip of one letter."""
     name = query.name
-    if len(name) < ONE_EDIT_FROM or not name.isalpha():
+    if len(name) < ONE_EDIT_FROM:
         return []
-    places = index.one_edit_from(name)
+    # Another number is another product.
+    digits = DIGITS.findall(name)
+    places = [p for p in index.one_edit_from(name) if DIGITS.findall(index.names[p]) == digits]
     is_slip = len(name) >= SLIPS_FROM and places and not set(query.terms) <= ordinary_words()
     numbers = (name + "s", name.removesuffix("s"))
     return [int(index.named_item[p]) for p in places if is_slip or index.names[p] in numbers]
