@@ -15,7 +15,7 @@ from hypersar.text.trigrams import index_trigrams, shared_trigrams
 from hypersar.util.lines import Lines, as_table
 from hypersar.util.sparse import bag_matrix, count_pairs
 
-RECENT_DAYS, LATEST_DAYS = 14, 2
+RECENT_DAYS, LATEST_DAYS = 5, 0.5
 # Rows added under each share, so that one click is not a certainty.
 DOUBT = 0.5
 ALIKE_QUERIES, SHARPNESS = 10, 4

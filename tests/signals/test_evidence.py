@@ -33,7 +33,7 @@ def test_bm25_is_that_of_bm25s():
 
 
 def test_clicks_halve_with_each_half_life():
-    days = pd.to_timedelta([0, 14, 28, 28], unit="D") + pd.Timestamp("2024-01-01")
+    days = pd.to_timedelta([0, 5, 10, 10], unit="D") + pd.Timestamp("2024-01-01")
     log = pd.DataFrame({"item": list("abcc"), "query": ["Tea", "TEA", "tea", "jam"], "time": days})
     model = quick_fit(log, model="counts")
     recent, ever = (evidence(model, name, query="tea") for name in ("recent clicks", "clicks"))
