@@ -10,7 +10,7 @@ from hypersar.signals.base import Evidence, Likeness, PerItem
 from hypersar.signals.context import Contexts
 from hypersar.util.compiled import compiled
 from hypersar.util.lines import Lines
-from hypersar.util.top import NOTHING, top_of_lines
+from hypersar.util.top import LEFT_OUT, NOTHING, top_of_lines
 
 # In the units of HyperSaR's scores, which are log odds. Valid rows correct them where they can.
 STARTING_WEIGHTS = {
@@ -60,6 +60,9 @@ class Candidates:
     def draw(
         cls, scores: np.ndarray, evidence: dict[str, Evidence], weights: dict[str, float]
     ) -> "Candidates":
+        if isinstance(crowd := evidence.get("in a crowd"), PerItem):
+            # A mass of new items would take the candidates' places. Their first scores stand.
+            scores = np.where(crowd.values > 0, np.float32(LEFT_OUT), scores)
         best = top_of_lines(scores, CANDIDATES)
         drawn = [
             lines.best(count, scores)[0]
@@ -149,8 +152,8 @@ def movable(candidates: Candidates, contexts: Contexts) -> np.ndarray:
     """Return which candidates the network orders.
 
     In a recommendation a new item keeps its place, as counts can only speak against it. So do all
-    items for someone with no past, who gets what is popular. So does an item that its owner searches
-    for by name, of which held-out rows may have no example.
+    items for someone with no past, who gets what is popular. So does an item that its owner
+    searches for by name, of which held-out rows may have no example.
     """
     moved = candidates.items != NOTHING
     if not contexts.is_search:

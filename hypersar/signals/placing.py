@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.data.log import Log
+from hypersar.signals.popularity import crowding
 from hypersar.text.embedders import Embedder
 from hypersar.util.ridge import sparse_ridge
 from hypersar.util.sparse import unit_rows
@@ -16,8 +17,6 @@ SURE_COSINE, HELD_OUT_EVERY, LEAST_CONFIDENCE = 0.6, 10, 0.2
 # A guess is blurred, and would never be shown with the median item's prior. So a new item starts
 # with the mean log popularity, weighed by popularity to this power.
 OPTIMISM = 1.3
-# Past this share of the chosen items, new ones divide that start among them.
-NEW_SHARE = 0.15
 
 
 @dataclass
@@ -84,17 +83,11 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def priors(log: Log, is_new: np.ndarray, power: float) -> np.ndarray:
-    """Return each item's log popularity, of which scores take `power` times.
-
-    The items that are new and placed share a bounded part of the odds. By Good and Turing, the next
-    row's item is new about as often as a row is its item's only one.
-    """
-    popularity, rows = log.popularity, np.bincount(log.item)
+    """Return each item's log popularity, of which scores take `power` times."""
+    popularity = log.popularity
     chosen = popularity[popularity > 0]
     if not (len(chosen) and is_new.any()):
         return np.log1p(popularity)
-    lone = np.count_nonzero(rows == 1)
-    room = max(NEW_SHARE, lone / max(len(log) - lone, 1)) * len(chosen)
-    crowding = np.log(min(1.0, room / is_new.sum())) / (power or 1)
-    start = np.average(np.log1p(chosen), weights=chosen**OPTIMISM) + crowding
+    start = np.average(np.log1p(chosen), weights=chosen**OPTIMISM)
+    start -= np.log(crowding(log, int(is_new.sum()))) / (power or 1)
     return np.where(is_new, start, np.log1p(popularity))

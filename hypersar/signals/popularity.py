@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hypersar.data.log import Log
 from hypersar.signals.base import Evidence, PerItem, Signal, Sources, faded
 from hypersar.signals.context import Contexts
 from hypersar.text.index import TextIndex
@@ -11,6 +12,9 @@ from hypersar.text.index import TextIndex
 HALF_LIVES = {"trend": 14, "surge": 2}
 # Rows added to both sides of a trend's ratio, so that a few rows make none.
 STEADYING_ROWS = 2.0
+# There is always room for this many new items to each chosen one.
+NEW_SHARE = 0.15
+CROWDED = 10
 
 
 @dataclass
@@ -30,6 +34,8 @@ class Popularity(Signal):
         rows = np.bincount(log.item, log.relative_weight, len(log.items))
         searched = np.bincount(log.item, log.relative_weight * log.is_search, len(log.items))
         found = {"popularity": np.log1p(log.popularity), "rows": np.log1p(rows), "new": rows == 0}
+        if crowding(log, np.count_nonzero(rows == 0)) > CROWDED:
+            found["in a crowd"] = rows == 0
         if log.is_search.any():
             found["searched for"], found["browsed to"] = np.log1p(
                 [searched, (rows - searched).clip(0)]
@@ -43,3 +49,14 @@ class Popularity(Signal):
 
     def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
         return {name: PerItem(line) for name, line in zip(self.names, self.values, strict=True)}
+
+
+def crowding(log: Log, new_items: int) -> float:
+    """Return how many times more new items there are than the log gives reason to show, from 1.
+
+    By Good and Turing, the next row's item is new about as often as a row is its item's only one.
+    """
+    rows = np.bincount(log.item)
+    lone = np.count_nonzero(rows == 1)
+    room = max(NEW_SHARE, lone / max(len(log) - lone, 1)) * np.count_nonzero(rows)
+    return max(1.0, new_items / room)

@@ -78,6 +78,9 @@ def name_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> list[Ex
     odds = np.sqrt(1.0 + ranker.log.popularity.astype(float)) * (titles != "")
     if not odds.any():
         return []
+    # However many items have no rows, most searches by name are for those that have.
+    is_new = ranker.log.popularity == 0
+    odds[is_new] *= min(1, odds[~is_new].sum() / max(odds[is_new].sum(), 1)) or 1
     count, logged = (
         max(FEWEST_NAMES, int(NAME_SHARE * len(numbers))),
         set(map(phrase, ranker.log.queries)),
