@@ -52,7 +52,7 @@ def terms(text: str) -> list[str]:
 @lru_cache(2**17)
 def stem(term: str) -> str:
     with _one_at_a_time:
-        return NUMERALS.get(term) or _stemmer.stemWord(term)
+        return NUMERALS.get(term) or (_stemmer.stemWord(term) if term.isascii() else term)
 
 
 def compact(text_terms: list[str]) -> str:

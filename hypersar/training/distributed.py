@@ -1,5 +1,6 @@
 """The processes that train together under `torchrun`, or one alone."""
 
+import importlib
 import os
 from dataclasses import dataclass
 from datetime import timedelta
@@ -46,6 +47,9 @@ class Processes:
             place = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
             torch.cuda.set_device(place)
         if not dist.is_initialized():
+            # The first optimiser imports this. Imported later, it would hold on to the group, whose
+            # threads would then outlive `leave` and could abort the interpreter as it exits.
+            importlib.import_module("torch._dynamo")
             # Each tensor goes by its own device's backend, so NCCL starts only if a GPU is used.
             has_nccl = torch.cuda.is_available() and dist.is_nccl_available()
             dist.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=PATIENCE)

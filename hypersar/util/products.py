@@ -22,7 +22,9 @@ class Panels:
     def __init__(self, vectors: np.ndarray) -> None:
         self.count, width = vectors.shape
         padded = np.pad(vectors.astype(np.float32, copy=False), ((0, -self.count % LANES), (0, 0)))
-        self.panels = np.ascontiguousarray(padded.reshape(-1, LANES, width).transpose(0, 2, 1))
+        self.panels = np.ascontiguousarray(
+            padded.reshape(len(padded) // LANES, LANES, width).transpose(0, 2, 1)
+        )
 
     def times(self, others: np.ndarray) -> np.ndarray:
         """Return others @ vectors.T."""

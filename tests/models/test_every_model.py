@@ -80,3 +80,10 @@ def test_a_tiny_log_of_one_kind_gives_a_usable_model(name, query):
     model = quick_fit(rows, model=name, items=pd.DataFrame({"item": ["z"], "title": ["Z"]}))
     for asked in ("", "rock"):
         assert np.isfinite(model.recommend("b", asked)["score"]).sum() == 2
+
+
+@every_model
+def test_a_log_with_no_users_gives_a_usable_model(name):
+    model = quick_fit(random_log().drop(columns="user"), model=name)
+    for query in ("", "rock", "\ud800"):
+        assert np.isfinite(model.recommend(query=query, history=["i1"])["score"]).sum() == 10

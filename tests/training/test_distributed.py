@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -76,3 +77,5 @@ if __name__ == "__main__":
     for case, overrides in CASES.items():
         torch.save(one_step(processes, overrides), f"{sys.argv[1]}/{case}-{processes.rank}")
     Processes.leave()
+    # A thread that is still there may abort the process as it exits, now and then.
+    assert not any("gloo" in name.read_text() for name in Path("/proc/self/task").glob("*/comm"))
