@@ -13,10 +13,12 @@ def timed(job, *arguments, **options):
     return job(*arguments, **options), time.perf_counter() - start
 
 
-def daily_updates():
+def daily_updates(name):
     log, items = frames("bestbuy")
-    test, results = log[log["split"] == "test"], Results()
-    frozen, fit_seconds = timed(hypersar.fit, log.drop(test.index), items=items, verbose=False)
+    test = log[log["split"] == "test"]
+    frozen, fit_seconds = timed(
+        hypersar.fit, log.drop(test.index), items=items, model=name, verbose=False
+    )
     model, days = frozen, []
     for _, rows in test.groupby(test["time"].dt.date):
         figure = model.evaluate(rows)["all"]["mrr@5"]
@@ -26,17 +28,15 @@ def daily_updates():
     named = test[
         test["user"].isin(log.drop(test.index)["user"]) | test.duplicated("user", keep=False)
     ]
-    results.add(
-        {
-            "frozen": 100 * frozen.evaluate(test)["all"]["mrr@5"],
-            "updated daily": 100 * days["sum"].sum() / len(test),
-            "update, % of a fit": 100 * days["seconds"].median() / fit_seconds,
-            "returning rows": str(len(named)),
-            "named": 100 * frozen.evaluate(named)["all"]["mrr@5"],
-            "anonymous": 100 * frozen.evaluate(named.assign(user=""))["all"]["mrr@5"],
-        }
-    )
-    results.show("Updates", "MRR@5 on bestbuy's test rows, in %.")
+    return {
+        "model": name,
+        "frozen": 100 * frozen.evaluate(test)["all"]["mrr@5"],
+        "updated daily": 100 * days["sum"].sum() / len(test),
+        "update, % of a fit": 100 * days["seconds"].median() / fit_seconds,
+        "returning rows": str(len(named)),
+        "named": 100 * frozen.evaluate(named)["all"]["mrr@5"],
+        "anonymous": 100 * frozen.evaluate(named.assign(user=""))["all"]["mrr@5"],
+    }
 
 
 def catalogue_alone():
@@ -48,5 +48,8 @@ def catalogue_alone():
 
 
 if __name__ == "__main__":
-    daily_updates()
+    updates = Results()
+    for name in ("hypersar", "counts"):
+        updates.add(daily_updates(name))
+    updates.show("Updates", "MRR@5 on bestbuy's test rows, in %.")
     catalogue_alone()
