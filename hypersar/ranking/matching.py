@@ -1,4 +1,4 @@
-"""Which items answer a query, as against standing in where nothing does."""
+"""Which items answer a query, as against standing in where nothing does, and which it names."""
 
 import numpy as np
 
@@ -13,6 +13,9 @@ ANSWERING = {
     "start": 0.0,
     "clicks": 0.0,
 }
+# A search names an item, and finds it even for someone who has it, from these values on.
+NAMING = {"name": 1.0, "meant start": 0.25, "meant letters": 0.6}
+NAMING_WORDS = 0.6
 
 
 def answers(evidence: dict[str, Evidence], items: np.ndarray) -> np.ndarray:
@@ -20,4 +23,13 @@ def answers(evidence: dict[str, Evidence], items: np.ndarray) -> np.ndarray:
     found = np.zeros(items.shape, bool)
     for name in ANSWERING.keys() & evidence.keys():
         found |= evidence[name].at(items) > ANSWERING[name]
+    return found
+
+
+def are_named(evidence: dict[str, Evidence], items: np.ndarray) -> np.ndarray:
+    """As `answers`. Words that are only in an item's attributes describe it, and do not name it."""
+    found = evidence["meant words"].at(items) >= NAMING_WORDS
+    found &= evidence["of title"].at(items) > 0
+    for name, least in NAMING.items():
+        found |= evidence[name].at(items) >= least
     return found

@@ -5,18 +5,17 @@ Python, the command, the server, stopping, the blend's fit and evaluation all co
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
 
 from hypersar.critiquing.base import Critique, State
-from hypersar.ranking.matching import answers
+from hypersar.ranking.matching import answers, are_named
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
 from hypersar.signals.base import Evidence
 from hypersar.signals.context import Context, Contexts
-from hypersar.signals.text import NAMING
 from hypersar.text.queries import Query
 from hypersar.util.cores import in_threads
 from hypersar.util.errors import HypersarError
@@ -113,29 +112,30 @@ def _model_scores(ranker: Ranker, contexts: Sequence[Context]) -> np.ndarray:
 
 def _leave_out(block: Block) -> None:
     ranker, scores = block.ranker, block.scores
-    named = [
-        lines.where(lines.values >= least)
-        for name, least in NAMING.items()
-        if (lines := block.lines(name)) is not None
-    ]
+    hidden = list(map(partial(_hidden, ranker), block.requests, block.contexts.each))
+    if "name" in block.evidence:
+        padded = np.full((len(hidden), max(map(len, hidden))), NOTHING, np.int64)
+        for own, items in zip(padded, hidden, strict=True):
+            own[: len(items)] = items
+        named = zip(block.requests, hidden, are_named(block.evidence, padded), strict=True)
+        hidden = [
+            items if request.include_seen is False else items[~is_named[: len(items)]]
+            for request, items, is_named in named
+        ]
     barred: dict[tuple[int, ...], np.ndarray] = {}
-    for line, (request, context) in enumerate(
-        zip(block.requests, block.contexts.each, strict=True)
-    ):
-        hidden = np.array(ranker.histories.rejected.get(request.user or "", ()), np.int64)
-        shows_seen = ranker.returns if request.include_seen is None else request.include_seen
-        if not shows_seen:
-            hidden = np.concatenate([hidden, context.past.items])
-        spared = [lines.columns_of(line) for lines in named if request.include_seen is not False]
-        kept = [scores[line, items] for items in spared] if len(hidden) else []
-        scores[line, hidden] = LEFT_OUT
-        for items, values in zip(spared, kept, strict=False):
-            scores[line, items] = values
+    for line, request in enumerate(block.requests):
+        scores[line, hidden[line]] = LEFT_OUT
         # The requests of a batch share their filters.
         key = id(request.where or None), id(request.allow), id(request.deny)
         if key not in barred:
             barred[key] = ranker.filters.barred(request)
         scores[line, barred[key]] = LEFT_OUT
+
+
+def _hidden(ranker: Ranker, request: Request, context: Context) -> np.ndarray:
+    rejected = np.array(ranker.histories.rejected.get(request.user or "", ()), np.int64)
+    shows_seen = ranker.returns if request.include_seen is None else request.include_seen
+    return rejected if shows_seen else np.concatenate([rejected, context.past.items])
 
 
 def _keep_names_in_sight(block: Block) -> None:

@@ -25,8 +25,6 @@ ENDINGS, SLIPS_FROM, DIGITS = 20, 6, re.compile(r"\d+")
 BY_ID = 4.0
 # Under this share, common letters are chance.
 TELLING_LETTERS = 0.6
-# A search names an item, and finds it even for someone who has it, from these values on.
-NAMING = {"name": 1.0, "meant words": 0.6, "meant start": 0.25, "meant letters": 0.6}
 
 
 class Term(NamedTuple):

@@ -122,7 +122,8 @@ def test_include_seen_overrides_the_policy_and_a_description_keeps_seen_items_ou
     )
     assert found(demo_model.recommend("2", title))[0] == own[0]
     assert own[0] not in found(demo_model.recommend("2", title, include_seen=False, k=999))
-    assert not set(own) & set(found(demo_model.recommend("2", k=999)))
+    for query in ("", "dark", "jazz"):
+        assert not set(own) & set(found(demo_model.recommend("2", query, k=999)))
     assert set(own) <= set(found(demo_model.recommend("2", include_seen=True, k=999)))
 
 
@@ -264,3 +265,9 @@ def test_a_returning_visitor_finds_what_they_clicked_before():
     visitor = log["user"][log["item"].isin(game)].iloc[0]
     assert model.recommend(visitor, "dead island")["title"][0] == "Dead Island"
     assert model.recommend(visitor, "washing machine").attrs["matches"] == 0
+
+
+def test_a_saved_frames_index_is_no_attribute(tmp_path):
+    generate_tastes()[1].sample(9, random_state=0).to_parquet(tmp_path / "items.parquet")
+    model = hypersar.fit(None, settings={"data.items": tmp_path / "items.parquet"})
+    assert list(model.ranker.catalogue.attributes) == ["genre", "mood"]

@@ -104,7 +104,9 @@ def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
 def _parquet_chunks(file: pq.ParquetFile) -> Iterator[pd.DataFrame]:
     empty = [] if file.metadata.num_rows else [file.read()]
     for batch in itertools.chain(empty, file.iter_batches(CHUNK_ROWS)):
-        yield batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+        frame = batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+        # pandas stores an unnamed index as a column, which is none of the user's.
+        yield frame.drop(columns="__index_level_0__", errors="ignore")
 
 
 def _records(lines: Iterator[str]) -> Iterator[dict[str, Any]]:
