@@ -34,7 +34,7 @@ class Popularity(Signal):
         rows = np.bincount(log.item, log.relative_weight, len(log.items))
         searched = np.bincount(log.item, log.relative_weight * log.is_search, len(log.items))
         found = {"popularity": np.log1p(log.popularity), "rows": np.log1p(rows), "new": rows == 0}
-        if crowding(log, np.count_nonzero(rows == 0)) > CROWDED:
+        if crowding(log, int((rows == 0).sum())) > CROWDED:
             found["in a crowd"] = rows == 0
         if log.is_search.any():
             found["searched for"], found["browsed to"] = np.log1p(
@@ -57,6 +57,6 @@ def crowding(log: Log, new_items: int) -> float:
     By Good and Turing, the next row's item is new about as often as a row is its item's only one.
     """
     rows = np.bincount(log.item)
-    lone = np.count_nonzero(rows == 1)
-    room = max(NEW_SHARE, lone / max(len(log) - lone, 1)) * np.count_nonzero(rows)
+    lone = int(np.count_nonzero(rows == 1))
+    room = max(NEW_SHARE, lone / max(len(log) - lone, 1)) * int(np.count_nonzero(rows))
     return max(1.0, new_items / room)
