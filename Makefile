@@ -76,10 +76,11 @@ bench: .venv/all
 	$(BIN)/python scripts/bench_catalogue.py
 	$(if $(wildcard $(HYPERSAR_DATA)/amazon-beauty),$(MAKE) peers)
 
-# RecTools needs an older NumPy and pandas, and so an environment of its own.
+# RecTools needs an older NumPy, pandas and pyarrow, and so an environment of its own.
 .venv/peers/ready: | $(BIN)/python
 	$(PYTHON) -m venv .venv/peers
-	.venv/peers/bin/python -m pip install --quiet 'rectools[torch]==0.19.0' pyarrow $(shell grep '^torch==' constraints.txt)
+	.venv/peers/bin/python -m pip install --quiet 'rectools[torch]==0.19.0' pyarrow==20.0.0 \
+		$(shell grep '^torch==' constraints.txt)
 	touch $@
 
 peers: .venv/all .venv/peers/ready
