@@ -7,6 +7,7 @@ input_weight: 1.0
 edge_dropout: 0.2
 query_layer: input
 pooling: 0.0
+keyword_doubt: 0.0
 ql_weight: 0.001
 ql_rows: null
 l2: 0.0

@@ -6,6 +6,7 @@ model:
   input_weight: 0.0
   edge_dropout: 0.0
   pooling: 0.5
+  keyword_doubt: 10.0
   ql_weight: 0.003
   ql_rows: 256
   negatives: 512

@@ -239,6 +239,7 @@ class Model(TrainableModel):
             to_numpy(users) * gates[:, None],
             to_numpy(keywords),
             options.pooling,
+            keyword_doubt=options.keyword_doubt,
         )
         if not options.cosine:
             return plain

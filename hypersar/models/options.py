@@ -23,6 +23,7 @@ class Options(EmbeddingOptions):
     edge_dropout: float
     query_layer: str
     pooling: float
+    keyword_doubt: float
     ql_weight: float
     ql_rows: int | None
     l2: float
@@ -57,6 +58,7 @@ class Options(EmbeddingOptions):
         require_share("model", self, "edge_dropout", "user_dropout", "residual_dropout")
         require_share("model", self, "item_dropout", "history_dropout")
         require(self.layers >= 0, "model.layers must not be negative")
+        require(self.keyword_doubt >= 0, "model.keyword_doubt must not be negative")
         require(self.query_layer in ("input", "final"), "model.query_layer must be input or final")
         require(
             self.precision in ("auto", "float32", "bfloat16"),

@@ -31,7 +31,7 @@ class Completer:
 
     def __init__(self, log: Log, usage: np.ndarray, index: TextIndex | None = None) -> None:
         log, index = log.take(np.arange(0)), index or TextIndex.of(log.catalogue)
-        reader = QueryReader(Vocabulary([], np.zeros(0), False), Speller.of([], index, usage), True)
+        reader = QueryReader(Vocabulary.empty(), Speller.of([], index, usage), True)
         text = Text.count(Sources(log, index, False))
         self.ranker = Ranker(Histories.of(log), None, reader, False, {"text": text}, Blend(WEIGHTS))
         self.usage = np.log1p(usage).astype(np.float32)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from hypersar.data.ids import Ids
 from hypersar.data.log import Log
 from hypersar.signals.base import Evidence, PerRequest, Signal, Sources
 from hypersar.signals.context import Contexts
-from hypersar.text.index import TextIndex, starting_with
+from hypersar.text.index import TextIndex, place_in, starting_with
 from hypersar.text.queries import Query
 from hypersar.text.spelling import BEGINNINGS_FROM, ONE_EDIT_FROM, ordinary_words
 from hypersar.text.terms import compact, stem, terms
@@ -40,7 +40,8 @@ class Text(Signal):
     """A word such as "rock" is far more often a description than a name.
 
     So `stem_trust` and `name_trust` hold, for what the log has searched for, how often the item
-    chosen had it in its text. Evidence that is called "meant" is weighed by that.
+    chosen had it in its text. Evidence that is called "meant" is weighed by that. A stem that was
+    never searched for has `unseen_trust`.
     """
 
     tag = "text"
@@ -49,6 +50,7 @@ class Text(Signal):
     stem_trust: np.ndarray
     names: list[str]
     name_trust: np.ndarray
+    unseen_trust: float = 1.0
 
     def __post_init__(self) -> None:
         self._of_stem = dict(zip(self.stems, self.stem_trust.tolist(), strict=True))
@@ -56,7 +58,10 @@ class Text(Signal):
 
     @classmethod
     def count(cls, sources: Sources) -> "Text":
-        return cls.of_hits(*_hits(sources.log, sources.index))
+        tallies = _hits(sources.log, sources.index)
+        return replace(
+            cls.of_hits(*tallies), unseen_trust=_unseen_trust(*tallies[:2], sources.index)
+        )
 
     @classmethod
     def of_hits(cls, *tallies: Counter[str]) -> "Text":
@@ -68,6 +73,9 @@ class Text(Signal):
             parts += [keys, np.array(trust, np.float32)]
         return cls(*parts)
 
+    def without_searches(self) -> "Text":
+        return Text([], self.stem_trust[:0], [], self.name_trust[:0], self.unseen_trust)
+
     def weigh(self, query: Query, index: TextIndex) -> list[Term]:
         """A term that stands for no stem weighs as much as the rarest, and dilutes the rest."""
         stems = [_stems_of(term, index) for term in query.terms]
@@ -76,7 +84,7 @@ class Text(Signal):
         ]
         total = sum(rarities)
         return [
-            Term(own, rarity / total, self._of_stem.get(stem(term), 1.0))
+            Term(own, rarity / total, self._of_stem.get(stem(term), self.unseen_trust))
             for term, own, rarity in zip(query.terms, stems, rarities, strict=True)
         ]
 
@@ -203,6 +211,12 @@ def _hits(log: Log, index: TextIndex) -> tuple[Counter[str], ...]:
         names[name] += total
         name_hits[name] += int(rows[has_all | (items == log.items.number(text))].sum())
     return stems, stem_hits, names, name_hits
+
+
+def _unseen_trust(searches: Counter[str], hits: Counter[str], index: TextIndex) -> float:
+    """By Good and Turing, the next new stem fares as those did that were searched for once."""
+    lone = [key for key, rows in searches.items() if rows == 1 and place_in(index.stems, key) >= 0]
+    return (sum(hits[key] for key in lone) + 1) / (len(lone) + 1)
 
 
 def _among(items: np.ndarray, ordered: np.ndarray) -> np.ndarray:

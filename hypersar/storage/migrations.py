@@ -103,7 +103,7 @@ def _run_1_to_2(config: dict[str, Any]) -> dict[str, Any]:
     data |= {"shop": False, "split": "published"} if data["loader"] == "demo" else {}
     if model["name"] == "hypersar":
         model |= {"content": False, "order": False, "window": 50, "hidden": 256}
-        model |= {"item_dropout": 0.0, "history_dropout": 0.0}
+        model |= {"item_dropout": 0.0, "history_dropout": 0.0, "keyword_doubt": 0.0}
     return config | {"data": data, "refit": True, "signals": ["text"], "blend": False}
 
 

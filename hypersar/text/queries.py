@@ -22,7 +22,8 @@ MAX_TERMS = 2 * MAX_KEYWORDS
 class Query:
     """A query as models read it (`words`, `keywords`), and as the matcher does (`terms`, `name`).
 
-    `whole` is the keyword that is the entire query, or -1. `guessed` holds layer-0 vectors.
+    `whole` is the keyword that is the entire query, or -1. `support` counts the rows and items
+    that taught its keywords. `guessed` holds layer-0 vectors.
     `unknown` words gave a model nothing. The catalogue has those that are `matched`.
     """
 
@@ -30,6 +31,7 @@ class Query:
     words: list[str] = field(default_factory=list)
     keywords: list[int] = field(default_factory=list)
     whole: int = -1
+    support: int = 0
     corrections: dict[str, str] = field(default_factory=dict)
     guessed: dict[str, np.ndarray] = field(default_factory=dict)
     unknown: list[str] = field(default_factory=list)
@@ -80,6 +82,7 @@ class QueryReader:
                 query.unknown.append(word)
         query.unknown = list(dict.fromkeys(query.unknown + typed[MAX_KEYWORDS:]))
         query.keywords = self.vocabulary.known(query.words)
+        query.support = int(self.vocabulary.counts[query.keywords].sum())
         query.whole = numbers.get(" ".join(query.words), -1)
         if (speller := self.speller).index is not None:
             mended = {fold(typo): word for typo, word in query.corrections.items()}

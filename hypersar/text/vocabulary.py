@@ -20,6 +20,10 @@ class Vocabulary:
         self.numbers = {name: number for number, name in enumerate(self.names) if name}
 
     @classmethod
+    def empty(cls) -> "Vocabulary":
+        return cls([], np.zeros(0, np.int64), phrases=False)
+
+    @classmethod
     def from_log(
         cls, log: Log, settings: TextSettings, content: Sequence[Sequence[str]] = ()
     ) -> "Vocabulary":

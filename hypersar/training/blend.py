@@ -10,14 +10,21 @@ from torch import Tensor, nn
 
 from hypersar.data.log import Log
 from hypersar.evaluation.metrics import per_row
+from hypersar.evaluation.replay import Replay
 from hypersar.ranking.blend import KINDS, OF_THE_BEST, Network
 from hypersar.ranking.ranker import Ranker
-from hypersar.training.examples import MOST_REQUESTS, Examples, name_examples, valid_examples
+from hypersar.training.examples import (
+    MOST_REQUESTS,
+    Examples,
+    name_examples,
+    unseen_word_examples,
+    valid_examples,
+)
 from hypersar.training.snapshots import snapshots
 
 HIDDEN, LEARNING_RATE, WEIGHT_DECAY, BATCH = 32, 0.01, 1.0, 128
 CHECK_EVERY, PATIENCE, MOST_STEPS, AVERAGED_STEPS = 25, 4, 1200, 30
-MOST_EPOCHS, FEWEST_STEPS, STRANGER_EVERY = 30, 100, 20
+MOST_EPOCHS, FEWEST_STEPS, STRANGER_EVERY, UNSEEN_EVERY = 30, 100, 20, 5
 CHECKED_SHARE, FEWEST_EXAMPLES, SAMPLED_REQUESTS = 0.15, 100, 1000
 
 
@@ -43,15 +50,21 @@ def learn_blend(
         is_checked = np.random.default_rng(0).random(len(examples)) < CHECKED_SHARE
         checked, examples = examples.take(is_checked), examples.take(~is_checked)
         if is_search:
-            # Valid may hold no stranger's search, and none by name.
-            view, valid, numbers = asked[0]
-            strangers = valid_examples(view, valid, numbers[::STRANGER_EVERY], anonymous=True)
-            examples = Examples.joined([examples, strangers, *name_examples(view, valid, numbers)])
+            examples = Examples.joined([examples, *_rare_searches(*asked[0])])
         checked = replace(checked, inputs=checked.select(examples.names), names=examples.names)
         scorer = _fit(examples, checked)
         networks[kind] = scorer.network()
         gains[kind] = _gains(scorer, checked, ranker)
     return networks, gains
+
+
+def _rare_searches(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> list[Examples]:
+    """Valid may hold no stranger's search, few in words new to the log, and none by name."""
+    return [
+        valid_examples(ranker, valid, numbers[::STRANGER_EVERY], anonymous=True),
+        unseen_word_examples(ranker, valid, numbers[::UNSEEN_EVERY]),
+        *name_examples(ranker, valid, numbers),
+    ]
 
 
 class _Scorer(nn.Module):

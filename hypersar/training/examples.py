@@ -1,4 +1,4 @@
-"""What the blend learns from: candidates for valid requests, and for searches by name."""
+"""What the blend learns from: candidates for valid requests, and for those that valid lacks."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ from hypersar.ranking.path import Block, in_blocks
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
 from hypersar.text.tokenise import phrase
+from hypersar.text.vocabulary import Vocabulary
 from hypersar.util.lines import Lines
 from hypersar.util.sparse import count_pairs, one_hot
 
@@ -70,6 +71,13 @@ def valid_examples(
     )
     requests = (Request(query=one.query) if anonymous else one for one in valid.requests(numbers))
     return _examples(ranker, requests, chosen[numbers])
+
+
+def unseen_word_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Examples:
+    """Ask valid searches of a ranker that has met none of their words."""
+    reader = replace(ranker.reader, vocabulary=Vocabulary.empty(), guesser=None)
+    signals = {tag: one and one.without_searches() for tag, one in ranker.signals.items()}
+    return valid_examples(replace(ranker, reader=reader, signals=signals), valid, numbers)
 
 
 def name_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> list[Examples]:

@@ -60,9 +60,7 @@ class Fitting:
         settings, progress = self.settings, self.epochs.progress
         log, count = self.dataset.up_to(self.last_part), settings.train.epochs
         if not len(log):
-            return self._finished(
-                self._ranker(Corpus(log, Vocabulary([], np.zeros(0), False), None), None)
-            )
+            return self._finished(self._ranker(Corpus(log, Vocabulary.empty(), None), None))
         is_trained = issubclass(self.kind, TrainableModel)
         if is_trained:
             refuse_unless_it_fits(settings, log, self.epochs.processes)

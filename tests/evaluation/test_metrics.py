@@ -39,7 +39,7 @@ class Fixed(Scorer):
 
 
 def evaluated(scorer, fitted, rows, returns=False):
-    reader = QueryReader(Vocabulary([], np.zeros(0), False))
+    reader = QueryReader(Vocabulary.empty())
     return evaluate(Ranker(Histories.of(fitted), scorer, reader, returns), Replay(rows))
 
 

@@ -26,7 +26,8 @@ class DotScorer(Scorer):
     `users` is [kinds, users, width], with one kind, or rec then search. Keywords are summed
     and divided by their number to the power `pooling`. `fold_in` [kinds, width + 1, width]
     takes the mean of a history's item vectors to a user vector. In a search, that of n items
-    counts for n / (n + `doubt`).
+    counts for n / (n + `doubt`). Keywords that n rows and items taught count for
+    n / (n + `keyword_doubt`): fitted to so few, a rare word's vector would drown the person's.
     """
 
     tag = "dot"
@@ -37,6 +38,7 @@ class DotScorer(Scorer):
     pooling: float = 0.0
     fold_in: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
     doubt: float = 0.0
+    keyword_doubt: float = 0.0
 
     @property
     def uses_query(self) -> bool:
@@ -50,7 +52,9 @@ class DotScorer(Scorer):
         return [bool(kind.any()) for kind in self.users]
 
     def _kind(self, context: Context) -> int:
-        return int(context.query.is_search and len(self.users) > 1)
+        """A query that is mostly in doubt leaves the person as they are in a recommendation."""
+        query = context.query
+        return int(query.is_search and query.support >= self.keyword_doubt and len(self.users) > 1)
 
     @cached_property
     def _panels(self) -> Panels:
@@ -77,7 +81,8 @@ class DotScorer(Scorer):
         count = len(query.keywords) + len(query.guessed)
         if not (count and self.uses_query):
             return self._zeros()
-        total = self.keywords[query.keywords].sum(axis=0) + sum(query.guessed.values())
+        sure = 1 - self.keyword_doubt / (query.support + self.keyword_doubt or 1)
+        total = sure * self.keywords[query.keywords].sum(axis=0) + sum(query.guessed.values())
         return total / count**self.pooling
 
     def _zeros(self) -> np.ndarray:
