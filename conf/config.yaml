@@ -42,6 +42,7 @@ emb:
   query_prefix: null
   document_prefix: null
   components: 128
+  training_words: 400000
 
 keyphrases:
   count: 235

@@ -79,7 +79,9 @@ def checkerboard(size=40):
 
 
 def quick_fit(rows, **options):
-    return hypersar.fit(rows, **{"emb": "random", "epochs": 3, "verbose": False, **options})
+    """On the CPU, as only there do two fits agree to the bit."""
+    usual = {"emb": "random", "epochs": 3, "device": "cpu", "verbose": False}
+    return hypersar.fit(rows, **usual | options)
 
 
 def same_weights(first, second):
@@ -126,7 +128,7 @@ def train_table(cli, folder, log, *overrides, items=None):
     if items is not None:
         items.to_parquet(folder / "items.parquet")
         given.append(f"data.items={folder}/items.parquet")
-    done = cli("train", *given, *overrides)
+    done = cli("train", *given, "device=cpu", *overrides)
     assert done.code == 0, done.err
     metrics = json.loads((folder / "run" / "metrics.json").read_text())
     return done, metrics, pd.read_parquet(folder / "run" / "ranks.parquet")

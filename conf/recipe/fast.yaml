@@ -4,6 +4,8 @@ defaults:
   - _self_
 
 recipe_name: fast
+emb:
+  training_words: 40000
 train:
   epochs: 3
   lr: 0.06

@@ -30,6 +30,7 @@ def main(arguments: list[str]) -> None:
     if Path("/sys/kernel/mm/transparent_hugepage").exists():
         # PyTorch reads this as it loads. Huge pages speed up the random reads of large tables.
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    own_process()
     offer_plugins()
     # Hydra reads its overrides from sys.argv.
     typed, sys.argv = sys.argv, ["hypersar train", *as_typed(arguments)]
@@ -50,7 +51,6 @@ def job(config: DictConfig) -> float | None:
         from hypersar.experiments.run import run
         from hypersar.training.distributed import Processes
 
-        own_process()
         values = resolve(config)
         overrides = [
             text for text in HydraConfig.get().overrides.task if _key(text) not in RUN_KEYS

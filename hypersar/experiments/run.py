@@ -21,6 +21,7 @@ from hypersar.models.baselines import counts
 from hypersar.ranking.ranker import Ranker
 from hypersar.storage.model_folder import save_ranker
 from hypersar.text.keyphrases import read_keyphrase_list
+from hypersar.training.device_products import scoring_on
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
 from hypersar.training.fit import SCORED_PART, Fitting, announce
@@ -113,7 +114,8 @@ def _evaluate(
     ranker: Ranker, replay: Replay, processes: Processes
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     own = np.arange(processes.rank, len(replay), processes.size)
-    return assemble(ranker, replay, processes.gather(replay.rank(ranker, own)))
+    ranked = replay.rank(scoring_on(processes.device, ranker), own)
+    return assemble(ranker, replay, processes.gather(ranked))
 
 
 @contextmanager

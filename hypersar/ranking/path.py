@@ -62,9 +62,12 @@ def score_one(ranker: Ranker, request: Request) -> Block:
     return _scored(ranker, [(0, request, ranker.reader.read(request.query))])
 
 
+def block_size(ranker: Ranker) -> int:
+    return int(np.clip(SCORES_AT_ONCE // len(ranker.items), *BLOCK_SIZES))
+
+
 def _grouped(ranker: Ranker, requests: Iterable[Request]) -> Iterator[list[Asked]]:
-    size = np.clip(SCORES_AT_ONCE // len(ranker.items), *BLOCK_SIZES)
-    read = lru_cache(REMEMBERED_QUERIES)(ranker.reader.read)
+    size, read = block_size(ranker), lru_cache(REMEMBERED_QUERIES)(ranker.reader.read)
     waiting: dict[bool, list[Asked]] = {}
     for place, request in enumerate(requests):
         query = read(request.query)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -194,22 +195,28 @@ def _at_most_one(lines: Lines) -> Lines:
 def _hits(log: Log, index: TextIndex) -> tuple[Counter[str], ...]:
     """Count the searches by each stem and name, and those whose chosen item has it in its text."""
     stems, stem_hits, names, name_hits = (Counter[str]() for _ in range(4))
-    chosen, has = log.query_counts, index.has
+    chosen = log.query_counts
+
+    @cache
+    def having(term: str) -> set[int]:
+        return {
+            item for own in _stems_of(term, index) for item in columns_of(index.has, own).tolist()
+        }
+
     for number, text in enumerate(log.queries[1:], 1):
         span, spelt = slice(*chosen.indptr[number : number + 2]), terms(text)
-        items, rows = chosen.indices[span], chosen.data[span]
-        has_all, total = np.ones(len(items), bool), int(rows.sum())
+        rows = dict(zip(chosen.indices[span].tolist(), map(int, chosen.data[span]), strict=True))
+        has_all, total = set(rows), sum(rows.values())
         for term in dict.fromkeys(spelt):
-            hit = np.zeros(len(items), bool)
-            for known in _stems_of(term, index):
-                hit |= _among(items, columns_of(has, known))
+            hit = having(term).intersection(rows)
             stems[stem(term)] += total
-            stem_hits[stem(term)] += int(rows[hit].sum())
+            stem_hits[stem(term)] += sum(rows[item] for item in hit)
             has_all &= hit
         name = compact(spelt)
-        has_all |= np.isin(items, index.named_item[starting_with(index.names, name)])
+        named = index.named_item[starting_with(index.names, name)].tolist()
+        has_all |= rows.keys() & {*named, log.items.number(text)}
         names[name] += total
-        name_hits[name] += int(rows[has_all | (items == log.items.number(text))].sum())
+        name_hits[name] += sum(rows[item] for item in has_all)
     return stems, stem_hits, names, name_hits
 
 
@@ -217,7 +224,3 @@ def _unseen_trust(searches: Counter[str], hits: Counter[str], index: TextIndex) 
     """By Good and Turing, the next new stem fares as those did that were searched for once."""
     lone = [key for key, rows in searches.items() if rows == 1 and place_in(index.stems, key) >= 0]
     return (sum(hits[key] for key in lone) + 1) / (len(lone) + 1)
-
-
-def _among(items: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    return ordered[ordered.searchsorted(items).clip(max=len(ordered) - 1)] == items

@@ -8,12 +8,11 @@ from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
 from hypersar.data.catalogue import Catalogue
 from hypersar.data.ids import Ids
 from hypersar.text.attributes import labels
+from hypersar.text.edits import NearTexts
 from hypersar.text.terms import compact, names, stem, terms
 from hypersar.text.trigrams import index_trigrams
 from hypersar.util.lines import as_table
@@ -132,22 +131,11 @@ class TextIndex:
 
     def one_edit_from(self, name: str) -> list[int]:
         """Return the places in `names` of those that are one edit from a name."""
-        found = []
-        for length in range(len(name) - 1, len(name) + 2):
-            places, spelt = self._names_by_length.get(length, ([], []))
-            near = process.extract(name, spelt, scorer=OSA.distance, score_cutoff=1, limit=None)
-            found += [places[number] for _, _, number in near]
-        return found
+        return [place for place, _ in self._near_names.within(1, name)]
 
     @cached_property
-    def _names_by_length(self) -> dict[int, tuple[list[int], list[str]]]:
-        groups: dict[int, tuple[list[int], list[str]]] = {}
-        for place, name in enumerate(self.names):
-            if not name.startswith(ID_MARK):
-                places, spelt = groups.setdefault(len(name), ([], []))
-                places.append(place)
-                spelt.append(name)
-        return groups
+    def _near_names(self) -> NearTexts:
+        return NearTexts(one for one in enumerate(self.names) if not one[1].startswith(ID_MARK))
 
     def begun_by(self, term: str, most: int) -> list[int]:
         """Return the stems of the commonest words that begin with a term."""

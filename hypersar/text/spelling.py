@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
+from hypersar.text.edits import NearTexts
 from hypersar.text.index import TextIndex, place_in, starting_with
 from hypersar.text.terms import stem, terms
 from hypersar.util.sparse import columns_of
@@ -58,13 +57,11 @@ class Speller:
         """Return the commonest of the nearest known words, if the term can only be a typo."""
         if len(term) < ONE_EDIT_FROM or sum(map(str.isdigit, term)) or self._is_known(term):
             return None
-        edits = 1 if len(term) < TWO_EDITS_FROM else 2
-        near = process.extract(
-            term, self._words, scorer=OSA.distance, score_cutoff=edits, limit=None
-        )
+        near = self._near_words.within(1 if len(term) < TWO_EDITS_FROM else 2, term)
         if not near or term in ordinary_words():
             return None
-        return min(near, key=lambda found: (found[1], -self._uses(found[0])))[0]
+        words = self._words
+        return words[min((edits, -self._uses(words[n]), n) for n, edits in near)[-1]]
 
     def respaced(self, typed: list[str]) -> list[str]:
         """Part or join terms where titles do: "spiderman" is "spider man" if only that is known."""
@@ -118,6 +115,10 @@ class Speller:
         if self.index is None:
             return self.logged
         return self.logged + self.index.spellings
+
+    @cached_property
+    def _near_words(self) -> NearTexts:
+        return NearTexts(enumerate(self._words))
 
 
 def _begins(ordered: list[str], text: str) -> bool:

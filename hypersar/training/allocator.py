@@ -1,6 +1,10 @@
-"""Have glibc reuse a step's tensors, instead of mapping and zeroing them at every step."""
+"""How a process that only trains handles memory: glibc reuses a step's tensors, and does not map
+and zero them at every step, and Python seldom looks for cycles.
+"""
 
+import atexit
 import ctypes
+import gc
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +13,7 @@ TRIM_THRESHOLD, MMAP_THRESHOLD, MMAP_MAX = -1, -3, -4
 NEVER_TRIM_OR_MAP = {TRIM_THRESHOLD: -1, MMAP_MAX: 0}
 # The values that glibc settles on by itself in a process with large arrays.
 USUAL = {TRIM_THRESHOLD: 2**26, MMAP_THRESHOLD: 2**25, MMAP_MAX: 65536}
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
 # glibc's settings hold for the whole process and cannot be read back, so a host's are left alone.
 _owns_process = False
 
@@ -17,6 +22,9 @@ def own_process() -> None:
     """Declare that this process is there only to train."""
     global _owns_process
     _owns_process = True
+    # PyTorch alone makes half a million objects, which every full collection would go through.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from hypersar.signals.context import Histories
 from hypersar.signals.scorers.base import Scorer
 from hypersar.text.queries import QueryReader
 from hypersar.training.allocator import recycled_memory
+from hypersar.training.device_products import scoring_on
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
 from hypersar.training.trainer import prefixed, under
@@ -48,7 +49,7 @@ class Validator:
             scorer.learn_fold_in(self.histories.seen)
         ranker = Ranker(self.histories, scorer, QueryReader(model.corpus.vocabulary), self.returns)
         own = np.array_split(self.valid.sample(WATCHED_REQUESTS, among), processes.size)
-        ranks = self.valid.rank(ranker, own[processes.rank])[1]
+        ranks = self.valid.rank(scoring_on(processes.device, ranker), own[processes.rank])[1]
         return float(
             per_row(STOPPING_METRIC, np.sort(np.concatenate(processes.gather(ranks)))).mean()
         )

@@ -54,9 +54,7 @@ class Lines:
         return self.columns[self.starts[line] : self.starts[line + 1]]
 
     def take(self, lines: np.ndarray) -> "Lines":
-        spans = [slice(self.starts[line], self.starts[line + 1]) for line in lines.tolist()]
-        columns, values = ([part[span] for span in spans] for part in (self.columns, self.values))
-        return Lines.of(columns, values, self.width)
+        return Lines(*_take(self.starts, self.columns, self.values, lines), self.width)
 
     def having(self, values: np.ndarray) -> "Lines":
         return Lines(self.starts, self.columns, values.astype(np.float32, copy=False), self.width)
@@ -150,6 +148,24 @@ def _product(
             sums[place], total[column], is_new[column] = total[column], 0, 1
         ends[line + 1] = size
     return ends, found[:size], sums[:size]
+
+
+@compiled()
+def _take(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, lines: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    ends = np.zeros(len(lines) + 1, np.int64)
+    for place, line in enumerate(lines):
+        ends[place + 1] = ends[place] + starts[line + 1] - starts[line]
+    found, copies = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.float32)
+    for place, line in enumerate(lines):
+        source, target = np.uint64(starts[line]), np.uint64(ends[place])
+        for entry in range(np.uint64(ends[place + 1] - ends[place])):
+            found[target + entry], copies[target + entry] = (
+                columns[source + entry],
+                values[source + entry],
+            )
+    return ends, found, copies
 
 
 @compiled()

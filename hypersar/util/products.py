@@ -3,7 +3,7 @@
 BLAS rounds a lone request and a batch differently, which would reorder near ties.
 """
 
-from typing import Any
+from typing import Any, Protocol
 
 import numba
 import numpy as np
@@ -14,6 +14,10 @@ from numba.extending import intrinsic
 from hypersar.util.compiled import compiled
 
 LANES, TOGETHER = 16, 6
+
+
+class Multiplier(Protocol):
+    def times(self, others: np.ndarray) -> np.ndarray: ...
 
 
 class Panels:

@@ -152,11 +152,12 @@ class EmbedderSettings:
     query_prefix: str | None = None
     document_prefix: str | None = None
     components: int = 128
+    training_words: int = 400_000
 
     def __post_init__(self) -> None:
         require(self.pooling in ("auto", "mean", "cls"), "emb.pooling must be auto, mean or cls")
         require(self.layers in ("all", "last"), "emb.layers must be all or last")
-        require_positive("emb", self, "components")
+        require_positive("emb", self, "components", "training_words")
 
 
 @dataclass

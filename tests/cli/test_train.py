@@ -11,7 +11,8 @@ from hypersar.evaluation.metrics import METRICS
 from hypersar.util.files import CONF
 from tests.helpers import command, random_log, run_command, same_weights, settings_for
 
-QUICK = ("train", "data=demo-tastes", "emb=random", "train.epochs=2", "model.dim=8")
+# Only on the CPU do two runs agree to the bit.
+QUICK = ("train", "data=demo-tastes", "emb=random", "train.epochs=2", "model.dim=8", "device=cpu")
 CHOICES = [
     f"{group}={path.stem}" for group in GROUPS for path in sorted((CONF / group).glob("*.yaml"))
 ]
@@ -80,7 +81,7 @@ def test_mistakes_are_refused_before_training(cli, tmp_path, override, cause):
 def test_sweep_jobs_equal_lone_jobs_and_are_skipped_when_finished(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     random_log(rows=400, items=60).to_csv("log.csv", index=False)
-    job = ("data=table", "data.path=log.csv", "train.epochs=2")
+    job = ("data=table", "data.path=log.csv", "train.epochs=2", "device=cpu")
     sweep = ("train", "-m", *job, "emb=random,fasttext", "seed=0,1", "out=sweep")
     assert cli(*sweep).code == 0
     assert len(list(tmp_path.glob("sweep/*/metrics.json"))) == 4

@@ -77,12 +77,14 @@ def test_paper_loss_equals_the_formula(layer):
     assert_same_loss(model, model.loss(batch, generator), expected)
 
 
-def tuned_context(model, users, items, keywords, user, query, leave_out=None):
+def tuned_context(model, users, items, keywords, user, query, leave_out=None, doubt=0):
     log, kind = model.corpus.log, int(query > 0)
     bag = torch.tensor(model.corpus.bags.toarray()[query])
     same = set(log.item[(log.user == user) & (log.query == query)]) - {leave_out}
     recalled = F.normalize(items)[sorted(same)].sum(0) / max(len(same), 1) ** 0.5
-    context = model.user_gates[kind] * users[user] + bag @ keywords / bag.sum().clamp(1) ** 0.5
+    rows = float((model.corpus.bags.toarray()[log.query] @ bag.numpy()).sum())
+    words = rows / (rows + doubt or 1) * bag @ keywords / bag.sum().clamp(1) ** 0.5
+    context = model.user_gates[kind] * users[user] + words
     return (
         F.normalize(context + model.memory_gates[kind] * recalled, dim=0) / model.temperatures[kind]
     )
@@ -124,7 +126,7 @@ def test_the_saved_scorer_scores_as_the_trained_model(tuned):
     for user in range(len(log.users)):
         for query, text in enumerate(log.queries):
             expected = F.normalize(items) @ tuned_context(
-                tuned, users, items, keywords, user, query
+                tuned, users, items, keywords, user, query, doubt=tuned.options.keyword_doubt
             )
             got = scorer.scores([Context(user, reader.read(text), np.array([0]))])[0]
             np.testing.assert_allclose(got, (expected + prior).detach(), atol=1e-4)

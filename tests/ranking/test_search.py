@@ -138,6 +138,29 @@ def test_a_query_leads_a_short_history_as_it_leads_a_trained_user(demo_model):
     assert np.mean(fits["history"]) >= np.mean(fits["user"]) - 0.02 > 0.7
 
 
+@pytest.mark.parametrize("emb", ["random", "fasttext"])
+def test_a_word_new_to_the_log_does_not_drown_the_person(emb):
+    """Three items happen to have "indie" in their titles, and two searches were for "lofis"."""
+    log, items = generate_tastes()
+    items.loc[:2, "title"] += " Indie"
+    stray = frame([("1", items["item"][3], "lofis"), ("1", items["item"][4], "lofis")])
+    model = quick_fit(pd.concat([log, stray]), items=items, emb=emb, epochs=6)
+    for word in ("indie", "lofi"):
+        kept = [
+            np.isin(found(model.recommend(n)), found(model.recommend(n, word, k=20)))
+            for n in range(2, 60)
+        ]
+        assert np.mean(kept) > 0.8, word
+
+
+def test_a_new_word_is_trusted_as_far_as_words_searched_for_once_were():
+    items = pd.DataFrame({"item": [*"abcde"], "title": ["Ash", "Birch", "Cedar", "Deal", "Elm"]})
+    searches = [("a", "ash"), ("a", "birch"), ("a", "cedar"), ("b", "oak"), *[("d", "deal")] * 2]
+    model = quick_fit(frame(("u", *row) for row in searches), items=items, model="counts")
+    # One hit in three, and one in one to start from.
+    assert score_one(model.ranker, Request(query="elm")).evidence["trust"].values == [0.5]
+
+
 def test_of_many_items_with_one_title_the_chosen_ones_come_first():
     items = pd.DataFrame({"item": [f"s{n}" for n in range(2000)], "title": "Red Shoes"})
     rng = np.random.default_rng(0)

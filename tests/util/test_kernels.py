@@ -47,6 +47,10 @@ def test_lines_equal_dense_algebra(seed):
     wanted = rng.integers(-1, 7, (5, 4))
     for got, whole in ((lines.at(wanted), dense), (lines.dot_at(other, wanted), dense @ other.T)):
         assert np.array_equal(got, np.take_along_axis(whole, wanted, 1) * (wanted >= 0))
+    some = rng.integers(5, size=5)
+    assert np.array_equal(
+        lines.take(some).at(wanted), np.take_along_axis(dense[some], wanted, 1) * (wanted >= 0)
+    )
     scores = rng.choice([0, LEFT_OUT], dense.shape).astype(np.float32)
     left_in = dense * (scores == 0)
     assert np.array_equal(lines.best(3, scores)[1], -np.sort(-left_in)[:, :3])

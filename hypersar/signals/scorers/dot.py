@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from hypersar.signals.context import Context
 from hypersar.signals.scorers.base import Scorer
 from hypersar.util.errors import HypersarError
-from hypersar.util.products import Panels
+from hypersar.util.products import Multiplier, Panels
 from hypersar.util.ridge import ridge
 from hypersar.util.sparse import scale_rows
 
@@ -57,11 +57,11 @@ class DotScorer(Scorer):
         return int(query.is_search and query.support >= self.keyword_doubt and len(self.users) > 1)
 
     @cached_property
-    def _panels(self) -> Panels:
+    def panels(self) -> Multiplier:
         return Panels(self.items)
 
     def scores(self, contexts: Sequence[Context]) -> np.ndarray:
-        return self._panels.times(np.array([self.vector(context) for context in contexts]))
+        return self.panels.times(np.array([self.vector(context) for context in contexts]))
 
     def vector(self, context: Context) -> np.ndarray:
         return self.user_vector(context) + self.query_vector(context)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import tempfile
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,7 @@ from hypersar.text.tokenise import keywords, words
 from hypersar.util.settings import EmbedderSettings
 
 WIDTH, SHORTEST, LONGEST, BUCKETS = 64, 3, 5, 100_000
-# Training reads about this many words whatever the log's size, so it always takes seconds.
-WORD_BUDGET, MAX_EPOCHS = 400_000, 20
-MAX_WORDS = 50_000
+MAX_EPOCHS, MAX_WORDS = 20, 50_000
 # With fewer of its n-grams known, a word is noise and gets no vector.
 MIN_KNOWN_SHARE = 0.4
 
@@ -32,10 +31,10 @@ class Subwords(Embedder):
 
     @classmethod
     def build(cls, settings: EmbedderSettings, log: Log, seed: int) -> Embedder | None:
-        lines = _lines(log, seed)
+        lines = _lines(log, settings.training_words, seed)
         if not (count := sum(map(len, lines))):
             return None
-        epochs = int(np.clip(WORD_BUDGET // count, 1, MAX_EPOCHS))
+        epochs = int(np.clip(settings.training_words // count, 1, MAX_EPOCHS))
         # gensim has the same algorithm, and wheels for the Pythons that fasttext-wheel lacks.
         library = "fasttext" if importlib.util.find_spec("fasttext") else "gensim"
         parts = (_train_fasttext if library == "fasttext" else _train_gensim)(lines, epochs)
@@ -56,14 +55,18 @@ class Subwords(Embedder):
         return Subwords(parts, self.vectors[[self.numbers[part] for part in parts]], self.library)
 
     def embed(self, texts: list[str]) -> np.ndarray:
-        vectors = np.zeros((len(texts), WIDTH), np.float32)
+        vectors, of_word = np.zeros((len(texts), WIDTH), np.float32), cache(self._of_word)
         for vector, text in zip(vectors, texts, strict=True):
             for word in (text_words := text.split()):
-                parts = [_whole(word), *ngrams(word)]
-                known = [self.numbers[part] for part in parts if part in self.numbers]
-                if len(known) >= MIN_KNOWN_SHARE * len(parts):
-                    vector += self.vectors[known].mean(axis=0) / len(text_words)
+                vector += of_word(word) / len(text_words)
         return vectors
+
+    def _of_word(self, word: str) -> np.ndarray | float:
+        parts = [_whole(word), *ngrams(word)]
+        known = [self.numbers[part] for part in parts if part in self.numbers]
+        if len(known) < MIN_KNOWN_SHARE * len(parts):
+            return 0.0
+        return self.vectors[known].sum(axis=0) / len(known)
 
 
 def ngrams(word: str) -> list[str]:
@@ -81,11 +84,11 @@ def _whole(word: str) -> str:
     return f" {word}"
 
 
-def _lines(log: Log, seed: int) -> list[list[str]]:
+def _lines(log: Log, most_searches: int, seed: int) -> list[list[str]]:
     """Return, for each item, the words of the searches that led to it."""
     rng = np.random.default_rng(seed)
     query_words = [keywords(words(query), phrases=False) for query in log.queries]
-    searches = rng.permutation(np.flatnonzero(log.is_search))[:WORD_BUDGET]
+    searches = rng.permutation(np.flatnonzero(log.is_search))[:most_searches]
     by_item: dict[int, list[str]] = {}
     for item, query in zip(log.item[searches].tolist(), log.query[searches].tolist(), strict=True):
         by_item.setdefault(item, []).extend(query_words[query])
