@@ -3,6 +3,7 @@ EMB ?= fasttext
 RECIPE ?= tuned
 ARGS ?=
 PEER_SECONDS ?= 300
+SCALES ?= 1 10
 LOWEST ?= .venv/lowest
 
 BIN := .venv/bin
@@ -75,6 +76,7 @@ bench: .venv/all
 	$(BIN)/python scripts/bench_busy.py $(SPLIT)
 	$(BIN)/python scripts/bench_catalogue.py
 	$(if $(wildcard $(HYPERSAR_DATA)/amazon-beauty),$(MAKE) peers)
+	$(BIN)/python scripts/scaling.py $(SCALES)
 
 # RecTools needs an older NumPy, pandas and pyarrow, and so an environment of its own.
 .venv/peers/ready: | $(BIN)/python

@@ -57,6 +57,12 @@ def main():
         results.add(
             line(recipe, *measured_run(out / recipe, f"recipe={recipe}", *extra, *overrides))
         )
+    plain = results.lines[0]["epoch s"]
+    for one in results.lines:
+        one["plain epochs"], one["plain epoch / epoch"] = (
+            one["seconds"] / plain,
+            plain / one["epoch s"],
+        )
     plot(results.lines, out / "accuracy-against-time.png")
     results.show("Training", f"On test, in %. The runs and the plot are in {out}.")
 

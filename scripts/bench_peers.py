@@ -29,13 +29,15 @@ def sasrec(python, budget, folder):
             "run": f"SASRec, epoch {curve.index(best) + 1} of {len(curve)}",
             "NDCG@10": 100 * best["ndcg@10"],
             "seconds": best["seconds"],
+            "× sooner": 1.0,
         }
     )
     for epochs in range(1, MOST_EPOCHS + 1):
         job = [*table_overrides("amazon-beauty"), "refit=false", f"train.epochs={epochs}"]
         metrics = measured_run(folder / str(epochs), *job)[1]
         figure, seconds = metrics["test"]["all"]["ndcg@10"], metrics["timing"]["train_seconds"]
-        results.add({"run": f"train.epochs={epochs}", "NDCG@10": 100 * figure, "seconds": seconds})
+        line = {"run": f"train.epochs={epochs}", "NDCG@10": 100 * figure, "seconds": seconds}
+        results.add(line | {"× sooner": best["seconds"] / seconds})
         if figure >= best["ndcg@10"]:
             break
     results.show("amazon-beauty", f"Seconds of training. SASRec had a budget of {budget}.")

@@ -15,6 +15,7 @@ from rectools import Columns
 from rectools.dataset import Dataset
 from rectools.models import SASRecModel
 
+# On valid, 32 negatives reached twice the NDCG of 128 in the first minute.
 SETTINGS = {
     "n_blocks": 2,
     "n_heads": 2,
@@ -22,9 +23,9 @@ SETTINGS = {
     "dropout_rate": 0.3,
     "session_max_len": 20,
     "loss": "sampled_softmax",
-    "n_negatives": 128,
+    "n_negatives": 32,
     "batch_size": 128,
-    "lr": 0.002,
+    "lr": 0.005,
 }
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Time and memory against the size of a generated log: python scripts/scaling.py [SCALE ...]
+"""Time and memory against the size of a generated log: scaling.py [SCALE ...] [key=value ...]
 
 A scale is a multiple of Last.fm's rows, users and items, or `ml-25m`.
 """
@@ -11,22 +11,23 @@ from statistics import median
 from common import Results, headline, measured, measured_run
 
 GENERATE = [sys.executable, Path(__file__).with_name("generate_log.py")]
-EPOCHS = 3
+COMPARED = ("epoch s", "seconds")
 
 
-def measure(scale, folder):
+def measure(scale, folder, overrides):
     if scale == "ml-25m":
         measured([*GENERATE, folder / scale, "--ml-25m"])
-        data, epochs = ["data=ml-25m"], 1
+        job = ["data=ml-25m", "train.epochs=1"]
     else:
         measured([*GENERATE, folder / "log.parquet", "--scale", scale])
-        data, epochs = ["data=table", f"data.path={folder / 'log.parquet'}"], EPOCHS
-    where = {"HYPERSAR_DATA": str(folder)}
-    cost, metrics = measured_run(folder / "run", *data, f"train.epochs={epochs}", **where)
+        job = ["data=table", f"data.path={folder / 'log.parquet'}"]
+    cost, metrics = measured_run(folder / "run", *job, *overrides, HYPERSAR_DATA=str(folder))
+    epochs = metrics["timing"]["epoch_seconds"]
     line = {
         "scale": scale,
         "fitted rows": metrics["about"]["rows"],
-        "epoch s": median(metrics["timing"]["epoch_seconds"]),
+        "epochs": str(len(epochs)),
+        "epoch s": median(epochs),
         "eval s": metrics["timing"]["eval_seconds"],
         **cost,
         **headline(metrics["test"]),
@@ -38,7 +39,10 @@ def measure(scale, folder):
 
 if __name__ == "__main__":
     results = Results(Path("runs/scaling.json"))
-    for scale in sys.argv[1:] or ["1", "3", "10", "ml-25m"]:
+    overrides = [text for text in sys.argv[1:] if "=" in text]
+    for scale in [text for text in sys.argv[1:] if "=" not in text] or ["1", "3", "10", "ml-25m"]:
         with tempfile.TemporaryDirectory() as folder:
-            results.add(measure(scale, Path(folder)))
-    results.show("Scaling", f"The default recipe for {EPOCHS} epochs; ml-25m for one.")
+            line = measure(scale, Path(folder), overrides)
+        first = [*results.lines, line][0]
+        results.add(line | {f"× {name}": line[name] / first[name] for name in COMPARED})
+    results.show("Scaling", "The default command; ml-25m for one epoch. Ratios are to line one.")

@@ -8,7 +8,7 @@ model:
   pooling: 0.5
   keyword_doubt: 10.0
   ql_weight: 0.003
-  ql_rows: 256
+  ql_rows: 128
   negatives: 512
   group_size: 512
   negative_power: 0.75

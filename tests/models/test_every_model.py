@@ -8,7 +8,7 @@ import pytest
 
 import hypersar
 from hypersar.util.files import CONF
-from tests.helpers import checkerboard, frame, quick_fit, random_log
+from tests.helpers import checkerboard, frame, needs_cuda, quick_fit, random_log
 
 MODELS = sorted(path.stem for path in (CONF / "model").glob("*.yaml"))
 IMPERSONAL, QUERY_BLIND = {"popular", "bm25"}, {"mf", "lightgcn", "plrec"}
@@ -17,9 +17,9 @@ personal = pytest.mark.parametrize("name", [name for name in MODELS if name not 
 
 
 @functools.cache
-def fitted(name):
+def fitted(name, device="cpu"):
     settings = {"model.rank": 2} if name == "plrec" else {}
-    return quick_fit(checkerboard(), model=name, epochs=6, settings=settings)
+    return quick_fit(checkerboard(), model=name, epochs=6, settings=settings, device=device)
 
 
 def parities(ranking):
@@ -29,6 +29,14 @@ def parities(ranking):
 @personal
 def test_each_user_gets_their_one_missing_item(name):
     assert all(fitted(name).recommend(f"u{n}", k=1)["item"][0] == f"i{n}" for n in range(40))
+
+
+@needs_cuda
+@personal
+def test_a_gpu_learns_the_same(name):
+    model = fitted(name, "cuda")
+    assert model.about["device"] == "cuda"
+    assert all(model.recommend(f"u{n}", k=1)["item"][0] == f"i{n}" for n in range(40))
 
 
 @personal
