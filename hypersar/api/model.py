@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hypersar.api.conversation import Conversation
 from hypersar.data.ids import Ids, as_id, as_ids, spell
+from hypersar.data.readers.frames import Source
 from hypersar.ranking.answers import rank
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
@@ -19,7 +20,6 @@ from hypersar.storage.model_folder import from_groups, load_ranker, save_ranker,
 
 logger = logging.getLogger(__name__)
 Where = Mapping[str, Any] | None
-Table: TypeAlias = pd.DataFrame | str | Path
 
 
 class Model:
@@ -139,7 +139,7 @@ class Model:
         """Return the keyphrases that describe an item best."""
         return self.ranker.keyphrases.of_item(self.ranker.item_number(as_id(item)))
 
-    def evaluate(self, rows: Table) -> dict[str, Any]:
+    def evaluate(self, rows: Source) -> dict[str, Any]:
         """Replay later rows of the log, and return metrics like a run's under "test"."""
         from hypersar.api.more_rows import replay_of
         from hypersar.evaluation.held_out import evaluate
@@ -148,9 +148,9 @@ class Model:
 
     def update(
         self,
-        rows: Table | None = None,
+        rows: Source | None = None,
         *,
-        items: Table | None = None,
+        items: Source | None = None,
         remove: Iterable[object] = (),
         forget: Iterable[object] = (),
     ) -> "Model":

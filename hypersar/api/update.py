@@ -2,8 +2,6 @@
 
 import logging
 from dataclasses import replace
-from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +10,7 @@ import pyarrow as pa
 from hypersar.api.forgetting import forget_users
 from hypersar.api.more_rows import read_more, reading_of
 from hypersar.data.log import Log
+from hypersar.data.readers.frames import Source
 from hypersar.data.readers.items import read_catalogue
 from hypersar.data.readers.rows import Rows
 from hypersar.data.timeline import people_come_back
@@ -24,16 +23,14 @@ from hypersar.util.errors import HypersarError
 logger = logging.getLogger(__name__)
 # A full fit is due when this share of the rows, or of the chosen items, is new to the weights.
 STALE_SHARE = 0.2
-Table: TypeAlias = pd.DataFrame | str | Path | None
 
 
 def update(
-    ranker: Ranker, rows: Table, items: Table, remove: list[str], forget: list[str]
+    ranker: Ranker, rows: Source | None, items: Source | None, remove: list[str], forget: list[str]
 ) -> Ranker:
     old = ranker.log
     table = read_catalogue(items, reading_of(ranker))
-    nothing = Rows(pd.DataFrame(columns=["user", "item", "query"], dtype=str))
-    read = nothing if rows is None else read_more(ranker, rows)
+    read = Rows.empty() if rows is None else read_more(ranker, rows)
     batches = ranker.histories.batches
     log, digest = _appended(old, read, table, batches)
     log = _without_items(log, remove)

@@ -10,6 +10,7 @@ from hypersar.signals.popularity import crowding
 from hypersar.text.embedders import Embedder
 from hypersar.util.ridge import sparse_ridge
 from hypersar.util.sparse import unit_rows
+from hypersar.util.vectors import normalised
 
 RIDGE, WELL_LEARNT_PEOPLE = 0.5, 20
 # Guesses get their full length where, for items held out, they reach this cosine with the truth.
@@ -47,7 +48,7 @@ class Placer:
         placer = cls(rarity, np.zeros(0, np.float32), 1.0, encoder)
         weights = np.sqrt(np.minimum(people, WELL_LEARNT_PEOPLE) / WELL_LEARNT_PEOPLE)
         inputs, is_held = placer._inputs(bags, titles), np.arange(len(people)) % HELD_OUT_EVERY == 0
-        guesses = _unit(
+        guesses = normalised(
             inputs[is_held] @ sparse_ridge(inputs, directions, RIDGE, weights * ~is_held)
         )
         # Any guess has some cosine with the truth, as most items lean one way.
@@ -65,7 +66,7 @@ class Placer:
 
     def directions(self, bags: sp.csr_array, titles: np.ndarray) -> np.ndarray:
         """Return a vector for each item, or zeros where its content says nothing."""
-        return _unit(self._inputs(bags, titles) @ self.slopes) * np.float32(self.confidence)
+        return normalised(self._inputs(bags, titles) @ self.slopes) * np.float32(self.confidence)
 
     def _inputs(self, bags: sp.csr_array, titles: np.ndarray) -> sp.csr_array:
         keywords = unit_rows(sp.csr_array(bags * self.rarity))
@@ -76,10 +77,6 @@ class Placer:
 
     def _no_sentences(self, count: int) -> sp.csr_array:
         return sp.csr_array((count, max(len(self.slopes) - len(self.rarity), 0)), dtype=np.float32)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 
 
 def priors(log: Log, is_new: np.ndarray, power: float) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from hypersar.text.embedders import Embedder
 from hypersar.util.ridge import ridge
+from hypersar.util.vectors import normalised
 
 GUESS_RIDGE, WELL_LEARNT_ROWS = 3.0, 200
 
@@ -54,15 +55,11 @@ class KeywordGuesser:
         Common keywords count for more, as their vectors are better learnt.
         """
         weights = np.minimum(counts, WELL_LEARNT_ROWS) * features.vectors.any(axis=1) + 1e-9
-        inputs = _directions(features.vectors - features.mean)
+        inputs = normalised(features.vectors - features.mean)
         fitted = ridge(inputs, trained, GUESS_RIDGE, weights / weights.mean())
         return cls(features.embedder, features.mean, *fitted)
 
     def guess(self, texts: list[str], cached: bool) -> dict[str, np.ndarray]:
         vectors = self.embedder.cached(texts) if cached else self.embedder.embed(texts)
-        guesses = _directions(vectors - self.mean) @ self.projection + self.offset
+        guesses = normalised(vectors - self.mean) @ self.projection + self.offset
         return {text: guesses[n] for n, text in enumerate(texts) if vectors[n].any()}
-
-
-def _directions(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)

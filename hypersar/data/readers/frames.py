@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -26,13 +26,14 @@ JSON_LINES = {".jsonl", ".ndjson", ".json"}
 WORKBOOK = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 # Numbers stay as they were spelt, so that the ids 1e3 and 1000 differ.
 _parse_json = json.JSONDecoder(parse_int=str, parse_float=str).decode
+Source: TypeAlias = pd.DataFrame | Path | str
 
 
 @dataclass(frozen=True)
 class Table:
     """`option` is the setting that holds its `layout`, where the user has one to set."""
 
-    source: Path | str | pd.DataFrame
+    source: Source
     layout: FileFormat = field(default_factory=FileFormat)
     option: str | None = None
 

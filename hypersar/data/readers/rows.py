@@ -35,6 +35,10 @@ class Rows:
     warnings: list[str] = field(default_factory=list)
     owed: list[str] = field(default_factory=list)
 
+    @classmethod
+    def empty(cls) -> "Rows":
+        return cls(pd.DataFrame(columns=["user", "item", "query"], dtype=str))
+
     def drop(self, dropped: pd.Series, reason: str) -> None:
         if dropped.any():
             first = dropped.idxmax() + 1

@@ -1,14 +1,12 @@
 """A user's own log, from a file or a frame."""
 
-from pathlib import Path
-from typing import TypeAlias
-
 import pandas as pd
 import pyarrow as pa
 
 from hypersar.data.catalogue import TEXT_COLUMNS
 from hypersar.data.dataset import Dataset
 from hypersar.data.log import Log
+from hypersar.data.readers.frames import Source
 from hypersar.data.readers.items import read_catalogue
 from hypersar.data.readers.rows import ROLES, Rows, read_rows
 from hypersar.data.split import names_parts, split_log
@@ -20,7 +18,6 @@ OPTIONS = (
     *("path", "format", "min_rating", "time_format", "anonymous", *CATALOGUE_OPTIONS),
     *(f"columns.{role}" for role in (*ROLES, "description")),
 )
-Source: TypeAlias = pd.DataFrame | Path | str
 
 
 def load(settings: DataSettings) -> Dataset:
@@ -37,7 +34,7 @@ def from_frame(frame: Source | None, items: Source | None, settings: DataSetting
     catalogue = read_catalogue(items, settings, settings.columns.renamed(TEXT_COLUMNS))
     if catalogue is None or not len(catalogue):
         raise HypersarError("There is nothing to fit on. Give a log, items, or both.")
-    log = Log.from_frame(pd.DataFrame(columns=["user", "item", "query"], dtype=str), catalogue)
+    log = Log.from_frame(Rows.empty().frame, catalogue)
     return Dataset(log, *split_log(log, "auto", settings.seed), warnings=untitled(log))
 
 

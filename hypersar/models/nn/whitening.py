@@ -2,15 +2,16 @@
 
 import numpy as np
 
+from hypersar.util.vectors import normalised
+
 # Directions that hardly any user has are noise, and must not be blown up.
 FLOOR = 0.02
 
 
 def whiten(vectors: np.ndarray, power: float) -> np.ndarray:
     """Return U (UᵀU)^-power for the unit rows U, with each row back at its own length."""
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    units = vectors / lengths.clip(1e-12)
+    units = normalised(vectors)
     spread, axes = np.linalg.eigh(units.T @ units)
     spread = spread / (spread.mean() or 1) + FLOOR
     damped = units @ (axes * spread**-power) @ axes.T
-    return damped * lengths / np.linalg.norm(damped, axis=1, keepdims=True).clip(1e-12)
+    return normalised(damped) * np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -14,6 +14,7 @@ from hypersar.util.errors import HypersarError
 from hypersar.util.products import Multiplier, Panels
 from hypersar.util.ridge import ridge
 from hypersar.util.sparse import scale_rows
+from hypersar.util.vectors import normalised
 
 FOLD_IN_RIDGE = 1e-3
 FEW_ITEMS, DRAWS, DOUBT = 2, 4, 3.0
@@ -91,7 +92,7 @@ class DotScorer(Scorer):
     @cached_property
     def directions(self) -> np.ndarray:
         """What each item is like, whatever its popularity."""
-        return self.items / np.linalg.norm(self.items, axis=1, keepdims=True).clip(1e-12)
+        return normalised(self.items)
 
     def similarities(self, item: int, others: np.ndarray, seen: sp.csr_array) -> np.ndarray:
         own = self.directions[item]
