@@ -58,7 +58,11 @@ class Replay:
 
     def prepare(self, ranker: Ranker, numbers: np.ndarray) -> None:
         """Have the ranker read these requests' queries in one pass."""
-        ranker.reader.prepare(self.rows.queries[np.unique(self.rows.query[self._asker[numbers]])])
+        ranker.reader.prepare(self.rows.queries[np.unique(self.queries(numbers))])
+
+    def queries(self, numbers: np.ndarray) -> np.ndarray:
+        """Return the numbers of these requests' queries in `rows`."""
+        return self.rows.query[self._asker[numbers]]
 
     def is_search(self) -> np.ndarray:
         """For each request."""

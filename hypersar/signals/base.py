@@ -93,10 +93,6 @@ class Signal(ABC):
     def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
         """Return named evidence. Without `Lines`, it can re-rank candidates but bring in none."""
 
-    def without_searches(self) -> "Signal | None":
-        """Return the signal as it is to a query whose words the log has never seen."""
-        return self
-
     def ask(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
         if not self.reads_only_the_query or len((by_query := contexts.by_query)[0]) == len(
             contexts

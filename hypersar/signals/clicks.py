@@ -68,9 +68,6 @@ class Clicks(Signal):
         letters = index_trigrams([f"<{text}>" for text in names])
         return cls(list(names), searches, _shares(ever), recent, latest, *letters, stems, *by_stem)
 
-    def without_searches(self) -> None:
-        return None
-
     def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
         if not contexts.is_search:
             return {}

@@ -74,9 +74,6 @@ class Text(Signal):
             parts += [keys, np.array(trust, np.float32)]
         return cls(*parts)
 
-    def without_searches(self) -> "Text":
-        return Text([], self.stem_trust[:0], [], self.name_trust[:0], self.unseen_trust)
-
     def weigh(self, query: Query, index: TextIndex) -> list[Term]:
         """A term that stands for no stem weighs as much as the rarest, and dilutes the rest."""
         stems = [_stems_of(term, index) for term in query.terms]

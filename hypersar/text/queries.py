@@ -1,6 +1,7 @@
 """Read a query at search time: corrected typos, known keywords, and guesses for the rest."""
 
 import logging
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,8 +23,9 @@ MAX_TERMS = 2 * MAX_KEYWORDS
 class Query:
     """A query as models read it (`words`, `keywords`), and as the matcher does (`terms`, `name`).
 
-    `whole` is the keyword that is the entire query, or -1. `support` counts the rows and items
-    that taught its keywords. `guessed` holds layer-0 vectors.
+    `whole` is the keyword that is the entire query, or -1. Where the log has none of its words,
+    keywords only stand in for them, and `support` counts the rows and items that taught those.
+    `guessed` holds layer-0 vectors.
     `unknown` words gave a model nothing. The catalogue has those that are `matched`.
     """
 
@@ -31,7 +33,7 @@ class Query:
     words: list[str] = field(default_factory=list)
     keywords: list[int] = field(default_factory=list)
     whole: int = -1
-    support: int = 0
+    support: float = math.inf
     corrections: dict[str, str] = field(default_factory=dict)
     guessed: dict[str, np.ndarray] = field(default_factory=dict)
     unknown: list[str] = field(default_factory=list)
@@ -82,11 +84,13 @@ class QueryReader:
                 query.unknown.append(word)
         query.unknown = list(dict.fromkeys(query.unknown + typed[MAX_KEYWORDS:]))
         query.keywords = self.vocabulary.known(query.words)
-        query.support = int(self.vocabulary.counts[query.keywords].sum())
+        spelt = terms(text)[:MAX_TERMS]
+        if not (query.keywords and any(map(self.speller.in_log, spelt))):
+            query.support = int(self.vocabulary.counts[query.keywords].sum())
         query.whole = numbers.get(" ".join(query.words), -1)
         if (speller := self.speller).index is not None:
             mended = {fold(typo): word for typo, word in query.corrections.items()}
-            found = [mended.get(term, term) for term in terms(text)[:MAX_TERMS]]
+            found = [mended.get(term, term) for term in spelt]
             query.terms, query.name = speller.respaced(found), compact(found)
             query.matched = [
                 word for word in corrected if all(map(speller.in_catalogue, terms(word)))

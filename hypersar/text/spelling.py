@@ -46,6 +46,9 @@ class Speller:
         logged = sorted(uses)
         return cls(logged, np.array([uses[term] for term in logged], np.int64), index, popularity)
 
+    def in_log(self, term: str) -> bool:
+        return place_in(self.logged, term) >= 0
+
     def in_catalogue(self, term: str) -> bool:
         """Whether an item has the term, in any form, spacing or length."""
         if self.index is None:

@@ -24,7 +24,7 @@ from hypersar.training.snapshots import snapshots
 
 HIDDEN, LEARNING_RATE, WEIGHT_DECAY, BATCH = 32, 0.01, 1.0, 128
 CHECK_EVERY, PATIENCE, MOST_STEPS, AVERAGED_STEPS = 25, 4, 1200, 30
-MOST_EPOCHS, FEWEST_STEPS, STRANGER_EVERY, UNSEEN_EVERY = 30, 100, 20, 5
+MOST_EPOCHS, FEWEST_STEPS, STRANGER_EVERY = 30, 100, 20
 CHECKED_SHARE, FEWEST_EXAMPLES, SAMPLED_REQUESTS = 0.15, 100, 1000
 
 
@@ -62,7 +62,7 @@ def _rare_searches(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> list[E
     """Valid may hold no stranger's search, few in words new to the log, and none by name."""
     return [
         valid_examples(ranker, valid, numbers[::STRANGER_EVERY], anonymous=True),
-        unseen_word_examples(ranker, valid, numbers[::UNSEEN_EVERY]),
+        *unseen_word_examples(ranker, valid, numbers),
         *name_examples(ranker, valid, numbers),
     ]
 

@@ -1,23 +1,27 @@
 """What the blend learns from: candidates for valid requests, and for those that valid lacks."""
 
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
 
+from hypersar.data.log import Log
 from hypersar.evaluation.replay import Replay
 from hypersar.ranking.blend import Candidates, movable, select
 from hypersar.ranking.path import Block, in_blocks
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
-from hypersar.text.tokenise import phrase
+from hypersar.signals.base import SIGNALS, Sources
+from hypersar.text.tokenise import phrase, words
 from hypersar.text.vocabulary import Vocabulary
 from hypersar.util.lines import Lines
 from hypersar.util.sparse import count_pairs, one_hot
 
 MOST_REQUESTS = 20_000
 NAME_SHARE, FEWEST_NAMES, SHORTEST_START = 0.05, 200, 5
+WORD_FOLDS, HIDDEN_FOLDS = 4, 2
 
 
 @dataclass
@@ -73,11 +77,23 @@ def valid_examples(
     return _examples(ranker, requests, chosen[numbers])
 
 
-def unseen_word_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Examples:
-    """Ask valid searches of a ranker that has met none of their words."""
-    reader = replace(ranker.reader, vocabulary=Vocabulary.empty(), guesser=None)
-    signals = {tag: one and one.without_searches() for tag, one in ranker.signals.items()}
-    return valid_examples(replace(ranker, reader=reader, signals=signals), valid, numbers)
+def unseen_word_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator[Examples]:
+    """Hide a share of the words from the log, and ask the valid searches that have no others."""
+    log, reader = ranker.log, replace(ranker.reader, vocabulary=Vocabulary.empty(), guesser=None)
+    logged, asked = _word_folds(log), _word_folds(valid.rows)
+    for fold in range(HIDDEN_FOLDS):
+        is_hidden = np.array([own == {fold} for own in asked])[valid.queries(numbers)]
+        if is_hidden.any() and ranker.index is not None:
+            rest = log.take(np.array([fold not in own for own in logged])[log.query])
+            sources = Sources(rest, ranker.index, ranker.returns)
+            tags = [tag for tag in ranker.signals if SIGNALS[tag].reads_only_the_query]
+            signals = ranker.signals | {tag: SIGNALS[tag].count(sources) for tag in tags}
+            unaware = replace(ranker, reader=reader, signals=signals)
+            yield valid_examples(unaware, valid, numbers[is_hidden])
+
+
+def _word_folds(log: Log) -> list[set[int]]:
+    return [{zlib.crc32(ascii(w).encode()) % WORD_FOLDS for w in words(q)} for q in log.queries]
 
 
 def name_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> list[Examples]:

@@ -14,6 +14,7 @@ from hypersar.ranking.ranker import Ranker
 from hypersar.signals.context import Histories
 from hypersar.signals.scorers.base import Scorer
 from hypersar.text.queries import QueryReader
+from hypersar.text.spelling import Speller
 from hypersar.training.allocator import recycled_memory
 from hypersar.training.device_products import scoring_on
 from hypersar.training.distributed import Processes
@@ -40,6 +41,7 @@ class Validator:
     def __init__(self, train: Log, valid: Replay, returns: bool, processes: Processes) -> None:
         self.histories, self.valid = Histories.of(train), valid
         self.returns, self.processes = returns, processes
+        self.speller = Speller.of(train.query_uses(), None)
 
     def __call__(
         self, model: TrainableModel, scorer: Scorer, among: np.ndarray | None = None
@@ -47,7 +49,8 @@ class Validator:
         processes = self.processes
         if self.valid.has_histories:
             scorer.learn_fold_in(self.histories.seen)
-        ranker = Ranker(self.histories, scorer, QueryReader(model.corpus.vocabulary), self.returns)
+        reader = QueryReader(model.corpus.vocabulary, self.speller)
+        ranker = Ranker(self.histories, scorer, reader, self.returns)
         own = np.array_split(self.valid.sample(WATCHED_REQUESTS, among), processes.size)
         ranks = self.valid.rank(scoring_on(processes.device, ranker), own[processes.rank])[1]
         return float(

@@ -27,8 +27,8 @@ class DotScorer(Scorer):
     `users` is [kinds, users, width], with one kind, or rec then search. Keywords are summed
     and divided by their number to the power `pooling`. `fold_in` [kinds, width + 1, width]
     takes the mean of a history's item vectors to a user vector. In a search, that of n items
-    counts for n / (n + `doubt`). Keywords that n rows and items taught count for
-    n / (n + `keyword_doubt`): fitted to so few, a rare word's vector would drown the person's.
+    counts for n / (n + `doubt`). The keywords of a query with a `support` of n count for
+    n / (n + `keyword_doubt`), as a vector fitted to so few would drown the person's.
     """
 
     tag = "dot"
