@@ -22,7 +22,8 @@ from hypersar.training.examples import (
 )
 from hypersar.training.snapshots import snapshots
 
-HIDDEN, LEARNING_RATE, WEIGHT_DECAY, BATCH = 32, 0.01, 1.0, 128
+HIDDEN, LEARNING_RATE, BATCH = 32, 0.01, 128
+WEIGHT_DECAY = {"rec": 1.0, "search": 0.3}
 CHECK_EVERY, PATIENCE, MOST_STEPS, AVERAGED_STEPS = 25, 4, 1200, 30
 MOST_EPOCHS, FEWEST_STEPS, STRANGER_EVERY = 30, 100, 20
 CHECKED_SHARE, FEWEST_EXAMPLES, SAMPLED_REQUESTS = 0.15, 100, 1000
@@ -52,7 +53,7 @@ def learn_blend(
         if is_search:
             examples = Examples.joined([examples, *_rare_searches(*asked[0])])
         checked = replace(checked, inputs=checked.select(examples.names), names=examples.names)
-        scorer = _fit(examples, checked)
+        scorer = _fit(examples, checked, WEIGHT_DECAY[kind])
         networks[kind] = scorer.network()
         gains[kind] = _gains(scorer, checked, ranker)
     return networks, gains
@@ -113,10 +114,10 @@ class _Scorer(nn.Module):
         return Network(self.names, *(part.numpy().copy() for part in parts))
 
 
-def _fit(examples: Examples, checked: Examples) -> _Scorer:
+def _fit(examples: Examples, checked: Examples, weight_decay: float) -> _Scorer:
     """The weights move only as long as that helps on the valid rows that are `checked`."""
     scorer, rng = _Scorer(examples), np.random.default_rng(0)
-    optimiser = torch.optim.AdamW(scorer.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
+    optimiser = torch.optim.AdamW(scorer.parameters(), LEARNING_RATE, weight_decay=weight_decay)
     average, best, best_step = copy.deepcopy(scorer), copy.deepcopy(scorer), 0
     with torch.no_grad():
         least = scorer.loss(checked)
