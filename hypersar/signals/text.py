@@ -60,9 +60,8 @@ class Text(Signal):
     @classmethod
     def count(cls, sources: Sources) -> "Text":
         tallies = _hits(sources.log, sources.index)
-        return replace(
-            cls.of_hits(*tallies), unseen_trust=_unseen_trust(*tallies[:2], sources.index)
-        )
+        unseen_trust = _unseen_trust(tallies[0], tallies[1], sources.index)
+        return replace(cls.of_hits(*tallies), unseen_trust=unseen_trust)
 
     @classmethod
     def of_hits(cls, *tallies: Counter[str]) -> "Text":

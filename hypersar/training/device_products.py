@@ -38,7 +38,7 @@ def scoring_on(device: torch.device, ranker: Ranker) -> Ranker:
         return ranker
     panels = DevicePanels(ranker.scorer.items, block_size(ranker), device)
     if not panels.rounds_as(ranker.scorer.panels):
-        logger.info("Scoring on the CPU, as %s rounds otherwise than serving does.", device)
+        logger.debug("Scoring on the CPU, as %s rounds otherwise than serving does.", device)
         return ranker
     scorer = copy.copy(ranker.scorer)
     scorer.panels = panels

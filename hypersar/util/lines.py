@@ -54,7 +54,8 @@ class Lines:
         return self.columns[self.starts[line] : self.starts[line + 1]]
 
     def take(self, lines: np.ndarray) -> "Lines":
-        return Lines(*_take(self.starts, self.columns, self.values, lines), self.width)
+        starts, columns, values = _take(self.starts, self.columns, self.values, lines)
+        return Lines(starts, columns, values, self.width)
 
     def having(self, values: np.ndarray) -> "Lines":
         return Lines(self.starts, self.columns, values.astype(np.float32, copy=False), self.width)

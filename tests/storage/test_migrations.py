@@ -20,7 +20,9 @@ RECORDED = json.loads((FORMAT_1 / "rankings.json").read_text())
 def stored(tmp_path):
     folder = shutil.copytree(FORMAT_1, tmp_path / "stored")
     for config in folder.glob("*/config.yaml"):
-        config.write_text(config.read_text().replace("FIXTURES", str(folder)))
+        # The recorded losses are the CPU's.
+        text = config.read_text().replace("device: auto", "device: cpu")
+        config.write_text(text.replace("FIXTURES", str(folder)))
     return folder
 
 

@@ -6,12 +6,14 @@ import pytest
 
 from hypersar.api.model import Model
 from hypersar.data.sources.table import from_frame
+from hypersar.evaluation.replay import Replay
 from hypersar.ranking.blend import Candidates, Network
+from hypersar.training.examples import Examples, unseen_word_examples, valid_examples
 from hypersar.training.snapshots import snapshots
 from hypersar.util.lines import Lines
 from hypersar.util.settings import DataSettings
 from hypersar.util.top import LEFT_OUT
-from tests.helpers import found, quick_fit, train_table
+from tests.helpers import found, frame, quick_fit, train_table
 
 
 def test_valid_teaches_the_blend_what_its_starting_weights_lack(cli, tmp_path):
@@ -29,6 +31,20 @@ def test_valid_teaches_the_blend_what_its_starting_weights_lack(cli, tmp_path):
     gains = learnt["signal_gains"]["search"]
     assert gains["text"] > 0.1 > abs(gains["popularity"])
     assert "What each signal adds to search" in done.out
+
+
+def test_hidden_words_have_no_clicks_of_their_own_and_keep_those_spelt_like_them():
+    names = [f"colour{letter}" for letter in "abcdefghijklmnop"]
+    rows = frame((f"u{n}", f"i{n % 16}", name) for n, name in enumerate(names * 3))
+    ranker = replace(quick_fit(rows, settings={"model.dim": 8}).ranker, returns=True)
+    valid = Replay(ranker.log)
+    numbers = np.arange(len(valid))
+    known = valid_examples(ranker, valid, numbers)
+    hidden = Examples.joined(list(unseen_word_examples(ranker, valid, numbers)))
+    assert known.select(["clicks"]).any(axis=2).all()
+    assert 0 < len(hidden) < len(known)
+    assert not hidden.select(["clicks", "clicks by word", "searches"]).any()
+    assert hidden.select(["clicks nearby"]).any(axis=2).all()
 
 
 def test_candidates_are_distinct_and_eligible_and_signals_bring_their_own():
