@@ -11,7 +11,6 @@ from common import Results, headline, measured, measured_run
 from matplotlib.figure import Figure
 
 RIVALS = {"plain": "plain PyTorch HyperSaR", "lightgcn": "PyG LightGCN", "als": "implicit ALS"}
-RECIPES = {"paper": ["emb=random"], "tuned": [], "fast": []}
 
 
 def line(name, cost, metrics):
@@ -44,6 +43,7 @@ def main():
     )
     parser.add_argument("--out", type=Path, default=Path(time.strftime("runs/bench-%Y%m%d-%H%M%S")))
     parser.add_argument("--rival-seconds", type=float, default=60, help="when slow rivals stop")
+    parser.add_argument("--paper-epochs", type=int, default=100)
     options = parser.parse_args()
     out, overrides = options.out, options.overrides
     # The first run in an environment compiles the kernels.
@@ -53,7 +53,8 @@ def main():
         saved = out / f"{name}.json"
         cost = measured([sys.executable, script, name, options.rival_seconds, saved, *overrides])
         results.add(line(label, cost, json.loads(saved.read_text())))
-    for recipe, extra in RECIPES.items():
+    paper = ["emb=random", f"train.epochs={options.paper_epochs}"]
+    for recipe, extra in {"paper": paper, "tuned": [], "fast": []}.items():
         results.add(
             line(recipe, *measured_run(out / recipe, f"recipe={recipe}", *extra, *overrides))
         )

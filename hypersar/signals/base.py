@@ -79,6 +79,8 @@ class Signal(ABC):
     reads_only_the_query: ClassVar[bool] = False
     # Whether its counts fade with time, where the log has dates.
     fades: ClassVar[bool] = False
+    # Whether its counts depend on the log's queries.
+    counts_searches: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

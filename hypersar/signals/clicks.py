@@ -30,6 +30,7 @@ class Clicks(Signal):
     """
 
     tag = "clicks"
+    counts_searches = True
     fades = True
     reads_only_the_query = True
     names: list[str]

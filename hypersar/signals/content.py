@@ -21,6 +21,7 @@ class Content(Signal):
     """
 
     tag = "content"
+    counts_searches = True
     words: sp.csr_array
     attributes: sp.csr_array
     searches: sp.csr_array

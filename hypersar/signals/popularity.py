@@ -22,6 +22,7 @@ class Popularity(Signal):
     """`values` has a line for each of `names`."""
 
     tag = "popularity"
+    counts_searches = True
     fades = True
     names: list[str]
     values: np.ndarray

@@ -46,6 +46,7 @@ class Text(Signal):
     """
 
     tag = "text"
+    counts_searches = True
     reads_only_the_query = True
     stems: list[str]
     stem_trust: np.ndarray
@@ -98,7 +99,14 @@ class Text(Signal):
         # Three letters stand in many a word by chance.
         length = np.array([min(len(query.name) / 6, 1) ** 2 for query in queries], np.float32)
         name, start = _by_name(queries, index, contexts.ids, self._of_name)
-        return _by_words(weighed, index) | {
+        by_words = _by_words(weighed, index)
+        # A plain word that many items have is a description sooner than a name.
+        having = np.log1p(np.diff(by_words["words"].starts)).astype(np.float32)
+        is_ordinary = np.array([set(q.terms) <= ordinary_words() for q in queries], np.float32)
+        return {
+            **by_words,
+            "items with a word": PerRequest(having),
+            "ordinary": PerRequest(is_ordinary),
             "terms": PerRequest(np.log1p([len(own) for own in weighed]).astype(np.float32)),
             "trust": PerRequest(trust),
             "begun": _begun(queries, index),
@@ -118,7 +126,7 @@ def _stems_of(term: str, index: TextIndex) -> list[int]:
     return index.begun_by(term, ENDINGS) if len(term) >= BEGINNINGS_FROM else []
 
 
-def _by_words(weighed: list[list[Term]], index: TextIndex) -> dict[str, Evidence]:
+def _by_words(weighed: list[list[Term]], index: TextIndex) -> dict[str, Lines]:
     shares, meant, last, pairs = [], [], [], []
     for own in weighed:
         shares.append(Counter[int]())

@@ -21,7 +21,7 @@ from hypersar.util.sparse import count_pairs, one_hot
 
 MOST_REQUESTS = 20_000
 NAME_SHARE, FEWEST_NAMES, SHORTEST_START = 0.05, 200, 5
-WORD_FOLDS, HIDDEN_FOLDS = 4, 2
+WORD_FOLDS = 4
 
 
 @dataclass
@@ -78,15 +78,19 @@ def valid_examples(
 
 
 def unseen_word_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator[Examples]:
-    """Hide a share of the words from the log, and ask the valid searches that have no others."""
+    """Hide each share of the words from the log, and ask the valid searches that have no others.
+
+    The rows stay, with no query: an item that a new word describes has seldom been searched for.
+    """
     log, reader = ranker.log, replace(ranker.reader, vocabulary=Vocabulary.empty(), guesser=None)
     logged, asked = _word_folds(log), _word_folds(valid.rows)
-    for fold in range(HIDDEN_FOLDS):
+    tags = [tag for tag in ranker.signals if SIGNALS[tag].counts_searches]
+    for fold in range(WORD_FOLDS):
         is_hidden = np.array([own == {fold} for own in asked])[valid.queries(numbers)]
         if is_hidden.any() and ranker.index is not None:
-            rest = log.take(np.array([fold not in own for own in logged])[log.query])
+            is_kept = np.array([fold not in own for own in logged])[log.query]
+            rest = replace(log, query=log.query * is_kept).take(np.arange(len(log)))
             sources = Sources(rest, ranker.index, ranker.returns)
-            tags = [tag for tag in ranker.signals if SIGNALS[tag].reads_only_the_query]
             signals = ranker.signals | {tag: SIGNALS[tag].count(sources) for tag in tags}
             unaware = replace(ranker, reader=reader, signals=signals)
             yield valid_examples(unaware, valid, numbers[is_hidden])
