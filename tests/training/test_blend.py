@@ -42,7 +42,7 @@ def test_hidden_words_have_no_clicks_of_their_own_and_keep_those_spelt_like_them
     known = valid_examples(ranker, valid, numbers)
     hidden = Examples.joined(list(unseen_word_examples(ranker, valid, numbers)))
     assert known.select(["clicks"]).any(axis=2).all()
-    assert 0 < len(hidden) < len(known)
+    assert len(hidden) == len(known) == len(rows)
     assert not hidden.select(["clicks", "clicks by word", "searches"]).any()
     assert hidden.select(["clicks nearby"]).any(axis=2).all()
 
