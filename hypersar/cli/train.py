@@ -18,7 +18,7 @@ from hypersar.api.hydra_config import RUN_KEYS, offer_plugins, resolve, to_setti
 from hypersar.cli import plain_errors
 from hypersar.cli.figures import print_figures
 from hypersar.cli.overrides import as_typed
-from hypersar.training.allocator import own_process
+from hypersar.training.allocator import collect_seldom, own_process
 from hypersar.util.files import CONF
 from hypersar.util.terminal import resume_command, show_progress
 
@@ -30,7 +30,7 @@ def main(arguments: list[str]) -> None:
     if Path("/sys/kernel/mm/transparent_hugepage").exists():
         # PyTorch reads this as it loads. Huge pages speed up the random reads of large tables.
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    own_process()
+    collect_seldom()
     offer_plugins()
     # Hydra reads its overrides from sys.argv.
     typed, sys.argv = sys.argv, ["hypersar train", *as_typed(arguments)]
@@ -51,6 +51,7 @@ def job(config: DictConfig) -> float | None:
         from hypersar.experiments.run import run
         from hypersar.training.distributed import Processes
 
+        own_process()
         values = resolve(config)
         overrides = [
             text for text in HydraConfig.get().overrides.task if _key(text) not in RUN_KEYS

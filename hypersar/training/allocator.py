@@ -22,7 +22,10 @@ def own_process() -> None:
     """Declare that this process is there only to train."""
     global _owns_process
     _owns_process = True
-    # PyTorch alone makes half a million objects, which every full collection would go through.
+
+
+def collect_seldom() -> None:
+    """Call before PyTorch loads. Every full collection would go through all of its objects."""
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
 
