@@ -18,6 +18,9 @@ data:
   time_format: null
   split: auto
   anonymous: true
+  every_row: false
+  forgotten: null
+  lists: null
   columns:
     user: user
     item: item
@@ -30,8 +33,8 @@ data:
     weight: weight
     split: split
   item_columns: {item: null}
-  format: {encoding: utf-8, separator: null, header: null, sheet: null}
-  item_format: {encoding: utf-8, separator: null, header: null, sheet: null}
+  format: {encoding: utf-8, separator: null, header: null, sheet: null, decimal: null, open_ended: false}
+  item_format: {encoding: utf-8, separator: null, header: null, sheet: null, decimal: null, open_ended: false}
   nulls: ['NULL', '\N']
 
 emb:

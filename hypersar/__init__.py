@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from hypersar.api.model import Model
 
 __all__ = ["HypersarError", "fit", "load"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def fit(

@@ -37,6 +37,15 @@ def cli(capsys):
     return run
 
 
+@pytest.fixture
+def warned():
+    messages, handler = [], logging.Handler(logging.WARNING)
+    handler.emit = lambda record: messages.append(record.getMessage())
+    logging.getLogger("hypersar").addHandler(handler)
+    yield messages
+    logging.getLogger("hypersar").removeHandler(handler)
+
+
 @pytest.fixture(scope="session")
 def demo_run(tmp_path_factory, _own_folders):
     folder = tmp_path_factory.mktemp("demo") / "run"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 import torch
 
@@ -136,3 +137,33 @@ def train_table(cli, folder, log, *overrides, items=None):
 
 def found(ranking):
     return list(ranking["item"])
+
+
+def readable(folder):
+    """Return all the text in a folder's files, those of hidden folders too."""
+    texts = []
+    for path in filter(Path.is_file, folder.rglob("*")):
+        if path.suffix == ".parquet":
+            # pandas would keep the unused labels of a categorical column out of sight.
+            columns = (column.chunks for column in pq.read_table(path).columns)
+            parts = (getattr(chunk, "dictionary", chunk) for chunks in columns for chunk in chunks)
+            texts += [str(part.to_pylist()) for part in parts]
+        else:
+            texts.append(path.read_bytes().decode("latin-1"))
+    return "\n".join(texts)
+
+
+def stored_rows(model):
+    log = model.ranker.log
+    columns = log.users.spelt(log.user), log.items.names[log.item], log.queries[log.query]
+    return sorted(zip(*columns, log.time.tolist(), strict=True))
+
+
+def listed_items(model):
+    catalogue = model.ranker.catalogue
+    columns = {name: column.to_pylist() for name, column in catalogue.columns.items()}
+    return {
+        item: {name: cells[n] for name, cells in columns.items() if cells[n] is not None}
+        for n, item in enumerate(catalogue.ids.names)
+        if catalogue.listed[n]
+    }

@@ -91,3 +91,19 @@ def test_kernels_compile_where_no_folder_can_hold_their_cache(monkeypatch):
     with pytest.raises(RuntimeError, match="cannot cache"):
         compiled.numba.njit(cache=True)(double)
     assert compiled.compiled()(double)(4) == 8
+
+
+def test_kernels_run_where_the_disk_is_too_full_for_their_cache(monkeypatch, tmp_path):
+    attempts = []
+
+    def refuse(self, path):
+        attempts.append(path)
+        raise OSError("No space left on device")
+
+    def triple(number):
+        return 3 * number
+
+    monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("numba.core.caching.IndexDataCacheFile._open_for_write", refuse)
+    assert compiled.compiled()(triple)(4) == 12
+    assert attempts

@@ -26,7 +26,7 @@ def test_from_an_export_to_a_live_server(tmp_path, monkeypatch):
         "0.0.0.0": "127.0.0.1",
         "data=table": "data=table emb=random train.epochs=2",
     }
-    trial, nightly, serve, ask, hourly, withdraw = (
+    trial, nightly, serve, ask, hourly, withdraw, back = (
         re.sub("|".join(map(re.escape, changes)), lambda found: changes[found[0]], block)
         for block in blocks("shop.md", "sh")
     )
@@ -46,9 +46,12 @@ def test_from_an_export_to_a_live_server(tmp_path, monkeypatch):
     items = run_python("shop.md")["items"]
     assert b"counts" in run(trial)
     run(nightly)
-    script = serve.replace("hypersar serve", "echo $HYPERSAR_TOKEN; exec hypersar serve")
+    script = serve.replace(
+        "hypersar serve", "echo $HYPERSAR_TOKEN $HYPERSAR_METRICS_TOKEN; exec hypersar serve"
+    )
     with subprocess.Popen(["bash", "-ec", script], stdout=subprocess.PIPE, text=True) as server:
-        monkeypatch.setenv("HYPERSAR_TOKEN", token := server.stdout.readline().strip())
+        token, for_metrics = server.stdout.readline().split()
+        monkeypatch.setenv("HYPERSAR_TOKEN", token)
         api = client(f"http://127.0.0.1:{port}", headers={"Authorization": f"Bearer {token}"})
         try:
             eventually(is_up)
@@ -68,6 +71,18 @@ def test_from_an_export_to_a_live_server(tmp_path, monkeypatch):
             run(withdraw)
             eventually(lambda: not has_title("band-9"))
             assert "17" not in api.get("/complete/users?q=17").json()
+
+            run(back)
+            eventually(lambda: has_title("band-9"))
+            assert "17" not in api.get("/complete/users?q=17").json()
+
+            items[1:].to_csv("items.csv", index=False)
+            run(nightly)
+            eventually(lambda: not has_title("band-0"))
+            assert "17" not in api.get("/complete/users?q=17").json()
+
+            scraper = {"Authorization": f"Bearer {for_metrics}"}
+            assert "hypersar_model_age_seconds" in api.get("/metrics", headers=scraper).text
         finally:
             api.close()
             server.kill()

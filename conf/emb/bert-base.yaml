@@ -1,3 +1,4 @@
 label: bert-base
 loader: hf
 name: google-bert/bert-base-uncased
+pooling: mean

@@ -1,3 +1,4 @@
 label: bert-large
 loader: hf
 name: google-bert/bert-large-uncased
+pooling: mean

@@ -16,11 +16,12 @@ from hypersar.ranking.answers import rank_many
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
 from hypersar.util.errors import HypersarError
-from hypersar.util.files import atomic, format_of, open_file
+from hypersar.util.files import atomic, compression_of, format_of, open_file
 from hypersar.util.spreadsheets import defuse
 
 logger = logging.getLogger(__name__)
 ANSWER_ROWS_AT_ONCE, NAMED_USERS = 50_000, 10
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
 COLUMNS = {
     "user": str,
     "query": str,
@@ -49,8 +50,14 @@ def answer_file(ranker: Ranker, requests: Path | None, output: Path, shape: Requ
     """Write Parquet, JSON Lines, TSV or CSV, by the suffix of `output`."""
     if requests is not None and output.resolve() == requests.resolve():
         raise HypersarError("--output is the requests file, which would be lost. Name another.")
-    if (suffix := format_of(output)) in WORKBOOK:
-        raise HypersarError("--output cannot be a workbook. Name a .csv, .tsv, .jsonl or .parquet.")
+    suffix = format_of(output)
+    if suffix not in (*SEPARATORS, *JSON_LINES, *PARQUET):
+        kind = "a workbook" if suffix in WORKBOOK else repr(output.name)
+        raise HypersarError(f"--output cannot be {kind}. Name a .csv, .tsv, .jsonl or .parquet.")
+    if suffix in PARQUET and compression_of(output):
+        raise HypersarError(
+            f"Parquet is compressed already. Leave {output.suffix} out of --output."
+        )
     answers = _answers(ranker, requests, shape)
     with atomic(output) as draft:
         if suffix in PARQUET:
@@ -62,8 +69,7 @@ def answer_file(ranker: Ranker, requests: Path | None, output: Path, shape: Requ
             return
         with open_file(draft, "wt", encoding="utf-8", newline="") as text:
             for number, frame in enumerate(answers):
-                if suffix not in JSON_LINES:
-                    separator = "\t" if suffix == ".tsv" else ","
+                if separator := SEPARATORS.get(suffix):
                     defuse(frame).to_csv(text, sep=separator, index=False, header=number == 0)
                 elif len(frame):
                     frame.to_json(text, orient="records", lines=True, force_ascii=False)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from hypersar.api.hydra_config import GROUPS, RUN_KEYS, compose_config, resolve, to_settings
 from hypersar.api.model import Model
+from hypersar.api.replacing import without_forgotten
 from hypersar.data.sources.table import from_frame
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
@@ -30,6 +31,6 @@ def fit_frame(
     settings = to_settings(resolve(compose_config(["data=table", "eval=none", *groups], values)))
     processes = Processes.alone(settings.device)
     with progress_shown(verbose):
-        dataset = from_frame(frame, items, settings.data)
+        dataset = without_forgotten(from_frame(frame, items, settings.data), settings.data)
         announce(dataset)
         return Model(Fitting(settings, dataset, Epochs(settings.train, processes)).fit())

@@ -1,49 +1,76 @@
 """Take people out of a model: their ids, their rows, their vectors and the words only they used."""
 
 import logging
+import re
 from dataclasses import replace
 
 import numpy as np
 
+from hypersar.data.forgotten import Forgotten
 from hypersar.data.log import Log
 from hypersar.ranking.ranker import Ranker
+from hypersar.ranking.request import UnknownIdError
 from hypersar.signals.context import Histories
 from hypersar.text.attributes import content_keywords
-from hypersar.text.tokenise import keywords, words
+from hypersar.text.embedders.cache import evict
+from hypersar.text.queries import QueryReader
+from hypersar.text.tokenise import keywords, normalise, words
 from hypersar.text.vocabulary import Vocabulary
 
 logger = logging.getLogger(__name__)
+PADDED_NUMBER = re.compile(r"0*(\d+)(?:\.0*)?")
 
 
-def forget_users(ranker: Ranker, names: list[str]) -> Ranker:
-    """Signals are left for the caller to count again."""
-    log, rejected = ranker.log, ranker.histories.rejected
-    if unknown := sum(log.users.number(name) < 0 and name not in rejected for name in names):
-        logger.warning("%d of the users to forget are not in the model.", unknown)
-    users = log.users.known(names)
-    is_gone = np.isin(log.user, users)
-    theirs, kept = log.take(is_gone), replace(log.take(~is_gone), users=log.users.without(users))
-    private = _keywords(theirs) - _keywords(kept)
+def warn_of_unknown(names: list[str], known: list[str], kind: str, action: str) -> None:
+    """An id that the model lacks is no fault, unless the model has it in another spelling."""
+    unknown = {_loosely(name): name for name in set(names).difference(known)}
+    for other in known if unknown else ():
+        if other and (name := unknown.get(_loosely(other))):
+            raise UnknownIdError(
+                f"The model has no {kind} {name!r} to {action}, but it has {other!r}. Ids are "
+                "text, so give that spelling if it is the one meant. Nothing was changed."
+            )
+    if unknown:
+        logger.warning("%d of the %ss to %s are not in the model.", len(unknown), kind, action)
+
+
+def _loosely(name: str) -> str:
+    return number[1] if (number := PADDED_NUMBER.fullmatch(name)) else normalise(name)
+
+
+def forget_users(ranker: Ranker, forgotten: Forgotten) -> Ranker:
+    """Signals and keyphrases are left for the caller to count again."""
+    log, histories = ranker.log, ranker.histories
+    users = np.flatnonzero(forgotten.covers(log.users.names))
+    is_gone, kept = np.isin(log.user, users), log.without(users)
+    rejected = {user: items for user, items in histories.rejected.items() if user not in forgotten}
+    histories = Histories(
+        kept,
+        histories.trained[~is_gone],
+        rejected,
+        histories.batches,
+        histories.forgotten | forgotten,
+    )
+    if not len(users):
+        return replace(ranker, histories=histories)
+    private = _keywords(log.take(is_gone)) - _keywords(kept)
     private -= {keyword for own in content_keywords(log.catalogue) for keyword in own}
-    reader, known = ranker.reader, ranker.reader.vocabulary
+    evict(private)
+    scorer = ranker.scorer and ranker.scorer.forgetting(users)
+    return replace(
+        ranker, histories=histories, scorer=scorer, reader=_without(ranker.reader, private)
+    )
+
+
+def _without(reader: QueryReader, private: set[str]) -> QueryReader:
+    known = reader.vocabulary
     # A keyword keeps its number, on which the trained vectors depend, and loses its spelling.
     spelt = ["" if name in private else name for name in known.names]
     guesser = reader.guesser and replace(
         reader.guesser, embedder=reader.guesser.embedder.without(private)
     )
     return replace(
-        ranker,
-        histories=Histories(
-            kept,
-            ranker.histories.trained[~is_gone],
-            {user: items for user, items in rejected.items() if user not in names},
-            ranker.histories.batches,
-        ),
-        scorer=ranker.scorer and ranker.scorer.forgetting(users),
-        reader=replace(
-            reader, vocabulary=Vocabulary(spelt, known.counts, known.phrases), guesser=guesser
-        ),
-        keyphrases=ranker.keyphrases.forgetting(theirs, users, private),
+        reader, vocabulary=Vocabulary(spelt, known.counts, known.phrases), guesser=guesser
     )
 
 

@@ -20,7 +20,7 @@ from hypersar.util.settings import Settings
 
 GROUPS = ("data", "emb", "model", "recipe")
 RUN_KEYS = ("out", "resume")
-PATH_KEYS = ("data.path", "data.items", "emb.path", "keyphrases.path")
+PATH_KEYS = ("data.path", "data.items", "data.forgotten", "emb.path", "keyphrases.path")
 
 
 def offer_plugins() -> None:

@@ -16,7 +16,8 @@ from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
 from hypersar.ranking.similar import similar
 from hypersar.signals.scorers.dot import dot_product
-from hypersar.storage.model_folder import from_groups, load_ranker, save_ranker, to_groups
+from hypersar.storage.model_folder import from_groups, load_ranker, to_groups
+from hypersar.util.errors import HypersarError
 
 logger = logging.getLogger(__name__)
 Where = Mapping[str, Any] | None
@@ -52,8 +53,13 @@ class Model:
         return cls(load_ranker(Path(path).expanduser()))
 
     def save(self, path: str | Path) -> None:
-        """Write the model to a folder. An earlier model there is replaced only on success."""
-        save_ranker(self.ranker, Path(path).expanduser())
+        """Write the model to a folder. An earlier model there is replaced only on success.
+
+        That one is kept for `hypersar rollback`, and whom it has forgotten stays forgotten.
+        """
+        from hypersar.api.replacing import save
+
+        save(self.ranker, Path(path).expanduser())
 
     def rank(self, request: Request) -> Ranking:
         return rank(self.ranker, request)
@@ -139,25 +145,43 @@ class Model:
         """Return the keyphrases that describe an item best."""
         return self.ranker.keyphrases.of_item(self.ranker.item_number(as_id(item)))
 
-    def evaluate(self, rows: Source) -> dict[str, Any]:
-        """Replay later rows of the log, and return metrics like a run's under "test"."""
-        from hypersar.api.more_rows import replay_of
-        from hypersar.evaluation.held_out import evaluate
+    def evaluate(self, rows: Source, *, against: "Model | None" = None) -> dict[str, Any]:
+        """Replay later rows of the log, and return metrics like a run's under "test".
 
-        return evaluate(self.ranker, replay_of(self.ranker, rows))[1]
+        Args:
+            rows: A frame or a file. Rows that a model holds are left out, and counted as
+                "held_rows".
+            against: Another model. This adds "against": the paired "difference" in NDCG@10, and
+                its 95% "interval".
+        """
+        from hypersar.api.evaluate import evaluate_later
+
+        if not isinstance(against, Model | None):
+            raise HypersarError("against takes a model, such as hypersar.load('live').")
+        return evaluate_later(self.ranker, rows, None if against is None else against.ranker)
 
     def update(
         self,
         rows: Source | None = None,
         *,
         items: Source | None = None,
+        catalogue: Source | None = None,
         remove: Iterable[object] = (),
         forget: Iterable[object] = (),
     ) -> "Model":
-        """Return a model with more rows and items, less items to `remove` and users to `forget`."""
+        """Return a newer model, with no training. Files are read as the model's own were.
+
+        Args:
+            rows: More of the log. Rows that the model holds count once.
+            items: New or changed items. A blank cell leaves what is held.
+            catalogue: The whole catalogue as it is now. Absent items are withdrawn, and a blank
+                cell clears what is held.
+            remove: Items to withdraw, until `items` or `catalogue` lists them again.
+            forget: Users to erase. Their rows are left out of every later update too.
+        """
         from hypersar.api.update import update
 
-        return Model(update(self.ranker, rows, items, as_ids(remove), as_ids(forget)))
+        return Model(update(self.ranker, rows, items, catalogue, as_ids(remove), as_ids(forget)))
 
     def item_vectors(self) -> np.ndarray:
         """Return a vector for each of `items.names`. Times a context's, it is the model's score."""

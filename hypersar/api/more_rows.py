@@ -1,49 +1,64 @@
-"""Read more rows of a model's log, as its first rows were read."""
+"""Read more rows of a model's log as its first rows were read, and tell which of them it holds."""
 
 import logging
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from hypersar.data.log import Log
+from hypersar.data.readers.frames import Source
 from hypersar.data.readers.rows import Rows, read_rows
-from hypersar.evaluation.replay import Replay
 from hypersar.ranking.ranker import Ranker
-from hypersar.util.errors import HypersarError
-from hypersar.util.settings import ColumnNames, DataSettings, FileFormat
 
 logger = logging.getLogger(__name__)
 
 
-def reading_of(ranker: Ranker) -> DataSettings:
-    usual = DataSettings()
-    return DataSettings(
-        **{
-            name: replace(getattr(usual, name), **value) if isinstance(value, dict) else value
-            for name, value in ranker.reading.items()
-        }
-    )
-
-
-def read_more(ranker: Ranker, source: pd.DataFrame | str | Path) -> Rows:
-    """The table may be laid out as the model's log was, or in the usual way."""
-    settings = reading_of(ranker)
-    try:
-        rows = read_rows(source, settings)
-    except HypersarError as error:
-        try:
-            rows = read_rows(source, replace(settings, columns=ColumnNames(), format=FileFormat()))
-        except HypersarError:
-            raise error from None
+def read_more(ranker: Ranker, source: Source) -> Rows:
+    rows = read_rows(source, ranker.reading.settings, earlier=ranker.reading.log)
+    rows.leave_out(ranker.histories.forgotten)
     for warning in rows.warnings:
         logger.warning("%s", warning)
     return rows
 
 
-def replay_of(ranker: Ranker, source: pd.DataFrame | str | Path) -> Replay:
-    rows = read_more(ranker, source)
-    if rows.frame.empty:
-        raise HypersarError("There are no rows to evaluate.")
-    ids_alone = replace(ranker.log.take(np.arange(0)), dated=rows.dated)
-    return Replay(ids_alone.extended(rows.frame))
+def new_rows(ranker: Ranker, rows: Rows) -> tuple[np.ndarray, list[str]]:
+    """Return which rows the model lacks, and the batch's digest if it needs one.
+
+    The n-th copy of a line is new if the log has fewer. A row with no user and no time looks just
+    like someone else's, so those are known only as a whole batch, or as the whole log again.
+    """
+    held, batches = len(ranker.log), ranker.histories.batches
+    whole = replace(ranker.log, catalogue=ranker.catalogue.ids_alone()).extended(rows.frame)
+    compared = _compared(ranker, rows)
+    keys = pd.DataFrame({name: getattr(whole, name) for name in compared})
+    line = keys.groupby(compared, sort=False, dropna=False).ngroup().to_numpy()
+    had, given = (np.bincount(part, minlength=len(line)) for part in np.split(line, [held]))
+    copy = pd.Series(line[held:]).groupby(line[held:]).cumcount().to_numpy()
+    is_new, is_bare = copy >= had[line[held:]], whole.is_anonymous[held:] & ("time" not in compared)
+    if not is_bare.any():
+        return is_new, []
+    spelt = pd.DataFrame({"item": whole.item[held:], "query": whole.queries[whole.query[held:]]})
+    digest = str(pd.util.hash_pandas_object(spelt[is_bare], index=False).to_numpy().sum())
+    if digest in batches or not (given >= had).all():
+        is_new[is_bare] = digest not in batches
+    return is_new, [] if digest in batches else [digest]
+
+
+def has_times(log: Log) -> bool:
+    return not np.isnan(log.time).all()
+
+
+def _compared(ranker: Ranker, rows: Rows) -> list[str]:
+    """Return the fields that tell lines apart: those that both the log and the rows have."""
+    log = ranker.log
+    in_log = {
+        "time": has_times(log) or not len(log),
+        "weight": "weight" in ranker.reading.log.roles,
+    }
+    return [
+        "user",
+        "item",
+        "query",
+        *(name for name in in_log if in_log[name] and name in rows.frame),
+    ]

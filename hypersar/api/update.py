@@ -1,22 +1,23 @@
 """Take new rows and items into a model, and take items and people out, with no training."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from hypersar.api.forgetting import forget_users
-from hypersar.api.more_rows import read_more, reading_of
-from hypersar.data.log import Log
+from hypersar.api.forgetting import forget_users, warn_of_unknown
+from hypersar.api.more_rows import has_times, new_rows, read_more
+from hypersar.data.catalogue import TEXT_COLUMNS, Catalogue
+from hypersar.data.forgotten import Forgotten
+from hypersar.data.influence import describe_bounds
 from hypersar.data.readers.frames import Source
-from hypersar.data.readers.items import read_catalogue
+from hypersar.data.readers.items import Items, read_catalogue
 from hypersar.data.readers.rows import Rows
 from hypersar.data.timeline import people_come_back
 from hypersar.ranking.counting import with_items_placed, with_signals
 from hypersar.ranking.ranker import Ranker
-from hypersar.ranking.request import UnknownIdError
 from hypersar.text.index import TextIndex
 from hypersar.util.errors import HypersarError
 
@@ -26,93 +27,114 @@ STALE_SHARE = 0.2
 
 
 def update(
-    ranker: Ranker, rows: Source | None, items: Source | None, remove: list[str], forget: list[str]
+    old: Ranker,
+    rows: Source | None = None,
+    items: Source | None = None,
+    catalogue: Source | None = None,
+    remove: Sequence[str] = (),
+    forget: Sequence[str] = (),
 ) -> Ranker:
-    old = ranker.log
-    table = read_catalogue(items, reading_of(ranker))
-    read = Rows.empty() if rows is None else read_more(ranker, rows)
-    batches = ranker.histories.batches
-    log, digest = _appended(old, read, table, batches)
-    log = _without_items(log, remove)
-    trained = np.pad(ranker.histories.trained, (0, len(log) - len(old)))
-    histories = replace(
-        ranker.histories, log=log, trained=trained, batches=batches + digest
-    ).rejecting(read.rejected)
-    new = replace(
-        ranker,
-        histories=histories,
-        # Trained weights and the blend hold to the policy that they were fitted under.
-        returns=ranker.returns if ranker.scorer is not None else people_come_back(log),
-        scorer=ranker.scorer and ranker.scorer.grown(len(log.items)),
-        keyphrases=ranker.keyphrases.extended(log.take(np.arange(len(old), len(log)))),
-    )
-    new = forget_users(new, forget) if forget else new
-    index = ranker.index
-    if log.catalogue is not old.catalogue:
-        index = index and TextIndex.of(log.catalogue)
-    changed = np.arange(len(old.items), len(log.items))
-    if table is not None:
-        changed = np.union1d(changed, log.items.numbers(table["item"].to_pandas()))
-    # An item that was trained keeps its vector, even if its rows have since been forgotten.
-    new = with_items_placed(new, np.setdiff1d(changed, old.item[ranker.histories.trained]))
-    new = with_signals(new, ranker.signals, index)
-    return replace(new, about=ranker.about | _staleness(new))
+    """The changes apply in the order of rows, `catalogue`, `items`, `remove` and `forget`."""
+    new = old if rows is None else _with_rows(old, read := read_more(old, rows))
+    new = new if catalogue is None else _with_whole_catalogue(new, catalogue)
+    new = new if items is None else _with_patch(new, items)
+    if rows is not None:
+        log = new.log.with_missing_titles(read.titles())
+        new = replace(new, histories=replace(new.histories, log=log).rejecting(read.rejected))
+    if remove:
+        warn_of_unknown(list(remove), list(new.items.names), "item", "remove")
+        new = _with_catalogue(new, new.catalogue.without(new.items.known(remove)))
+    if forget:
+        asked = [name for name in forget if name not in new.histories.forgotten]
+        warn_of_unknown(asked, [*new.users.names, *new.histories.rejected], "user", "forget")
+        new = forget_users(new, Forgotten.of(forget))
+    new = _recounted(old, new)
+    if new.about["fit_is_due"]:
+        logger.warning(
+            "A full fit is due: over a fifth of the rows, or of the chosen items, are newer."
+        )
+    return new
 
 
-def _appended(
-    log: Log, read: Rows, items: pa.Table | None, batches: list[str]
-) -> tuple[Log, list[str]]:
+def without_people(ranker: Ranker, forgotten: Forgotten) -> Ranker:
+    """Make a model forget those whom another has."""
+    if forgotten.digests <= ranker.histories.forgotten.digests:
+        return ranker
+    return _recounted(ranker, forget_users(ranker, forgotten))
+
+
+def _with_rows(ranker: Ranker, read: Rows) -> Ranker:
     """Append the rows that the log does not have yet."""
-    frame, has_times = read.frame, len(log) > 0 and not np.isnan(log.time).all()
-    if len(frame) and has_times and ("time" not in frame or read.dated != log.dated):
+    log, histories = ranker.log, ranker.histories
+    if len(read.frame) and has_times(log) and ("time" not in read.frame or read.dated != log.dated):
         kind = "dates" if log.dated else "plain numbers"
         raise HypersarError(f"The model's log has {kind} as times, so new rows need the same.")
-    if len(log) and not has_times:
-        frame = frame.drop(columns="time", errors="ignore")
-    start = log if len(log) else replace(log, dated=read.dated)
-    whole = start.extended(frame, items).with_missing_titles(read.titles())
-    is_new, digest = _new_rows(whole, len(log), batches)
+    is_new, digest = new_rows(ranker, read)
     if repeated := (~is_new).sum():
         logger.info("The model has %d of these %d rows already.", repeated, len(is_new))
-    return whole.take(np.append(np.ones(len(log), bool), is_new)), digest
+    frame = read.frame[is_new]
+    if len(log) and not has_times(log):
+        frame = frame.drop(columns="time", errors="ignore")
+    whole = (log if len(log) else replace(log, dated=read.dated)).extended(frame)
+    for warning in describe_bounds(whole, np.arange(len(whole)) >= len(log)):
+        logger.warning("%s", warning)
+    trained = np.pad(histories.trained, (0, len(frame)))
+    histories = replace(histories, log=whole, trained=trained, batches=histories.batches + digest)
+    reading = replace(ranker.reading, log=ranker.reading.log.completed_by(read.layout))
+    return replace(ranker, histories=histories, reading=reading)
 
 
-def _new_rows(whole: Log, held: int, batches: list[str]) -> tuple[np.ndarray, list[str]]:
-    """Return which rows after the `held` ones are new, and the batch's digest if it needs one.
-
-    The n-th copy of a line is new if the log has fewer. A row with no user and no time looks just
-    like someone else's, so those are known only as a whole batch, or as the whole log again.
-    """
-    keys = pd.DataFrame({name: getattr(whole, name) for name in ("user", "item", "query", "time")})
-    line = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
-    had, given = (np.bincount(part, minlength=len(line)) for part in np.split(line, [held]))
-    copy = pd.Series(line[held:]).groupby(line[held:]).cumcount().to_numpy()
-    is_new, is_bare = copy >= had[line[held:]], (whole.is_anonymous & np.isnan(whole.time))[held:]
-    if not is_bare.any():
-        return is_new, []
-    spelt = pd.DataFrame({"item": whole.item[held:], "query": whole.queries[whole.query[held:]]})
-    digest = str(pd.util.hash_pandas_object(spelt[is_bare], index=False).to_numpy().sum())
-    if digest in batches or not (given >= had).all():
-        is_new[is_bare] = digest not in batches
-    return is_new, [] if digest in batches else [digest]
+def _with_whole_catalogue(ranker: Ranker, source: Source) -> Ranker:
+    # Titles that the log gave are not the catalogue's to clear.
+    kept = set(TEXT_COLUMNS) - ranker.reading.catalogue.roles.keys()
+    ranker, read = _read_items(ranker, source)
+    if not read.table:
+        raise HypersarError("The catalogue lists no item, and would withdraw them all.")
+    return _with_catalogue(ranker, ranker.catalogue.replaced_by(read.table, kept))
 
 
-def _without_items(log: Log, names: list[str]) -> Log:
-    if unknown := [name for name in names if log.items.number(name) < 0]:
-        raise UnknownIdError(f"The model has no item {unknown[0]!r} to remove.")
-    return replace(log, catalogue=log.catalogue.without(log.items.known(names))) if names else log
+def _with_patch(ranker: Ranker, source: Source) -> Ranker:
+    ranker, read = _read_items(ranker, source)
+    return _with_catalogue(ranker, ranker.catalogue.with_items(read.table, pd.Series(dtype=str)))
+
+
+def _read_items(ranker: Ranker, source: Source) -> tuple[Ranker, Items]:
+    reading, kinds = ranker.reading, ranker.catalogue.attributes
+    read = read_catalogue(source, reading.settings, earlier=reading.catalogue, kinds=kinds)
+    return replace(ranker, reading=replace(reading, catalogue=read.layout)), read
+
+
+def _with_catalogue(ranker: Ranker, catalogue: Catalogue) -> Ranker:
+    log = replace(ranker.log, catalogue=catalogue)
+    return replace(ranker, histories=replace(ranker.histories, log=log))
+
+
+def _recounted(old: Ranker, new: Ranker) -> Ranker:
+    """Bring all that is counted, and not trained, up to date with the new rows and catalogue."""
+    histories, index = new.histories, old.index
+    keyphrases = old.keyphrases.recounted(old.histories.votes, histories.votes)
+    if histories.forgotten != old.histories.forgotten:
+        keyphrases = keyphrases.gated(histories.votes)
+    new = replace(
+        new,
+        # Trained weights and the blend hold to the policy that they were fitted under.
+        returns=old.returns if old.scorer is not None else people_come_back(histories.counted),
+        scorer=new.scorer and new.scorer.grown(len(new.items)),
+        keyphrases=keyphrases,
+    )
+    changed = new.catalogue.changed_since(old.catalogue)
+    if index is not None and len(changed):
+        index = TextIndex.of(new.catalogue)
+    # An item that was trained keeps its vector, even if its rows have since been forgotten.
+    new = with_items_placed(new, np.setdiff1d(changed, old.log.item[old.histories.trained]))
+    new = with_signals(new, old.signals, index)
+    return replace(new, about=old.about | _staleness(new))
 
 
 def _staleness(ranker: Ranker) -> dict[str, object]:
-    log, trained = ranker.log, ranker.histories.trained
-    chosen = np.unique(log.item)
-    new_items = len(np.setdiff1d(chosen, log.item[trained])) / max(len(chosen), 1)
-    new_rows = float((~trained).sum() / max(len(log), 1))
-    is_due = ranker.about["model"] != "counts" and max(new_items, new_rows) >= STALE_SHARE
-    if is_due:
-        logger.warning(
-            "A full fit is due: %.0f%% of the rows and %.0f%% of the chosen items are newer.",
-            100 * new_rows,
-            100 * new_items,
-        )
-    return {"rows": len(log), "rows_since_fit": int((~trained).sum()), "fit_is_due": is_due}
+    log, histories = ranker.log, ranker.histories
+    chosen, since = np.unique(histories.counted.item), len(histories.since_fit)
+    new_items = len(np.setdiff1d(chosen, log.item[histories.trained])) / max(len(chosen), 1)
+    newer = max(new_items, since / max(len(histories.counted), 1))
+    is_due = ranker.about["model"] != "counts" and newer >= STALE_SHARE
+    return {"rows": len(log), "rows_since_fit": since, "fit_is_due": is_due}

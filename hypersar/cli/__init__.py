@@ -16,6 +16,7 @@ COMMANDS = {
     "recommend": "rank items for one request, or for a file of them",
     "evaluate": "score a saved model on later rows",
     "update": "take new rows and items into a saved model",
+    "rollback": "go back to the model before the last update",
     "report": "compare runs: tables, significance tests and plots",
     "critique": "refine a ranking in the terminal",
     "simulate": "measure the critiquing methods on simulated users",

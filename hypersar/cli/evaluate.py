@@ -5,18 +5,31 @@ import json
 from pathlib import Path
 
 from hypersar.api.model import Model
-from hypersar.cli.figures import print_figures
+from hypersar.cli.figures import print_figures, spelt_difference
+from hypersar.util.errors import HypersarError
 
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="hypersar evaluate", description=__doc__)
     parser.add_argument("run", type=Path, help="a run folder or a saved model")
-    parser.add_argument("rows", type=Path, metavar="FILE", help="a log that it was not fitted on")
+    parser.add_argument("rows", type=Path, metavar="FILE", help="later rows of its log")
+    parser.add_argument(
+        "--against", type=Path, metavar="RUN", help="fail if surely worse than this"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
     options = parser.parse_args(arguments)
     model = Model.load(options.run)
-    summary = model.evaluate(options.rows)
+    summary = model.evaluate(options.rows, against=options.against and Model.load(options.against))
+    test = summary.get("against")
     if options.json:
         print(json.dumps(summary))
+    elif not summary["all"]["count"]:
+        print(f"There is nothing to score: all {summary['held_rows']:,} rows are held already.")
     else:
         print_figures({model.about["model"]: summary}, f"On {options.rows.name}, in %")
+        if "held_rows" in summary:
+            print(f"{summary['held_rows']:,} rows that are held already were left out.")
+        if test:
+            print(f"Against {options.against}: {spelt_difference(test)}.")
+    if test and test["interval"] and test["interval"][1] < 0:
+        raise HypersarError(f"{options.run} is worse than {options.against} beyond doubt.")

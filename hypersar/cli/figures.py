@@ -1,8 +1,9 @@
-"""Metrics in the terminal."""
+"""Metrics and sizes in the terminal."""
 
 from typing import Any
 
 from hypersar.evaluation.metrics import COVERAGE, METRICS
+from hypersar.ranking.ranker import Ranker
 from hypersar.util.terminal import print_table
 
 # One user with more of the rows than this is worth a word.
@@ -31,6 +32,22 @@ def print_figures(summaries: dict[str, dict[str, Any]], title: str) -> None:
             f"{_percent(first['all']['recall@20'])} over rows, and "
             f"{_percent(by_user['recall@20'])} as a mean over users."
         )
+
+
+def spelt_difference(test: dict[str, Any]) -> str:
+    """Spell what `compare` gives."""
+    error = "" if test["95% half-width"] is None else f" ± {100 * test['95% half-width']:.2f}"
+    return f"{test['metric']} {100 * test['difference']:+.2f}{error} points"
+
+
+def size_of(ranker: Ranker, before: Ranker | None = None) -> str:
+    def sizes(one: Ranker) -> dict[str, int]:
+        return {"rows": len(one.log), "items": int(one.catalogue.listed.sum())}
+
+    return ", ".join(
+        f"{size:,} {name}" + ("" if before is None else f" ({size - sizes(before)[name]:+,})")
+        for name, size in sizes(ranker).items()
+    )
 
 
 def _parts(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from hypersar.util.errors import HypersarError, import_extra
 
 logger = logging.getLogger(__name__)
-TOKEN = "HYPERSAR_TOKEN"
+TOKEN, METRICS_TOKEN = "HYPERSAR_TOKEN", "HYPERSAR_METRICS_TOKEN"
 SECONDS_TO_FINISH = 3
 
 
@@ -19,21 +19,35 @@ def main(arguments: list[str]) -> None:
     options = _parse(arguments)
     address = _address(options.host)
     local = ipaddress.ip_address(address).is_loopback
-    token = _token(needed=not (local or options.no_auth))
+    token, metrics_token = _secret(TOKEN), _secret(METRICS_TOKEN)
+    if (options.allow_host or not local) and not (token or options.no_auth):
+        raise HypersarError(
+            "Answers reveal people's histories, so beyond loopback or behind a proxy the server "
+            f"needs a secret in {TOKEN}. If something else keeps strangers out, add --no-auth."
+        )
+    if token and token == metrics_token:
+        raise HypersarError(
+            f"{METRICS_TOKEN} must differ from {TOKEN}, or it would open every route."
+        )
     uvicorn = import_extra("uvicorn", "serve")
     for module in ("fastapi", "prometheus_client"):
         import_extra(module, "serve")
     from hypersar.server.app import create_app
+    from hypersar.server.connections import connection_options
+    from hypersar.server.guard import Access
     from hypersar.server.reloading import Watched, watching
 
     folders = [Watched(run.expanduser()) for run in options.runs]
     # Another site's page could otherwise reach loopback through a name of its own.
     hosts = ["localhost", address, *options.allow_host] if local else None
     config = uvicorn.Config(
-        create_app(folders, hosts, token, options.access_log),
+        create_app(
+            folders, hosts, Access(token, metrics_token, options.no_auth), options.access_log
+        ),
         log_level="warning",
         access_log=False,
         timeout_graceful_shutdown=SECONDS_TO_FINISH,
+        **connection_options(),
     )
     with _listen(address, options.port) as listener, watching(folders, options.reload_every):
         logger.info("Serving on http://%s:%d (Ctrl-C stops)", *listener.getsockname())
@@ -55,7 +69,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         metavar="NAME",
         help="a further name that requests to a loopback server may use, as from a proxy",
     )
-    add("--no-auth", action="store_true", help=f"listen beyond loopback with no {TOKEN}")
+    add("--no-auth", action="store_true", help=f"answer other hosts and proxies with no {TOKEN}")
     add("--access-log", action="store_true", help="print a line for each request")
     add(
         "--reload-every",
@@ -77,15 +91,10 @@ def _address(host: str) -> str:
         raise HypersarError(f"--host {host} is no IPv4 address or known name ({error}).") from error
 
 
-def _token(needed: bool) -> str:
-    token = os.environ.get(TOKEN, "").strip()
+def _secret(variable: str) -> str:
+    token = os.environ.get(variable, "").strip()
     if not (token.isascii() and token.isprintable()):
-        raise HypersarError(f"{TOKEN} travels in a header, so it must be printable ASCII.")
-    if needed and not token:
-        raise HypersarError(
-            f"Answers reveal people's histories, so beyond loopback the server needs a secret in "
-            f"{TOKEN}. If something else keeps strangers out, add --no-auth."
-        )
+        raise HypersarError(f"{variable} travels in a header, so it must be printable ASCII.")
     return token
 
 

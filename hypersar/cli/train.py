@@ -16,7 +16,7 @@ from omegaconf import DictConfig
 
 from hypersar.api.hydra_config import RUN_KEYS, offer_plugins, resolve, to_settings
 from hypersar.cli import plain_errors
-from hypersar.cli.figures import print_figures
+from hypersar.cli.figures import print_figures, spelt_difference
 from hypersar.cli.overrides import as_typed
 from hypersar.training.allocator import collect_seldom, own_process
 from hypersar.util.files import CONF
@@ -48,7 +48,7 @@ def job(config: DictConfig) -> float | None:
     """Run one job, and return NDCG@20 on valid for a sweeper to raise. Test never steers one."""
     with plain_errors():
         from hypersar.experiments.folder import RunFolder
-        from hypersar.experiments.run import run
+        from hypersar.experiments.run import read_dataset, run
         from hypersar.training.distributed import Processes
 
         own_process()
@@ -68,6 +68,7 @@ def job(config: DictConfig) -> float | None:
             folder.refuse_if_used()
         values, finished = processes.gather((values, finished))[0]
         if finished:
+            folder.refuse_if_changed(read_dataset(to_settings(values)))
             logger.info("%s is already finished.", folder.path)
             metrics = folder.read_metrics() if processes.leads else {}
         else:
@@ -118,10 +119,9 @@ def _print_results(metrics: dict[str, Any], path: Path) -> None:
 
 
 def _verdict(model: str, test: dict[str, Any]) -> str:
-    gain, error = 100 * test["difference"], 100 * (test["95% half-width"] or math.inf)
-    figure = f"{test['metric']} {gain:+.2f}" + (f" ± {error:.2f}" if error < math.inf else "")
-    if gain > error:
-        return f"{model} beats counts: {figure} points."
+    gain, figure = test["difference"], spelt_difference(test)
+    if gain > (test["95% half-width"] or math.inf):
+        return f"{model} beats counts: {figure}."
     if gain > 0:
-        return f"{model} does not beat counts beyond doubt: {figure} points."
-    return f"{model} does not beat counts on this log: {figure} points. Consider model=counts."
+        return f"{model} does not beat counts beyond doubt: {figure}."
+    return f"{model} does not beat counts on this log: {figure}. Consider model=counts."

@@ -1,5 +1,7 @@
 """The items: their ids, their text and their attributes."""
 
+import operator
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,22 +11,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hypersar.data.ids import Ids
-from hypersar.util.errors import HypersarError
 
 TEXT_COLUMNS = ("title", "description")
 KINDS = {
     pa.string(): "text",
     pa.list_(pa.string()): "text",
     pa.float64(): "number",
+    pa.list_(pa.float64()): "number",
     pa.bool_(): "boolean",
 }
+TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 @dataclass(frozen=True)
 class Catalogue:
     """Each column has a line for each id, and one of the types in KINDS. Null is no value.
 
-    An item that was removed keeps its number, and is no longer `listed`.
+    An attribute that has never had a value has the type null, and no kind yet. An item that was
+    removed keeps its number, and is no longer `listed`.
     """
 
     ids: Ids = field(default_factory=Ids)
@@ -51,16 +55,46 @@ class Catalogue:
         }
         for name, column in given.items():
             if column.null_count < len(column):
-                held = columns.get(name, pa.nulls(len(ids), column.type))
-                columns[name] = _overwritten(name, held, numbers, column.combine_chunks())
+                held = columns.get(name, pa.nulls(len(ids)))
+                columns[name] = _overwritten(held, numbers, column.combine_chunks())
+            elif name not in TEXT_COLUMNS:
+                columns.setdefault(name, pa.nulls(len(ids)))
         listed = np.append(self.listed, np.ones(added, bool))
         listed[numbers] = True
         return Catalogue(ids, columns, listed)
+
+    def replaced_by(self, table: pa.Table, kept: Collection[str] = ()) -> "Catalogue":
+        """List just the table's items, with just its values. Other columns go, but those `kept`."""
+        every = np.arange(len(self))
+        others = pa.array(every, mask=np.isin(every, self.ids.known(table["item"].to_pylist())))
+        columns = {
+            name: column.take(others) if name in table.column_names else column
+            for name, column in self.columns.items()
+            if name in (*table.column_names, *kept)
+        }
+        cleared = Catalogue(self.ids, columns, np.zeros(len(self), bool))
+        return cleared.with_items(table, pd.Series(dtype=str))
 
     def without(self, items: np.ndarray) -> "Catalogue":
         listed = self.listed.copy()
         listed[items] = False
         return replace(self, listed=listed)
+
+    def changed_since(self, old: "Catalogue") -> np.ndarray:
+        """Return the items that are new, newly listed or withdrawn, or have other cells."""
+        differs = self.listed[: len(old)] != old.listed
+        for name in self.columns.keys() | old.columns.keys():
+            before, after = (
+                one.columns.get(name, pa.nulls(len(old)))[: len(old)] for one in (old, self)
+            )
+            if not before.equals(after):
+                differs |= np.fromiter(
+                    map(operator.ne, before.to_pylist(), after.to_pylist()), bool
+                )
+        return np.append(np.flatnonzero(differs), np.arange(len(old), len(self)))
+
+    def ids_alone(self) -> "Catalogue":
+        return replace(self, columns={})
 
     def take(self, items: np.ndarray) -> "Catalogue":
         """Return a catalogue of some items, numbered from 0."""
@@ -83,28 +117,31 @@ class Catalogue:
     @cached_property
     def attributes(self) -> dict[str, str]:
         """Each attribute's kind: text, number or boolean."""
-        columns = self.columns.items()
-        return {name: KINDS[column.type] for name, column in columns if name not in TEXT_COLUMNS}
+        return {
+            name: KINDS[column.type]
+            for name, column in self.columns.items()
+            if name not in TEXT_COLUMNS and column.type in KINDS
+        }
 
     def values(self, attribute: str) -> tuple[np.ndarray, pa.Array]:
         """Return items and their values, pair by pair. An item may have several, or none."""
-        column = self.columns[attribute]
-        items = np.arange(len(column))
-        if pa.types.is_list(column.type):
-            items, column = pc.list_parent_indices(column).to_numpy(), column.flatten()
-        present = column.is_valid()
-        return items[present.to_numpy(zero_copy_only=False)], column.filter(present)
+        return flattened(self.columns[attribute])
 
 
-def _overwritten(name: str, held: pa.Array, numbers: np.ndarray, new: pa.Array) -> pa.Array:
-    if pa.types.is_list(held.type) != pa.types.is_list(new.type):
+def flattened(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """Return a column's values, each with the number of its row."""
+    rows = np.arange(len(column))
+    if pa.types.is_list(column.type):
+        rows, column = pc.list_parent_indices(column).to_numpy(), column.flatten()
+    present = column.is_valid()
+    return rows[present.to_numpy(zero_copy_only=False)], column.filter(present)
+
+
+def _overwritten(held: pa.Array, numbers: np.ndarray, new: pa.Array) -> pa.Array:
+    if pa.types.is_null(held.type):
+        held = held.cast(new.type)
+    if held.type != new.type:
         held, new = _as_lists(held), _as_lists(new)
-    try:
-        new = new.cast(held.type)
-    except pa.ArrowException as error:
-        raise HypersarError(
-            f"The attribute {name!r} is a {KINDS[held.type]}, and the new values are not: {error}"
-        ) from error
     present = np.flatnonzero(new.is_valid().to_numpy(zero_copy_only=False))
     sources = np.arange(len(held))
     sources[numbers[present]] = len(held) + present
@@ -115,4 +152,4 @@ def _as_lists(column: pa.Array) -> pa.Array:
     if pa.types.is_list(column.type):
         return column
     starts = pa.array(np.arange(len(column) + 1), pa.int32())
-    return pa.ListArray.from_arrays(starts, column.cast(pa.string()), mask=column.is_null())
+    return pa.ListArray.from_arrays(starts, column, mask=column.is_null())

@@ -2,12 +2,16 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from hypersar.data.forgotten import NOBODY, Forgotten
+from hypersar.data.influence import is_counted
 from hypersar.data.log import Log
+from hypersar.data.reading import Reading
 from hypersar.data.split import split_log
 from hypersar.util.settings import DataSettings
 
@@ -21,7 +25,8 @@ class Dataset:
     """`part` is TRAIN, VALID or TEST for each row, by the rule named `split`.
 
     `rejected` has the `user`, `item` and `time` of the rows that were rated too low to count.
-    A `published` data set's protocol hides what a person has, whether or not people come back.
+    A `published` data set's protocol hides what a person has, whether or not people come back,
+    and trains on every row. The log has no rows of the people who are `forgotten`.
     `notes` tell what was read, and `warnings` what was dropped or altered.
     """
 
@@ -32,6 +37,8 @@ class Dataset:
     rejected: pd.DataFrame = field(default_factory=no_rejections)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    reading: Reading = field(default_factory=Reading)
+    forgotten: Forgotten = NOBODY
 
     @classmethod
     def of_published(
@@ -39,7 +46,26 @@ class Dataset:
     ) -> "Dataset":
         """Split a public data set by its `usual` rule, unless the settings name another."""
         rule = usual if settings.split == "auto" else settings.split
-        return cls(log, *split_log(log, rule, settings.seed, column), published=True)
+        parts = split_log(log, replace(settings, split=rule, every_row=True), column)
+        return cls(log, *parts, published=True, reading=Reading(settings))
+
+    def is_trained_on(self, rows: Log) -> np.ndarray:
+        """Mark those of some of its rows that a model learns from."""
+        if self.published or self.reading.settings.every_row:
+            return np.ones(len(rows), bool)
+        return is_counted(rows)
+
+    def without(self, forgotten: Forgotten) -> "Dataset":
+        users = np.flatnonzero(forgotten.covers(self.log.users.names))
+        kept = ~np.isin(self.log.user, users)
+        return replace(
+            self,
+            log=self.log.without(users),
+            part=self.part[kept],
+            rejected=self.rejected[~forgotten.covers(self.rejected["user"])],
+            notes=[*self.notes, f"Left out {(~kept).sum():,} rows of forgotten people."],
+            forgotten=forgotten,
+        )
 
     def up_to(self, part: int) -> Log:
         return self.log.take(self.part <= part)
@@ -62,7 +88,7 @@ class Dataset:
 
     def details(self) -> str:
         """A digest of what a model reads beside the rows: times, weights and the catalogue."""
-        columns = self.log.catalogue.columns.values()
+        columns = (c for c in self.log.catalogue.columns.values() if not pa.types.is_null(c.type))
         spelt = (np.array([repr(cell) for cell in c.to_pylist()], object) for c in columns)
         return _digest([self.log.time, self.log.weight, *map(pd.util.hash_array, spelt)])
 

@@ -13,7 +13,11 @@ from hypersar.data.catalogue import Catalogue
 from hypersar.data.ids import Ids
 from hypersar.util.sparse import count_pairs
 
-LAST_POSITION = 10**6
+DAY, LAST_POSITION = 86_400, 10**6
+# What is usual is what one person in a hundred reaches, but at least three and at most ten people.
+USUAL_SHARE, MIN_PEOPLE, MOST_PEOPLE = 0.01, 3, 10
+# A weight may be this many times the median though nobody else's is.
+HEAVIEST = 5
 ROW_FIELDS = ("user", "item", "query", "weight", "time")
 
 
@@ -78,7 +82,8 @@ class Log:
             return self
         names = titles["item"].to_pandas()
         lacking = self.catalogue.titles[self.items.numbers(names)] == ""
-        return replace(self, catalogue=self.catalogue.with_items(titles.filter(lacking), names))
+        titled = self.catalogue.with_items(titles.filter(lacking), names)
+        return replace(self, catalogue=replace(titled, listed=self.catalogue.listed))
 
     def __len__(self) -> int:
         return len(self.user)
@@ -95,6 +100,10 @@ class Log:
             reviews=None if self.reviews is None else self.reviews.iloc[rows],
         )
 
+    def without(self, users: np.ndarray) -> "Log":
+        """Take out some users' rows, and blank their ids."""
+        return replace(self.take(~np.isin(self.user, users)), users=self.users.without(users))
+
     @property
     def items(self) -> Ids:
         return self.catalogue.ids
@@ -106,6 +115,22 @@ class Log:
     @property
     def is_anonymous(self) -> np.ndarray:
         return self.user < 0
+
+    @property
+    def person(self) -> np.ndarray:
+        """Each row's user. Each anonymous row has a further number of its own."""
+        return np.where(self.is_anonymous, len(self.users) + self.is_anonymous.cumsum(), self.user)
+
+    def usual_most(self, values: np.ndarray, most_people: int = MOST_PEOPLE) -> float:
+        """Return the greatest of the rows' values that several people reach, and so no one sets."""
+        each = np.sort(pd.Series(values).groupby(self.person, sort=False).max().to_numpy())
+        several = int(np.clip(USUAL_SHARE * len(each), MIN_PEOPLE, most_people))
+        return float(each[-several] if len(each) >= several else each.max(initial=0))
+
+    @cached_property
+    def now(self) -> float:
+        """The time from which rows' ages are counted."""
+        return self.usual_most(self.time)
 
     @property
     def pair(self) -> np.ndarray:
@@ -165,5 +190,19 @@ class Log:
 
     @cached_property
     def relative_weight(self) -> np.ndarray:
-        """The weights over their mean, so that their unit does not matter."""
-        return self.weight / (self.weight.mean(dtype=np.float64) if self.weight.any() else 1.0)
+        return self.relative(self.weight)
+
+    def relative(self, weights: np.ndarray) -> np.ndarray:
+        """Cap weights at what is usual here, and divide by the mean so that units do not matter."""
+        cap, mean = self._weight_scale
+        return np.minimum(weights, cap, dtype=np.float64) / mean
+
+    @cached_property
+    def _weight_scale(self) -> tuple[float, float]:
+        given = self.weight[self.weight > 0]
+        if not len(given):
+            return 0.0, 1.0
+        cap = HEAVIEST * float(np.median(given))
+        if given.max() > cap:
+            cap = max(cap, self.usual_most(self.weight))
+        return cap, float(np.minimum(self.weight, cap, dtype=np.float64).mean())

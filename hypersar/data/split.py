@@ -5,9 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from hypersar.data.influence import is_counted
 from hypersar.data.log import Log
 from hypersar.data.timeline import Timeline
 from hypersar.util.errors import HypersarError
+from hypersar.util.settings import DataSettings
 
 TRAIN, VALID, TEST = 0, 1, 2
 PARTS = {"train": TRAIN, "valid": VALID, "test": TEST}
@@ -17,35 +19,45 @@ ENOUGH = {"last": (0, 0, 1e-9), "time": (0.3, 0.01, 0.01), "pair": (0, 0.1, 0.1)
 
 
 def split_log(
-    log: Log, rule: str, seed: int, column: pd.Series | None = None
+    log: Log, settings: DataSettings, column: pd.Series | None = None
 ) -> tuple[np.ndarray, str]:
-    """Return each row's part, and the rule that gave it. `column` is the log's `split` column."""
+    """Return each row's part, and the rule that gave it. `column` is the log's `split` column.
+
+    A cut in time is placed among the rows that count, so that one person's flood cannot move it.
+    """
+    counts = np.ones(len(log), bool) if settings.every_row else is_counted(log)
+    rule, seed = settings.split, settings.seed
     if rule == "column" or (rule == "auto" and names_parts(column)):
-        return _by_column(log, seed, column), "column"
+        return _by_column(log, seed, counts, column), "column"
     if rule == "auto":
-        return _by_best_rule(log, seed)
+        return _by_best_rule(log, seed, counts)
     if rule not in RULES:
         known = ", ".join(["auto", "column", *RULES])
         raise HypersarError(f"Bad setting: data.split must be one of {known}, not {rule!r}.")
     if rule in ("last", "time", "user-time") and not log.is_timed:
         raise HypersarError(f"data.split={rule} needs a time column with more than one value.")
-    return RULES[rule](log, seed), rule
+    return _by_rule(rule, log, seed, counts), rule
 
 
 def names_parts(column: pd.Series | None) -> bool:
     return column is not None and bool(column.str.lower().isin(PARTS).all())
 
 
-def _by_best_rule(log: Log, seed: int) -> tuple[np.ndarray, str]:
-    by_times = ["last" if log.has_positions else "time"] if log.is_timed else []
+def _by_rule(rule: str, log: Log, seed: int, counts: np.ndarray) -> np.ndarray:
+    return by_time(log, seed, counts) if rule == "time" else RULES[rule](log, seed)
+
+
+def _by_best_rule(log: Log, seed: int, counts: np.ndarray) -> tuple[np.ndarray, str]:
+    usual = log if counts.all() else log.take(counts)
+    by_times = ["last" if usual.has_positions else "time"] if usual.is_timed else []
     for rule in [*by_times, "pair"] if len(log) else []:
-        part = RULES[rule](log, seed)
-        if (np.bincount(part, minlength=3) / len(log) >= ENOUGH[rule]).all():
+        part = _by_rule(rule, log, seed, counts)
+        if (np.bincount(part[counts], minlength=3) / len(usual) >= ENOUGH[rule]).all():
             return part, rule
     return by_row(log, seed), "row"
 
 
-def _by_column(log: Log, seed: int, column: pd.Series | None) -> np.ndarray:
+def _by_column(log: Log, seed: int, counts: np.ndarray, column: pd.Series | None) -> np.ndarray:
     """Where the column names no valid rows, some of its train rows become them."""
     if column is None:
         raise HypersarError("data.split=column, but the log has no split column.")
@@ -56,7 +68,7 @@ def _by_column(log: Log, seed: int, column: pd.Series | None) -> np.ndarray:
     part = given.to_numpy(np.int64, copy=True)
     if not (part == VALID).any():
         train = np.flatnonzero(part == TRAIN)
-        part[train[_by_best_rule(log.take(train), seed)[0] == TEST]] = VALID
+        part[train[_by_best_rule(log.take(train), seed, counts[train])[0] == TEST]] = VALID
     return part
 
 
@@ -68,10 +80,11 @@ def by_last(log: Log, seed: int) -> np.ndarray:
     return part
 
 
-def by_time(log: Log, seed: int) -> np.ndarray:
+def by_time(log: Log, seed: int, counts: np.ndarray | None = None) -> np.ndarray:
     """Cut between the moments that are nearest to a tenth and a fifth from the end."""
-    _, moment, sizes = np.unique(log.time, return_inverse=True, return_counts=True)
-    from_here = sizes[::-1].cumsum()[::-1] / len(log)
+    moment = np.unique(log.time, return_inverse=True)[1]
+    sizes = np.bincount(moment, counts)
+    from_here = sizes[::-1].cumsum()[::-1] / sizes.sum()
     test = 1 + np.abs(from_here[1:] - HELD_OUT_SHARE).argmin()
     gaps = np.abs(from_here[1:test] - from_here[test] - HELD_OUT_SHARE)
     valid = 1 + gaps.argmin() if len(gaps) else test

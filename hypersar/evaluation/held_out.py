@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hypersar.evaluation.metrics import summarise
+from hypersar.evaluation.metrics import people_of, per_row, summarise
 from hypersar.evaluation.replay import Replay
 from hypersar.ranking.ranker import Ranker
 from hypersar.text.tokenise import phrase, words
 from hypersar.util.sparse import resized
+
+COMPARED_BY = "ndcg@10"
 
 
 def evaluate(ranker: Ranker, replay: Replay) -> tuple[pd.DataFrame, dict[str, Any]]:
@@ -26,6 +28,18 @@ def assemble(
     order = np.argsort(rows)
     described = _describe(ranker, replay, ranks[order])
     return described, summarise(described, shown[order], int(ranker.catalogue.listed.sum()))
+
+
+def compare(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, Any]:
+    """Return the paired difference of two models on the same rows. What is unknown is None."""
+    from hypersar.evaluation.statistics import paired_test
+
+    own, other = (per_row(COMPARED_BY, one["rank"].to_numpy())[None] for one in (ours, theirs))
+    test = paired_test(own, other, people_of(ours))
+    found = {name: None if np.isnan(value) else float(value) for name, value in test.items()}
+    mean, error = found["difference"], found["95% half-width"]
+    interval = None if mean is None or error is None else [mean - error, mean + error]
+    return {"metric": COMPARED_BY, **found, "interval": interval}
 
 
 def _describe(ranker: Ranker, replay: Replay, ranks: np.ndarray) -> pd.DataFrame:

@@ -14,7 +14,7 @@ import yaml
 from hypersar.data.dataset import Dataset
 from hypersar.storage.container import MANIFEST
 from hypersar.storage.migrations import RUN
-from hypersar.storage.model_folder import MODEL_FOLDER
+from hypersar.storage.model_folder import MODEL_FOLDER, RANKS_FILE
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import write_text
 
@@ -53,7 +53,7 @@ class RunFolder:
 
     @property
     def ranks(self) -> Path:
-        return self.path / "ranks.parquet"
+        return self.path / RANKS_FILE
 
     @property
     def metrics(self) -> Path:
@@ -102,18 +102,22 @@ class RunFolder:
         """Call this under the lock: another job may have run here since this one first looked."""
         if self.is_finished or not self._has_settings(values):
             self.refuse_if_used()
-        facts = {"split": dataset.fingerprint(), "details": dataset.details()}
-        began = RUN.read_json(self.facts) if self.checkpoint.exists() else {}
-        if any(began.get(name, digest) != digest for name, digest in facts.items()):
-            raise HypersarError(
-                f"The data has changed since the run in {self.path} began, so it cannot be "
-                "resumed. Restore the data, or choose another out=."
-            )
+        facts = _digests(dataset)
+        if self.checkpoint.exists():
+            self.refuse_if_changed(dataset)
         for draft in self.path.glob(".draft-*"):
             shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
         write_text(self.facts, json.dumps({"format_version": RUN.version, **facts}))
         versioned = {"format_version": RUN.version, **values}
         write_text(self.config, yaml.safe_dump(versioned, sort_keys=False, allow_unicode=True))
+
+    def refuse_if_changed(self, dataset: Dataset) -> None:
+        began = RUN.read_json(self.facts)
+        if any(began.get(name, digest) != digest for name, digest in _digests(dataset).items()):
+            raise HypersarError(
+                f"The data has changed since the run in {self.path} began, so it cannot be "
+                "resumed. Restore the data, or choose another out=."
+            )
 
     def _has_settings(self, values: dict[str, Any]) -> bool:
         is_begun = self.facts.exists() and self.config.exists()
@@ -132,6 +136,10 @@ class RunFolder:
                 yield
         except filelock.Timeout as error:
             raise HypersarError(f"Another job is training in {self.path}.") from error
+
+
+def _digests(dataset: Dataset) -> dict[str, str]:
+    return {"split": dataset.fingerprint(), "details": dataset.details()}
 
 
 def _at(values: Any, key: str) -> Any:

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hypersar.api.replacing import without_forgotten
 from hypersar.data.dataset import Dataset
 from hypersar.data.sources import load_dataset
-from hypersar.evaluation.held_out import assemble
-from hypersar.evaluation.metrics import people_of, per_row
+from hypersar.evaluation.held_out import assemble, compare
 from hypersar.evaluation.replay import Replay
 from hypersar.experiments.folder import RunFolder
 from hypersar.models.baselines import counts
@@ -30,7 +30,6 @@ from hypersar.util.files import atomic
 from hypersar.util.settings import Settings
 
 logger = logging.getLogger(__name__)
-COMPARED_BY = "ndcg@10"
 
 
 def run(
@@ -39,7 +38,7 @@ def run(
     """Train, from the folder's checkpoint if it has one. `values` is the resolved config."""
     if settings.keyphrases.path is not None:
         read_keyphrase_list(Path(settings.keyphrases.path))
-    dataset = load_dataset(settings.data)
+    dataset = read_dataset(settings)
     if settings.eval != "none" and not (dataset.part == SCORED_PART[settings.eval]).any():
         raise HypersarError(
             f"No row is left for {settings.eval} ({dataset.summary()}). Choose another "
@@ -80,6 +79,10 @@ def run(
     return metrics
 
 
+def read_dataset(settings: Settings) -> Dataset:
+    return without_forgotten(load_dataset(settings.data), settings.data)
+
+
 def held_out_rows(dataset: Dataset, last_fitted: int, scored: int) -> Replay:
     """Rows between the fitted and the scored ones serve as history."""
     later = (dataset.part > last_fitted) & (dataset.part <= scored)
@@ -95,18 +98,13 @@ def _score(fitting: Fitting, ranker: Ranker, folder: RunFolder) -> dict[str, Any
             ranks.to_parquet(draft)
     metrics = {settings.eval: summary, "repeat_rows": int(ranks["is_repeat"].sum())}
     if not dataset.published and settings.model_name != counts.Model.tag:
-        from hypersar.experiments.report.statistics import paired_test
-
         text = replace(settings.text, correct_spelling=True)
         plain = replace(
             settings, model_name="counts", model_options=counts.Options(), signals=[], text=text
         )
         baseline = Fitting(plain, dataset, Epochs(settings.train, processes)).fit()
         theirs, metrics["counts"] = _evaluate(baseline, replay, processes)
-        ours, other = (per_row(COMPARED_BY, one["rank"].to_numpy()) for one in (ranks, theirs))
-        test = paired_test(ours[None], other[None], people_of(ranks))
-        found = {name: None if np.isnan(value) else float(value) for name, value in test.items()}
-        metrics["against_counts"] = {"metric": COMPARED_BY, **found}
+        metrics["against_counts"] = compare(ranks, theirs)
     return metrics
 
 

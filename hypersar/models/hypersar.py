@@ -289,5 +289,5 @@ def row_weights(log: Log, options: Options) -> np.ndarray:
     keys = {"pair": log.pair, "kind": log.is_search, "time": log.time if options.order else 0}
     sizes = pd.DataFrame(keys).groupby(list(keys), sort=False)["pair"].transform("size").to_numpy()
     weights = sizes ** -float(options.pair_power) * np.where(log.is_search, 1, options.rec_weight)
-    weights *= log.weight
+    weights *= log.relative_weight
     return weights / (weights.mean() or 1)

@@ -44,7 +44,7 @@ def rankings(block: Block) -> list[Ranking]:
             context.query,
         )
         is_stored = len(context.past.items) > 0 and ranker.histories.has_rows(request.user)
-        unknown = query.unknown if reads_keywords else query.words
+        unknown = query.unknown if reads_keywords else query.typed
         found.append(
             Ranking(
                 items[line][shown],

@@ -22,6 +22,7 @@ STARTING_WEIGHTS = {
     "clicks": 3.0,
     "recent clicks": 3.0,
     "latest clicks": 6.0,
+    "clicks by new word": 12.0,
     "trend": 0.7,
     "surge": 0.3,
     "habit": 3.0,

@@ -31,14 +31,14 @@ class Completer:
 
     def __init__(self, log: Log, usage: np.ndarray, index: TextIndex | None = None) -> None:
         log, index = log.take(np.arange(0)), index or TextIndex.of(log.catalogue)
-        reader = QueryReader(Vocabulary.empty(), Speller.of([], index, usage), True)
+        reader = QueryReader(Vocabulary.empty(), Speller(index=index, popularity=usage), True)
         text = Text.count(Sources(log, index, False))
         self.ranker = Ranker(Histories.of(log), None, reader, False, {"text": text}, Blend(WEIGHTS))
         self.usage = np.log1p(usage).astype(np.float32)
 
     @classmethod
     def of_items(cls, ranker: Ranker) -> "Completer":
-        return cls(ranker.log, ranker.log.popularity, ranker.index)
+        return cls(ranker.log, ranker.popularity, ranker.index)
 
     @classmethod
     def of_texts(cls, texts: Sequence[str], usage: np.ndarray) -> "Completer":

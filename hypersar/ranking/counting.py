@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hypersar.data.influence import votes
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.base import SIGNALS, Sources
 from hypersar.signals.placing import priors
@@ -12,16 +13,19 @@ from hypersar.signals.scorers.cosine import CosineScorer
 from hypersar.text.attributes import content_keywords
 from hypersar.text.index import TextIndex
 from hypersar.text.spelling import Speller
+from hypersar.text.terms import terms
 
 
 def with_signals(ranker: Ranker, tags: Iterable[str], index: TextIndex | None) -> Ranker:
     """`index` is that of the ranker's catalogue. A ranker with no signals needs none."""
-    log, signals = ranker.log, {}
+    log, signals = ranker.histories.counted, {}
     if index is not None:
-        sources = Sources(log, index, ranker.returns)
+        sources = Sources(log, index, ranker.returns, votes(ranker.histories.since_fit))
         signals = {tag: SIGNALS[tag].count(sources) for tag in tags}
-    reader = replace(ranker.reader, speller=Speller.of(log.query_uses(), index, log.popularity))
-    return replace(ranker, reader=reader, signals=signals)
+    known = ranker.reader.vocabulary.numbers
+    keywords = (word for name in ranker.keyphrases.names for word in terms(name) if word in known)
+    speller = Speller.of(ranker.histories.votes, index, keywords)
+    return replace(ranker, reader=replace(ranker.reader, speller=speller), signals=signals)
 
 
 def with_items_placed(ranker: Ranker, items: np.ndarray) -> Ranker:
@@ -34,6 +38,6 @@ def with_items_placed(ranker: Ranker, items: np.ndarray) -> Ranker:
     directions = placer.directions(bags, described.titles)
     is_placed = np.count_nonzero(scorer.directions, axis=1) > 0
     is_placed[items] = directions.any(axis=1)
-    is_new = is_placed & (ranker.log.popularity == 0) & ranker.catalogue.listed
-    prior = priors(ranker.log, is_new, scorer.prior)
+    is_new = is_placed & (ranker.popularity == 0) & ranker.catalogue.listed
+    prior = priors(ranker.histories.counted, is_new, scorer.prior)
     return replace(ranker, scorer=scorer.placing(items, directions, prior))

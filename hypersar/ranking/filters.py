@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hypersar.data.catalogue import Catalogue
+from hypersar.data.catalogue import TEXT_COLUMNS, TRUTHS, Catalogue
 from hypersar.data.ids import as_id
 from hypersar.ranking.request import Request
 from hypersar.text.tokenise import normalise
 from hypersar.util.errors import HypersarError
 
-TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 CONDITION = re.compile(r"(.+?)(<=|>=|<|>|=)(.*)", re.S)
 # Each sign's bound, and the way that it is nudged to make it inclusive.
 BOUNDS = {"<=": ("max", 0), ">=": ("min", 0), "<": ("max", -1), ">": ("min", 1)}
@@ -41,9 +40,10 @@ class Filters:
         return np.bincount(items, minlength=len(self.catalogue)) > 0
 
     def _holding(self, typed: str, condition: Any) -> np.ndarray:
-        kinds = self.catalogue.attributes
-        name = next((name for name in kinds if name == str(typed).strip().casefold()), None)
-        if name is None:
+        kinds, name = self.catalogue.attributes, str(typed).strip().casefold()
+        if name not in kinds and name in self.catalogue.columns.keys() - TEXT_COLUMNS:
+            return np.zeros(0, np.int64)
+        if name not in kinds:
             known = ", ".join(kinds) or "none: the catalogue has no further columns"
             raise HypersarError(f"There is no attribute {typed!r}. The known ones are: {known}.")
         items, codes, values = self._index(name)

@@ -11,6 +11,7 @@ from hypersar.critiquing.methods import method_named
 from hypersar.data.catalogue import Catalogue
 from hypersar.data.ids import Ids
 from hypersar.data.log import Log
+from hypersar.data.reading import Reading
 from hypersar.ranking.blend import Blend
 from hypersar.ranking.filters import Filters
 from hypersar.ranking.request import Request, UnknownIdError
@@ -29,7 +30,6 @@ class Ranker:
     """`returns` says whether the items that a person has stay in their rankings.
 
     `signals` has None for a signal that was asked for and that the log could not give.
-    `reading` holds the data settings with which more rows of the same log are read.
     """
 
     histories: Histories
@@ -40,7 +40,7 @@ class Ranker:
     blend: Blend = field(default_factory=Blend)
     placer: Placer | None = None
     keyphrases: Keyphrases = field(default_factory=Keyphrases)
-    reading: dict[str, Any] = field(default_factory=dict)
+    reading: Reading = field(default_factory=Reading)
     about: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -76,9 +76,13 @@ class Ranker:
             placed |= self.scorer.directions.any(axis=1)
         return placed
 
+    @property
+    def popularity(self) -> np.ndarray:
+        return self.histories.counted.popularity
+
     @cached_property
     def log_popularity(self) -> np.ndarray:
-        return np.log1p(self.log.popularity)
+        return np.log1p(self.popularity)
 
     def context(self, request: Request, query: Query | None = None) -> Context:
         user = -1 if request.user is None else self.users.number(request.user)

@@ -1,5 +1,6 @@
 """Why each item is in a ranking, in terms that a person can check."""
 
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -63,12 +64,12 @@ def _matches(ranker: Ranker, item: int, attributes: list[str], asked: list[str])
     own = [ranker.catalogue.text_of(item), *attributes]
     spelt = terms(" ".join(own))
     stems = set(map(stem, spelt + terms(" ".join(ranker.keyphrases.names[k] for k in telling))))
-    joined = ["".join(spelt[start:]) for start in range(len(spelt))]
+    joined, starts = "".join(spelt), list(accumulate(map(len, spelt), initial=0))
 
     def has(term: str) -> bool:
         is_long = len(term) >= BEGINNINGS_FROM and ranker.index is not None
         is_part = is_long and ranker.index.number(term) < 0  # type: ignore[union-attr]
-        return stem(term) in stems or (is_part and any(rest.startswith(term) for rest in joined))
+        return stem(term) in stems or (is_part and any(joined.startswith(term, n) for n in starts))
 
     return [word for word in asked if all(map(has, terms(word)))]
 

@@ -12,7 +12,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from hypersar import __version__
 from hypersar.ranking.request import UnknownIdError
-from hypersar.server.guard import BodyLimit, TokenCheck
+from hypersar.server.guard import Access, AccessCheck, BodyLimit
 from hypersar.server.monitoring import Metrics, Observer
 from hypersar.server.reloading import Watched
 from hypersar.server.routes import api
@@ -34,7 +34,7 @@ PAGE_HEADERS = {
 def create_app(
     folders: Sequence[Watched],
     hosts: list[str] | None = None,
-    token: str = "",
+    access: Access | None = None,
     access_log: bool = False,
 ) -> FastAPI:
     """With `hosts`, requests addressed to any other name are refused."""
@@ -47,10 +47,11 @@ def create_app(
         responses={status: {"model": Problem} for status in (400, 401, 404, 413, 422)},
         exception_handlers={HypersarError: _refuse, RequestValidationError: _refuse_invalid},
     )
-    metrics = Metrics(folders)
+    access, metrics = access or Access(), Metrics(folders)
     router = api(folders, metrics)
-    # This only puts the token in the schema. TokenCheck enforces it.
-    app.include_router(router, dependencies=[Depends(HTTPBearer(auto_error=False))] * bool(token))
+    # This only puts the token in the schema. AccessCheck enforces it.
+    bearer = [Depends(HTTPBearer(auto_error=False))] if access.token else []
+    app.include_router(router, dependencies=bearer)
     for path, file in FILES.items():
         app.add_route(path, partial(_send, file), include_in_schema=False)
 
@@ -62,8 +63,7 @@ def create_app(
     paths = [route.path for route in router.routes]  # type: ignore[attr-defined]
     # The last one added is the first to see a request.
     app.add_middleware(BodyLimit, limit=LIMITS["body_bytes"])
-    if token:
-        app.add_middleware(TokenCheck, token=token, public=public)
+    app.add_middleware(AccessCheck, access=access, public=public)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
     app.add_middleware(Observer, metrics=metrics, routes={*public, *paths}, log=access_log)
     return app

@@ -1,32 +1,62 @@
-"""Refuse a request that lacks the token, or whose body is too large, before it is read."""
+"""Refuse a request that may not be answered, or whose body is too large, before it is read."""
 
 import secrets
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from fastapi import HTTPException
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via", "cf-connecting-ip")
 
-class TokenCheck:
+
+@dataclass(frozen=True)
+class Access:
+    """Who is answered. `token` opens every route, and `metrics_token` opens /metrics alone.
+
+    With no token, a request that came through a proxy is refused, unless the server `is_open`.
+    """
+
+    token: str = ""
+    metrics_token: str = ""
+    is_open: bool = False
+
+    def refusal(self, scope: Scope) -> str | None:
+        """Return why a request is not answered, or None if it is."""
+        headers = Headers(scope=scope)
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        tokens = [self.token, self.metrics_token] if scope["path"] == "/metrics" else [self.token]
+        if scheme.lower() == "bearer" and any(
+            secrets.compare_digest(given.strip().encode(), token.encode())
+            for token in filter(None, tokens)
+        ):
+            return None
+        if self.token:
+            return "This server needs its token. Send the header Authorization: Bearer TOKEN."
+        # Unless told otherwise, nginx adds no header, and passes requests on in HTTP/1.0.
+        is_proxied = scope["http_version"] == "1.0" or any(
+            name.startswith(PROXY_HEADERS) for name in headers
+        )
+        if is_proxied and not self.is_open:
+            return "Behind a proxy, this server must be started with a token in HYPERSAR_TOKEN."
+        return None
+
+
+class AccessCheck:
     """Guards every path but the `public` ones, so that a new route is closed from the start."""
 
-    def __init__(self, app: ASGIApp, token: str, public: Collection[str]) -> None:
-        self.app, self.token, self.public = app, token.encode(), public
+    def __init__(self, app: ASGIApp, access: Access, public: Collection[str]) -> None:
+        self.app, self.access, self.public = app, access, public
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in self.public or self._is_given(scope):
+        is_guarded = scope["type"] == "http" and scope["path"] not in self.public
+        if is_guarded and (detail := self.access.refusal(scope)):
+            refusal = JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+            await refusal(scope, receive, send)
+        else:
             await self.app(scope, receive, send)
-            return
-        detail = "This server needs its token. Send the header Authorization: Bearer TOKEN."
-        refusal = JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
-        await refusal(scope, receive, send)
-
-    def _is_given(self, scope: Scope) -> bool:
-        scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
-        is_right = secrets.compare_digest(token.strip().encode(), self.token)
-        return is_right and scheme.lower() == "bearer"
 
 
 class BodyLimit:

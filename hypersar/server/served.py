@@ -1,13 +1,11 @@
 """One model as the server holds it."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hypersar.data.log import Log
 from hypersar.ranking.answers import answers_query, rankings
 from hypersar.ranking.completion import Completer
 from hypersar.ranking.path import score_one
@@ -18,11 +16,11 @@ from hypersar.ranking.similar import similar
 from hypersar.server.facets import attributes_of, facets
 from hypersar.server.schemas import RankingBody, RecommendBody, SimilarBody
 from hypersar.server.user_names import UserNames
+from hypersar.text.anonymity import shared_queries
 from hypersar.text.spelling import ordinary_words
 from hypersar.text.tokenise import phrase
 
-# A query is suggested to others only once this many people have used it.
-SHARED_BY, QUERIES_OFFERED = 3, 50_000
+QUERIES_OFFERED = 50_000
 
 
 class Served:
@@ -35,9 +33,10 @@ class Served:
         names = model.keyphrases.names
         self.keyphrases = Completer.of_texts(names, model.keyphrases.by_item.sum(axis=0))
         self._keyphrases = {phrase(name) for name in names if name}
-        people = dict(_shared_queries(model.log).most_common(QUERIES_OFFERED))
-        self.query_texts = list(people)
-        self.queries = Completer.of_texts(self.query_texts, np.array(list(people.values())))
+        votes = model.histories.votes
+        people = shared_queries(votes.take(model.catalogue.listed[votes.item]))[:QUERIES_OFFERED]
+        self.query_texts = list(people.index)
+        self.queries = Completer.of_texts(self.query_texts, people.to_numpy())
         self.sizes = {
             "users": len(self.users.order),
             "items": int(model.catalogue.listed.sum()),
@@ -106,14 +105,3 @@ def _shape(body: RankingBody) -> dict[str, Any]:
     where = body.model_dump(include={"where"}, exclude_unset=True).get("where") or {}
     shape = {"k": body.k, "offset": body.offset, "allow": body.allow, "deny": body.deny}
     return shape | {"where": where}
-
-
-def _shared_queries(log: Log) -> Counter[str]:
-    """Count the people whom each query led to an item that is still listed."""
-    rows = np.flatnonzero(log.is_search & log.catalogue.listed[log.item])
-    spelling, texts = pd.factorize(np.array([phrase(text) for text in log.queries], object))
-    # Each anonymous row is someone else's.
-    person = np.where(log.is_anonymous[rows], -1 - rows, log.user[rows])
-    pairs = pd.DataFrame({"query": spelling[log.query[rows]], "person": person}).drop_duplicates()
-    people = pairs["query"].value_counts()
-    return Counter({texts[query]: count for query, count in people[people >= SHARED_BY].items()})

@@ -1,20 +1,21 @@
 """What a signal is, and the forms that its evidence takes."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.data.log import Log
+from hypersar.data.influence import votes
+from hypersar.data.log import DAY, Log
 from hypersar.signals.context import Contexts
 from hypersar.text.index import TextIndex
 from hypersar.util.lines import Lines
 from hypersar.util.registry import Registry
 
 SIGNALS: Registry[type["Signal"]] = Registry("signal", "hypersar.signals")
-DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,21 @@ Evidence = Lines | PerItem | PerRequest | Likeness
 
 @dataclass(frozen=True)
 class Sources:
-    """What signals are counted from. `returns` says whether the log's people come back to items."""
+    """What signals are counted from: a `log` of the rows that count, and its catalogue's `index`.
+
+    `returns` says whether the log's people come back to items. `since_fit` has the votes that
+    updates have added, which the model was not trained on.
+    """
 
     log: Log
     index: TextIndex
     returns: bool
+    since_fit: Log = field(default_factory=Log)
+
+    @cached_property
+    def votes(self) -> Log:
+        """The log with one row for each person, item and query, for counts of people."""
+        return votes(self.log)
 
 
 class Signal(ABC):
@@ -108,5 +119,5 @@ class Signal(ABC):
 
 
 def faded(log: Log, half_life_days: float) -> np.ndarray:
-    """Return the rows' weights, halved for each half-life before the log's last row."""
-    return log.relative_weight * 0.5 ** ((log.time.max() - log.time) / (half_life_days * DAY))
+    """Return the rows' weights, halved for each half-life before the log's `now`."""
+    return log.relative_weight * 0.5 ** ((log.now - log.time).clip(0) / (half_life_days * DAY))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+from hypersar.data.log import MIN_PEOPLE, Log
 from hypersar.signals.base import Evidence, PerRequest, Signal, Sources, faded
 from hypersar.signals.context import Contexts
 from hypersar.text.index import TextIndex, place_in
@@ -27,6 +28,7 @@ class Clicks(Signal):
 
     `names` are the log's queries, compact and sorted, and `searches` their numbers of rows.
     `after_stem` marks the items chosen after a stem more than once, as one click may be a stray.
+    `new_words` is for the stems that were mostly searched for since the fit, if there are any.
     """
 
     tag = "clicks"
@@ -43,10 +45,11 @@ class Clicks(Signal):
     stems: list[str]
     by_stem: sp.csr_array
     after_stem: sp.csr_array
+    new_words: sp.csr_array | None
 
     @classmethod
     def count(cls, sources: Sources) -> "Clicks | None":
-        log = sources.log
+        log = sources.votes
         if not log.is_search.any():
             return None
         spelt = [terms(text) for text in log.queries]
@@ -57,17 +60,29 @@ class Clicks(Signal):
             return count_pairs(name_of_row, log.item, (len(names), len(log.items)), weights)
 
         ever, trends = counted(log.relative_weight), log.dated and log.is_timed
+        # The latest click alone would otherwise choose what a quiet query returns.
+        is_seconded = counted(np.ones(len(log))) > 1
         recent, latest = (
-            _shares(counted(faded(log, days))) if trends else None
+            _shares(counted(faded(log, days)) * is_seconded) if trends else None
             for days in (RECENT_DAYS, LATEST_DAYS)
         )
         stems = sorted({stem(term) for query in spelt for term in query})
-        bags = [sorted({place_in(stems, stem(term)) for term in query}) for query in spelt]
-        has_stem = bag_matrix(bags, len(stems)).T
+        has_stem = _has_stem(log, stems)
         by_stem = _shares(has_stem @ log.query_items), as_table(has_stem @ log.query_counts > 1)
+        new_words = _new_words(log, sources.since_fit, stems, by_stem[0])
         searches = np.bincount(name_of_row[log.is_search], minlength=len(names))
         letters = index_trigrams([f"<{text}>" for text in names])
-        return cls(list(names), searches, _shares(ever), recent, latest, *letters, stems, *by_stem)
+        return cls(
+            list(names),
+            searches,
+            _shares(ever),
+            recent,
+            latest,
+            *letters,
+            stems,
+            *by_stem,
+            new_words,
+        )
 
     def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
         if not contexts.is_search:
@@ -86,6 +101,8 @@ class Clicks(Signal):
         if self.recent is not None and self.latest is not None:
             found["recent clicks"], found["latest clicks"] = same @ self.recent, same @ self.latest
             found["latest clicks nearby"] = alike @ self.latest
+        if self.new_words is not None:
+            found["clicks by new word"] = words @ self.new_words
         return found
 
     def _words(self, queries: list[Query]) -> Lines:
@@ -110,6 +127,33 @@ class Clicks(Signal):
         starts = np.arange(len(queries) + 1) * ALIKE_QUERIES
         lines = Lines(starts, best.ravel().astype(np.int32), weights.ravel(), len(self.names))
         return lines.where(lines.columns >= 0)
+
+
+def _has_stem(log: Log, stems: list[str]) -> sp.csc_array:
+    """Return stems by the log's queries."""
+    bags = [sorted({place_in(stems, stem(term)) for term in terms(text)}) for text in log.queries]
+    return bag_matrix(bags, len(stems)).T
+
+
+def _new_words(log: Log, since: Log, stems: list[str], shares: sp.csr_array) -> sp.csr_array | None:
+    """Clicks are all that is known of a word that the model was not trained on.
+
+    An item gets the root of its share of the best item's clicks, times the share of the word's
+    people who came since the fit. The first of those counts for nothing.
+    """
+    if not since.is_search.any():
+        return None
+    new, every = (_people(one, stems) for one in (since, log))
+    best = shares.max(axis=1).toarray().ravel().clip(1e-12)
+    return as_table(
+        sp.diags_array((new - 1).clip(0) / (every + MIN_PEOPLE) / best**0.5) @ shares.sqrt()
+    )
+
+
+def _people(log: Log, stems: list[str]) -> np.ndarray:
+    person = log.person
+    by_query = count_pairs(log.query, person, (len(log.queries), person.max() + 1))
+    return (_has_stem(log, stems) @ by_query).sign().sum(axis=1)
 
 
 def _shares(counts: sp.sparray) -> sp.csr_array:

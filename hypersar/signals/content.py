@@ -32,7 +32,7 @@ class Content(Signal):
         numbers: dict[str, int] = {}
         values = attribute_keywords(sources.log.catalogue)
         bags = [[numbers.setdefault(name, len(numbers)) for name in own] for own in values]
-        searched = sources.log.query_counts[1:].T.sqrt()
+        searched = sources.votes.query_counts[1:].T.sqrt()
         words, attributes, searches = map(
             _weighted, (sources.index.has.T, bag_matrix(bags, len(numbers)), searched)
         )

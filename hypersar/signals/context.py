@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from hypersar.data.forgotten import NOBODY, Forgotten
 from hypersar.data.ids import Ids
+from hypersar.data.influence import is_counted, votes
 from hypersar.data.log import Log
 from hypersar.data.timeline import Timeline, visits
 from hypersar.text.queries import Query
@@ -64,13 +66,15 @@ class Histories:
     """The stored rows. The model was trained on those that are `trained`; updates add the rest.
 
     `rejected` lists, by the user's own id, the items that they rated low. `batches` has
-    digests of the updates whose rows could not be told from others one by one.
+    digests of the updates whose rows could not be told from others one by one. Rows of the people
+    who are `forgotten` are never taken in again.
     """
 
     log: Log
     trained: np.ndarray
     rejected: dict[str, list[int]] = field(default_factory=dict)
     batches: list[str] = field(default_factory=list)
+    forgotten: Forgotten = NOBODY
 
     @classmethod
     def of(cls, log: Log) -> "Histories":
@@ -87,6 +91,24 @@ class Histories:
         return replace(self, rejected=rejected)
 
     @cached_property
+    def is_counted(self) -> np.ndarray:
+        """Which rows may affect other people's rankings."""
+        return is_counted(self.log)
+
+    @cached_property
+    def counted(self) -> Log:
+        return self.log if self.is_counted.all() else self.log.take(self.is_counted)
+
+    @property
+    def since_fit(self) -> Log:
+        """The rows that count, and that the model was not trained on."""
+        return self.log.take(self.is_counted & ~self.trained)
+
+    @cached_property
+    def votes(self) -> Log:
+        return votes(self.counted)
+
+    @cached_property
     def seen(self) -> sp.csr_array:
         """A 0/1 matrix of users by the items that they had in training."""
         log, trained = self.log, self.trained
@@ -99,7 +121,8 @@ class Histories:
         timeline = Timeline.of(log)
         rows = timeline.rows
         ago = timeline.moment[timeline.starts[log.user[rows] + 1] - 1] - timeline.moment
-        weight = log.relative_weight[rows].astype(np.float32)
+        usual = self.counted if np.ptp(log.weight if len(log) else 0) else log
+        weight = usual.relative(log.weight[rows]).astype(np.float32)
         return timeline.starts, Past(log.item[rows], ago, timeline.size, weight)
 
     def has_rows(self, user: str | None) -> bool:

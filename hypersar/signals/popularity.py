@@ -29,7 +29,7 @@ class Popularity(Signal):
 
     @classmethod
     def count(cls, sources: Sources) -> "Popularity | None":
-        log = sources.log
+        log = sources.votes
         if not len(log):
             return None
         rows = np.bincount(log.item, log.relative_weight, len(log.items))

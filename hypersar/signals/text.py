@@ -60,7 +60,7 @@ class Text(Signal):
 
     @classmethod
     def count(cls, sources: Sources) -> "Text":
-        tallies = _hits(sources.log, sources.index)
+        tallies = _hits(sources.votes, sources.index)
         unseen_trust = _unseen_trust(tallies[0], tallies[1], sources.index)
         return replace(cls.of_hits(*tallies), unseen_trust=unseen_trust)
 

@@ -6,8 +6,10 @@ dies half-way therefore leaves the earlier model readable, and the next save cle
 
 import hashlib
 import json
+import logging
 import re
-from contextlib import ExitStack, suppress
+from collections.abc import Collection
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +21,11 @@ import scipy.sparse as sp
 
 from hypersar.storage.versions import Format
 from hypersar.util.errors import HypersarError
-from hypersar.util.files import atomic, held, write_text
+from hypersar.util.files import atomic, held
 
+logger = logging.getLogger(__name__)
 MANIFEST = "model.json"
+SUFFIXES = {"arrays": "safetensors", "texts": "parquet"}
 OWN_FILE = re.compile(
     r"(\.draft-\w{8}-)?(arrays|texts)-[0-9a-f]{12}\.(safetensors|parquet)|\.draft-\w{8}-model\.json"
 )
@@ -30,25 +34,44 @@ CSR_PARTS = ("data", "indices", "indptr")
 Groups = dict[str, dict[str, Any]]
 
 
-def write_groups(folder: Path, groups: Groups, form: Format) -> None:
-    old = _listed_files(folder, form)
+def write_groups(folder: Path, groups: Groups, form: Format, like: Path | None = None) -> bool:
+    """Return whether they differ from what the folder had.
+
+    The files get the permissions of those that they replace, or of those in the folder `like`.
+    """
+    _listed_files(folder, form)
     arrays, columns, index = _split(groups)
-    packed = pa.BufferOutputStream()
+    packed, like = pa.BufferOutputStream(), like or folder
     pq.write_table(pa.table(columns), packed)
-    with held(folder) as is_alone:
-        files = {
-            "arrays": _write_file(folder, "arrays", "safetensors", safetensors.numpy.save(arrays)),
-            "texts": _write_file(folder, "texts", "parquet", packed.getvalue().to_pybytes()),
-        }
-        manifest = {"format_version": form.version, "files": files, "groups": index}
-        write_text(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
-        for path in list(folder.iterdir()):
-            # Without the lock, what looks left over may be another save's, under way.
-            is_stale = OWN_FILE.fullmatch(path.name) if is_alone else path.name in old
-            if is_stale and path.name not in files.values():
-                # Windows keeps a file that a reader has open. The next save removes it.
-                with suppress(PermissionError):
-                    path.unlink(missing_ok=True)
+    contents = {"arrays": safetensors.numpy.save(arrays), "texts": packed.getvalue().to_pybytes()}
+    files = {key: f"{key}-{_digest(contents[key])}.{SUFFIXES[key]}" for key in contents}
+    manifest = {"format_version": form.version, "files": files, "groups": index}
+    with held(folder):
+        is_new, old = read_manifest(folder) != manifest, _listed_files(like, form)
+        for key, name in files.items():
+            _write(folder / name, contents[key], like / Path(old.get(key, MANIFEST)).name)
+        _write(folder / MANIFEST, f"{json.dumps(manifest, indent=1)}\n".encode(), like / MANIFEST)
+        _sweep(folder, files.values())
+    return is_new
+
+
+def _sweep(folder: Path, kept: Collection[str]) -> None:
+    """Delete the data files of earlier and of killed saves."""
+    for path in list(folder.iterdir()):
+        if OWN_FILE.fullmatch(path.name) and path.name not in kept:
+            try:
+                path.unlink(missing_ok=True)
+            except PermissionError:
+                # Windows keeps a file that a reader has open.
+                logger.warning("The earlier file %s is in use. The next save deletes it.", path)
+
+
+def read_manifest(folder: Path) -> Any:
+    """Return the manifest as it is stored, or None if it is absent or damaged."""
+    try:
+        return json.loads((folder / MANIFEST).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
 
 
 def _split(groups: Groups) -> tuple[dict[str, np.ndarray], dict[str, pa.Array], dict[str, Any]]:
@@ -88,7 +111,8 @@ def read_groups(folder: Path, form: Format) -> Groups:
         if entry["kind"] == "column":
             column = texts[key][0].values
             # Parquet renames the field inside a list.
-            return column.cast(pa.list_(pa.string())) if pa.types.is_list(column.type) else column
+            is_list = pa.types.is_list(column.type)
+            return column.cast(pa.list_(column.type.value_type)) if is_list else column
         return arrays[key] if entry["kind"] == "array" else entry["value"]
 
     groups = {
@@ -98,27 +122,21 @@ def read_groups(folder: Path, form: Format) -> Groups:
     return form.upgrade(groups, manifest["format_version"])
 
 
-def _listed_files(folder: Path, form: Format) -> list[str]:
+def _listed_files(folder: Path, form: Format) -> dict[str, str]:
     """A damaged model may be replaced; another program's, or a newer format, may not."""
-    if folder.is_file():
-        raise HypersarError(f"{folder} is a file. A model is saved as a folder.")
-    try:
-        facts = json.loads((folder / MANIFEST).read_bytes())
-    except (FileNotFoundError, ValueError):
-        return []
+    if (facts := read_manifest(folder)) is None:
+        return {}
     form.version_of(facts, folder / MANIFEST)
-    return list(facts.get("files", {}).values())
+    return facts.get("files", {})
 
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:12]
 
 
-def _write_file(folder: Path, stem: str, suffix: str, content: bytes) -> str:
-    name = f"{stem}-{_digest(content)}.{suffix}"
-    with atomic(folder / name) as draft:
+def _write(path: Path, content: bytes, like: Path) -> None:
+    with atomic(path, like) as draft:
         draft.write_bytes(content)
-    return name
 
 
 def _read_files(folder: Path, form: Format) -> tuple[dict[str, Any], dict[str, bytes]]:

@@ -1,18 +1,14 @@
 """The steps from each released format to the next. Values here are history, and never change."""
 
 from collections import Counter
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from hypersar.data.catalogue import Catalogue
-from hypersar.data.ids import Ids
 from hypersar.signals.text import Text
 from hypersar.storage.versions import Format
-from hypersar.text.index import TextIndex
-from hypersar.text.spelling import Speller
 from hypersar.text.terms import compact, stem, terms
 from hypersar.util.errors import HypersarError
 
@@ -45,14 +41,12 @@ def _model_1_to_2(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
         groups["embedder"]["tag"] = groups["embedder"].pop("loader")
     pairs, listed = old["seen"].tocoo(), np.ones(len(old["items"]), bool)
     columns = {"title": pa.array([title or None for title in old["titles"]], pa.string())}
-    index = TextIndex.of(Catalogue(Ids(old["items"]), columns, listed))
     uses = list(zip(vocabulary["names"], vocabulary["counts"].tolist(), strict=True))
-    speller = Speller.of([(word, rows) for word, rows in uses if " " not in word], None)
     stems, names = Counter[str](), Counter[str]()
-    for term, rows in zip(speller.logged, speller.searches.tolist(), strict=True):
-        stems[stem(term)] += rows
     for text, rows in uses:
         names[compact(terms(text))] += rows
+        for term in set(terms(text)) if " " not in text else ():
+            stems[stem(term)] += rows
     return groups | {
         "reading": {},
         "log": {
@@ -71,8 +65,6 @@ def _model_1_to_2(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
         },
         "columns": columns,
         "rejected": {"users": [], "items": []},
-        "speller": {"logged": speller.logged, "searches": speller.searches},
-        "index": {field.name: getattr(index, field.name) for field in fields(index)},
         "signal/text": asdict(Text.of_hits(stems, Counter(), names, Counter())),
         "ranking": {
             "returns": False,
@@ -80,6 +72,27 @@ def _model_1_to_2(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
             "signals": ["text"],
             "weights": TITLE_WEIGHTS,
         },
+    }
+
+
+def _model_2_to_3(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Format 2 did not say which stemmer made its caches, and counted each person without bound."""
+    log, settings, ranking = groups["log"], groups["reading"], groups["ranking"]
+    added = {"clicks by new word": 12.0} if "meant words" in ranking["weights"] else {}
+    # A model that began in format 1 has no queries from which to count its text signal again.
+    kept = () if log["query"].any() else ("signal/text",)
+    caches = [name for name in groups if name.startswith(("index", "speller", "signal/"))]
+    dropped = [name for name in caches if name not in kept or not groups[name]["stems"]]
+    had = {"user": log["user"] >= 0, "query": log["query"] > 0, "weight": log["weight"] != 1}
+    names = settings.get("columns", {})
+    layout = {
+        "roles": {r: (names.get(r) or r).strip().casefold() for r in had if had[r].any()},
+        "times": None if log["dated"] or np.isnan(log["time"]).all() else "plain",
+    }
+    return {name: group for name, group in groups.items() if name not in dropped} | {
+        "reading": {"json": {"settings": settings, "log": layout, "catalogue": {}}},
+        "forgotten": {"people": {}},
+        "ranking": ranking | {"counted_by": None, "weights": ranking["weights"] | added},
     }
 
 
@@ -107,6 +120,11 @@ def _run_1_to_2(config: dict[str, Any]) -> dict[str, Any]:
     return config | {"data": data, "refit": True, "signals": ["text"], "blend": False}
 
 
-MODEL = Format([_model_1_to_2])
+def _run_2_to_3(config: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 split and trained on every row."""
+    return config | {"data": config["data"] | {"every_row": True}}
+
+
+MODEL = Format([_model_1_to_2, _model_2_to_3])
 CHECKPOINT = Format([_checkpoint_1_to_2])
-RUN = Format([_run_1_to_2])
+RUN = Format([_run_1_to_2, _run_2_to_3])

@@ -2,15 +2,15 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.data.log import Log
+from hypersar.data.log import MIN_PEOPLE, Log
+from hypersar.text.anonymity import is_shared, shared_queries
 from hypersar.text.attributes import labels
 from hypersar.text.tokenise import phrase
 from hypersar.util.errors import HypersarError
@@ -18,16 +18,23 @@ from hypersar.util.settings import KeyphraseSettings
 from hypersar.util.sparse import bag_matrix, one_hot, resized
 
 SHOWN_EACH = 5
-NONE = "This model has no keyphrases: it had no queries, reviews or attributes."
+NONE = (
+    "This model has no keyphrases: it had no attributes, and no query or phrase of a review that "
+    f"{MIN_PEOPLE} people used."
+)
 
 
 @dataclass
 class Keyphrases:
-    """`by_user` (M) and `by_item` (M′) count the training rows that have each keyphrase."""
+    """`by_user` (M) and `by_item` (M′) count the votes that have each keyphrase.
+
+    A name is blank if it may no longer be shown. Those that `are_given` by a list always may.
+    """
 
     names: list[str] = field(default_factory=list)
     by_user: sp.csr_array = field(default_factory=lambda: sp.csr_array((0, 0)))
     by_item: sp.csr_array = field(default_factory=lambda: sp.csr_array((0, 0)))
+    are_given: bool = False
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -36,7 +43,7 @@ class Keyphrases:
     def number(self, text: str) -> int:
         if (key := phrase(text)) in self._numbers:
             return self._numbers[key]
-        if not self.names:
+        if not self._numbers:
             raise HypersarError(NONE)
         nearest = difflib.get_close_matches(key, self._numbers, n=5, cutoff=0)
         known = ", ".join(self.names[self._numbers[near]] for near in nearest)
@@ -56,60 +63,58 @@ class Keyphrases:
         shown, span = self.shown, slice(*self.shown.indptr[item : item + 2])
         return [self.names[number] for number in shown.indices[span][shown.data[span].argsort()]]
 
-    def extended(self, rows: Log) -> "Keyphrases":
-        """Count more rows, whose log may have more users and items."""
-        by_user, by_item = _counted(rows, _of_rows(rows, self.names))
-        by_item = by_item + resized(self.by_item, by_item.shape)
-        by_item = _with_attributes(by_item, labels(rows.catalogue), self.names)
-        return Keyphrases(self.names, by_user + resized(self.by_user, by_user.shape), by_item)
-
-    def forgetting(self, rows: Log, users: np.ndarray, private: set[str]) -> "Keyphrases":
-        """Take out some users, their `rows`, and the spelling of phrases that only they used."""
-        others = ~np.isin(np.arange(self.by_user.shape[0]), users)
-        by_user = sp.csr_array(sp.diags_array(others.astype(np.float32)) @ self.by_user)
-        by_item = (self.by_item - _counted(rows, _of_rows(rows, self.names))[1]).maximum(0)
-        for counts in (by_user, by_item):
-            counts.eliminate_zeros()
-        return Keyphrases(
-            ["" if name in private else name for name in self.names], by_user, by_item
+    def recounted(self, old: Log, new: Log) -> "Keyphrases":
+        """Count the difference between two logs' votes. Reviews are not kept to count again."""
+        before, after = (_counted(log, _of_rows(log, self.names), self.names) for log in (old, new))
+        by_user, by_item = (
+            (resized(held, added.shape) - resized(taken, added.shape)).maximum(0) + added
+            for held, taken, added in zip((self.by_user, self.by_item), before, after, strict=True)
         )
+        by_user = sp.diags_array((new.users.names != "").astype(np.float32)) @ by_user
+        return replace(self, by_user=_pruned(by_user), by_item=_pruned(by_item))
+
+    def gated(self, log: Log, by_row: sp.csr_array | None = None) -> "Keyphrases":
+        """Blank the keyphrases that too few people have used, and that no attribute has."""
+        if self.are_given or not self.names:
+            return self
+        by_row = _of_rows(log, self.names) if by_row is None else by_row
+        is_label = _bags(labels(log.catalogue), self.names).sum(axis=0) > 0
+        is_shown = is_label | is_shared(log, by_row, self.by_user)
+        kept = sp.diags_array(is_shown.astype(np.float32))
+        names = [name if shown else "" for name, shown in zip(self.names, is_shown, strict=True)]
+        return Keyphrases(names, _pruned(self.by_user @ kept), _pruned(self.by_item @ kept))
 
 
 def collect_keyphrases(log: Log, settings: KeyphraseSettings) -> Keyphrases:
     """Take keyphrases from the user's list, else from reviews, whole queries or attributes."""
-    names = None if settings.path is None else read_keyphrase_list(Path(settings.path))
-    described = labels(log.catalogue)
+    given = None if settings.path is None else read_keyphrase_list(Path(settings.path))
     if log.reviews is not None:
         from hypersar.text.review_phrases import phrases_in_reviews
 
-        names, by_row = phrases_in_reviews(log, log.reviews.tolist(), names, settings)
+        names, by_row = phrases_in_reviews(log, log.reviews.tolist(), given, settings)
     else:
-        if names is None:
-            names = _commonest(log.query_uses(), settings.count) or _shared(
-                described, settings.count
-            )
+        names = given or (list(shared_queries(log).index) or _common_labels(log))[: settings.count]
         by_row = _of_rows(log, names)
-    by_user, by_item = _counted(log, by_row)
-    return Keyphrases(names, by_user, _with_attributes(by_item, described, names))
+    return Keyphrases(names, *_counted(log, by_row, names), given is not None).gated(log, by_row)
 
 
 def _of_rows(log: Log, names: list[str]) -> sp.csr_array:
     return _bags([[text] for text in log.queries], names)[log.query]
 
 
-def _counted(log: Log, by_row: sp.csr_array) -> tuple[sp.csr_array, sp.csr_array]:
-    users, items = one_hot(log.user, len(log.users)), one_hot(log.item, len(log.items))
-    return sp.csr_array(users.T @ by_row), sp.csr_array(items.T @ by_row)
-
-
-def _with_attributes(
-    by_item: sp.csr_array, described: list[list[str]], names: list[str]
-) -> sp.csr_array:
+def _counted(log: Log, by_row: sp.csr_array, names: list[str]) -> tuple[sp.csr_array, sp.csr_array]:
     """An item that no row describes, such as a new one, is described by its attributes."""
+    users, items = one_hot(log.user, len(log.users)), one_hot(log.item, len(log.items))
+    by_item = items.T @ by_row
     unlabelled = sp.diags_array((by_item.sum(axis=1) == 0).astype(np.float32))
-    by_item = sp.csr_array(by_item + unlabelled @ _bags(described, names))
-    by_item.eliminate_zeros()
-    return by_item
+    by_attributes = unlabelled @ _bags(labels(log.catalogue), names)
+    return _pruned(users.T @ by_row), _pruned(by_item + by_attributes)
+
+
+def _pruned(counts: sp.sparray) -> sp.csr_array:
+    counts = sp.csr_array(counts)
+    counts.eliminate_zeros()
+    return counts
 
 
 def _bags(texts: list[list[str]], names: list[str]) -> sp.csr_array:
@@ -132,13 +137,7 @@ def read_keyphrase_list(path: Path) -> list[str]:
     return list(names.values())
 
 
-def _commonest(texts: Iterable[tuple[str, int]], count: int) -> list[str]:
-    uses: Counter[str] = Counter()
-    for text, rows in texts:
-        uses[phrase(text)] += rows
-    return sorted(uses, key=lambda text: (-uses[text], text))[:count]
-
-
-def _shared(described: list[list[str]], count: int) -> list[str]:
-    uses = Counter(value for own in described for value in own)
-    return _commonest((pair for pair in uses.items() if pair[1] > 1), count)
+def _common_labels(log: Log) -> list[str]:
+    """Return the attribute values that several items have, the commonest first."""
+    uses = Counter(map(cache(phrase), (value for own in labels(log.catalogue) for value in own)))
+    return sorted((text for text in uses if uses[text] > 1), key=lambda text: (-uses[text], text))

@@ -23,6 +23,7 @@ MAX_TERMS = 2 * MAX_KEYWORDS
 class Query:
     """A query as models read it (`words`, `keywords`), and as the matcher does (`terms`, `name`).
 
+    `words` may be spelt as someone else's private keyword is, so only `typed` is for showing.
     `whole` is the keyword that is the entire query, or -1. Where the log has none of its words,
     keywords only stand in for them, and `support` counts the rows and items that taught those.
     `guessed` holds layer-0 vectors.
@@ -30,6 +31,7 @@ class Query:
     """
 
     text: str = ""
+    typed: list[str] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     keywords: list[int] = field(default_factory=list)
     whole: int = -1
@@ -76,7 +78,7 @@ class QueryReader:
         if not typed:
             return query
         corrected = [self._corrected(word, query) for word in typed[:MAX_KEYWORDS]]
-        numbers = self.vocabulary.numbers
+        numbers, query.typed = self.vocabulary.numbers, corrected
         for word in corrected:
             keyword = self._keyword(word)
             query.words.append(keyword)

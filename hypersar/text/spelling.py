@@ -1,16 +1,18 @@
 """What a typed word stands for, given the words of the catalogue and of the log."""
 
-from collections import Counter
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
 
+from hypersar.data.log import Log
+from hypersar.text.anonymity import is_shared
 from hypersar.text.edits import NearTexts
 from hypersar.text.index import TextIndex, place_in, starting_with
 from hypersar.text.terms import stem, terms
-from hypersar.util.sparse import columns_of
+from hypersar.util.sparse import bag_matrix, columns_of
 
 # Shorter words are one edit away from too many others.
 ONE_EDIT_FROM, TWO_EDITS_FROM, BEGINNINGS_FROM = 4, 8, 3
@@ -25,26 +27,28 @@ def ordinary_words() -> frozenset[str]:
 
 @dataclass
 class Speller:
-    """`logged` are the sorted terms of the log's queries, with its number of `searches`."""
+    """`logged` are the sorted terms of the log's queries, with its number of `searches`.
+
+    A typo is corrected only to a word of the catalogue, or to one of those that are `shown`.
+    """
 
     logged: list[str] = field(default_factory=list)
     searches: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    shown: list[str] = field(default_factory=list)
     index: TextIndex | None = None
     popularity: np.ndarray | None = None
 
     @classmethod
-    def of(
-        cls,
-        queries: Iterable[tuple[str, int]],
-        index: TextIndex | None,
-        popularity: np.ndarray | None = None,
-    ) -> "Speller":
-        """`queries` are texts with their numbers of rows. `popularity` is each item's."""
-        uses: Counter[str] = Counter()
-        for text, rows in queries:
-            uses.update(dict.fromkeys(terms(text), rows))
-        logged = sorted(uses)
-        return cls(logged, np.array([uses[term] for term in logged], np.int64), index, popularity)
+    def of(cls, log: Log, index: TextIndex | None, keywords: Iterable[str] = ()) -> "Speller":
+        """`keywords` are further words that may be shown."""
+        spelt = [set(terms(text)) for text in log.queries]
+        logged = sorted(set().union(*spelt))
+        numbers = {term: number for number, term in enumerate(logged)}
+        by_row = bag_matrix([[numbers[term] for term in own] for own in spelt], len(logged))[
+            log.query
+        ]
+        shown = sorted({*itertools.compress(logged, is_shared(log, by_row)), *keywords})
+        return cls(logged, by_row.sum(axis=0).astype(np.int64), shown, index, log.popularity)
 
     def in_log(self, term: str) -> bool:
         return place_in(self.logged, term) >= 0
@@ -116,8 +120,8 @@ class Speller:
     @cached_property
     def _words(self) -> list[str]:
         if self.index is None:
-            return self.logged
-        return self.logged + self.index.spellings
+            return self.shown
+        return self.shown + self.index.spellings
 
     @cached_property
     def _near_words(self) -> NearTexts:

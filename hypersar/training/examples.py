@@ -82,7 +82,8 @@ def unseen_word_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> 
 
     The rows stay, with no query: an item that a new word describes has seldom been searched for.
     """
-    log, reader = ranker.log, replace(ranker.reader, vocabulary=Vocabulary.empty(), guesser=None)
+    log = ranker.histories.counted
+    reader = replace(ranker.reader, vocabulary=Vocabulary.empty(), guesser=None)
     logged, asked = _word_folds(log), _word_folds(valid.rows)
     tags = [tag for tag in ranker.signals if SIGNALS[tag].counts_searches]
     for fold in range(WORD_FOLDS):
@@ -103,11 +104,11 @@ def _word_folds(log: Log) -> list[set[int]]:
 def name_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> list[Examples]:
     """Search for items by title, by its start and by id, as a log of tags never does."""
     titles, rng = ranker.catalogue.titles, np.random.default_rng(0)
-    odds = np.sqrt(1.0 + ranker.log.popularity.astype(float)) * (titles != "")
+    odds = np.sqrt(1.0 + ranker.popularity.astype(float)) * (titles != "")
     if not odds.any():
         return []
     # However many items have no rows, most searches by name are for those that have.
-    is_new = ranker.log.popularity == 0
+    is_new = ranker.popularity == 0
     odds[is_new] *= min(1, odds[~is_new].sum() / max(odds[is_new].sum(), 1)) or 1
     count, logged = (
         max(FEWEST_NAMES, int(NAME_SHARE * len(numbers))),

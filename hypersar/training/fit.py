@@ -2,7 +2,7 @@
 
 import logging
 import time
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -41,7 +41,6 @@ from hypersar.util.settings import Settings
 logger = logging.getLogger(__name__)
 SCORED_PART = {"valid": VALID, "test": TEST}
 UNWATCHED_EPOCHS = 20
-READING = ("columns", "item_columns", "min_rating", "time_format", "format", "item_format", "nulls")
 
 
 @dataclass
@@ -58,7 +57,7 @@ class Fitting:
         Without `train.epochs`, valid first stops a model fitted on train, and fits the blend.
         """
         settings, progress = self.settings, self.epochs.progress
-        log, count = self.dataset.up_to(self.last_part), settings.train.epochs
+        log, count = self._rows(self.last_part), settings.train.epochs
         if not len(log):
             return self._finished(self._ranker(Corpus(log, Vocabulary.empty(), None), None))
         is_trained = issubclass(self.kind, TrainableModel)
@@ -98,6 +97,7 @@ class Fitting:
             start = time.perf_counter()
             if embedder := build_embedder(settings.emb, log, settings.seed):
                 logger.info("Keyword vectors: %s.", embedder.description)
+                embedder = embedder.on(str(self.epochs.processes.device))
                 features = KeywordFeatures.fit(embedder, vocabulary.names, settings.emb.components)
             self.embed_seconds += time.perf_counter() - start
         return Corpus(log, vocabulary, features, content and vocabulary.content_bags(content))
@@ -105,10 +105,18 @@ class Fitting:
     def build(self, corpus: Corpus, choice: Choice) -> Any:
         return self.kind(corpus, replace(self.settings.model_options, **choice), self.settings.seed)
 
+    def _rows(self, part: int) -> Log:
+        """The rows to learn from, of the parts up to this one."""
+        log = self.dataset.up_to(part)
+        return log.take(self.dataset.is_trained_on(log))
+
     def _watch_valid(self) -> Ranker | None:
         """Fit on train, and note what valid makes of it. Return it, unless a refit is to follow."""
-        progress, corpus = self.epochs.progress, self.corpus(self.dataset.up_to(TRAIN))
-        valid, is_last = Replay(self.dataset.only(VALID)), self.last_part == TRAIN
+        progress, corpus = self.epochs.progress, self.corpus(self._rows(TRAIN))
+        known, part = self.dataset.up_to(VALID), self.dataset.part
+        kept = self.dataset.is_trained_on(known)
+        known, is_valid = known.take(kept), (part[part <= VALID] == VALID)[kept]
+        valid, is_last = Replay(known.take(is_valid)), self.last_part == TRAIN
         if issubclass(self.kind, TrainableModel):
             trials = self.kind.trials(self.settings.model_options, corpus.log)
             validate = Validator(corpus.log, valid, self._returns, self.epochs.processes)
@@ -122,17 +130,16 @@ class Fitting:
         ranker = self._ranker(corpus, scorer, TRAIN)
         if self._learns_blend:
             logger.info("Fitting the blend on valid.")
-            part = self.dataset.part
-            networks, progress.gains = learn_blend(
-                ranker, self.dataset.up_to(VALID), part[part <= VALID] == VALID
-            )
+            networks, progress.gains = learn_blend(ranker, known, is_valid)
             progress.networks = {kind: network.as_lists() for kind, network in networks.items()}
         return ranker if is_last else None
 
     def _ranker(self, corpus: Corpus, scorer: Scorer | None, part: int | None = None) -> Ranker:
-        settings, log, features = self.settings, corpus.log, corpus.features
-        rejected = self.dataset.rejected_up_to(self.last_part if part is None else part)
-        histories = Histories.of(log).rejecting(rejected)
+        settings, dataset, features = self.settings, self.dataset, corpus.features
+        part = self.last_part if part is None else part
+        log = dataset.up_to(part)
+        histories = Histories(log, dataset.is_trained_on(log), forgotten=dataset.forgotten)
+        histories = histories.rejecting(dataset.rejected_up_to(part))
         guesser = None
         if scorer is not None:
             scorer.learn_fold_in(histories.seen)
@@ -150,7 +157,7 @@ class Fitting:
             self._returns,
             blend=Blend(dict(weights)),
             placer=self._placer(corpus, scorer),
-            reading={key: value for key, value in asdict(settings.data).items() if key in READING},
+            reading=dataset.reading,
             about={
                 "model": settings.model_name,
                 "recipe": settings.recipe_name,
@@ -161,7 +168,7 @@ class Fitting:
                 "device": str(self.epochs.processes.device.type),
             },
         )
-        ranker = with_items_placed(ranker, np.setdiff1d(np.arange(len(log.items)), log.item))
+        ranker = with_items_placed(ranker, np.setdiff1d(np.arange(len(log.items)), corpus.log.item))
         return with_signals(ranker, self._signals, self._index)
 
     def _finished(self, ranker: Ranker) -> Ranker:
@@ -169,7 +176,7 @@ class Fitting:
         blend = Blend(
             ranker.blend.weights, {kind: Network.of_lists(learnt[kind]) for kind in learnt}
         )
-        keyphrases = collect_keyphrases(ranker.log, self.settings.keyphrases)
+        keyphrases = collect_keyphrases(ranker.histories.votes, self.settings.keyphrases)
         return replace(ranker, blend=blend, keyphrases=keyphrases)
 
     def _placer(self, corpus: Corpus, scorer: Scorer | None) -> Placer | None:
@@ -197,7 +204,7 @@ class Fitting:
 
     @cached_property
     def _returns(self) -> bool:
-        return not self.dataset.published and people_come_back(self.dataset.up_to(self.last_part))
+        return not self.dataset.published and people_come_back(self._rows(self.last_part))
 
     @cached_property
     def _index(self) -> TextIndex | None:

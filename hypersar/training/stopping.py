@@ -41,7 +41,7 @@ class Validator:
     def __init__(self, train: Log, valid: Replay, returns: bool, processes: Processes) -> None:
         self.histories, self.valid = Histories.of(train), valid
         self.returns, self.processes = returns, processes
-        self.speller = Speller.of(train.query_uses(), None)
+        self.speller = Speller.of(train, None)
 
     def __call__(
         self, model: TrainableModel, scorer: Scorer, among: np.ndarray | None = None

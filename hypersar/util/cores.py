@@ -7,26 +7,23 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 from typing import TypeVar
 
 import psutil
 
+from hypersar.util.cgroups import group_limits
+
 T = TypeVar("T")
 R = TypeVar("R")
 # The files that hold a quota and its period, under cgroup v2 and v1.
-QUOTAS = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
-CGROUP = Path("/sys/fs/cgroup")
+QUOTA_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
 
 
 def usable_cores() -> int:
-    """The least of this process's affinity, its container's quota and OMP_NUM_THREADS."""
+    """The least of this process's affinity, its control groups' quotas and OMP_NUM_THREADS."""
     process = psutil.Process()
     limits = [len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count()]
-    for names in QUOTAS:
-        with suppress(OSError, ValueError):
-            quota, period = " ".join((CGROUP / name).read_text() for name in names).split()
-            limits.append(math.ceil(int(quota) / int(period)))
+    limits += [math.ceil(quota / period) for quota, period in group_limits(QUOTA_FILES)]
     with suppress(KeyError, ValueError):
         limits.append(int(os.environ["OMP_NUM_THREADS"]))
     return min((limit for limit in limits if limit and limit > 0), default=1)

@@ -8,17 +8,21 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+import filelock
 import platformdirs
-from fsspec.implementations.local import LocalFileSystem
+from fsspec.compression import compr
 from fsspec.utils import infer_compression
+
+from hypersar.util.errors import HypersarError
 
 PACKAGE = Path(__file__).parents[1]
 IN_CHECKOUT = not (PACKAGE / "conf").is_dir()
 CONF = (PACKAGE.parent if IN_CHECKOUT else PACKAGE) / "conf"
+LOCK_FILE = ".update.lock"
 # What a damaged file raises, whatever its compression.
 UNREADABLE = (OSError, ValueError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
@@ -39,31 +43,49 @@ def compression_of(path: Path) -> str | None:
     return infer_compression(path.name)
 
 
-def open_file(path: Path, mode: str, **options: Any) -> IO[Any]:
-    """Open a file, through the compression that its suffix names."""
-    compression = compression_of(path)
-    if compression == "zip" and "r" in mode:
-        with zipfile.ZipFile(path) as packed:
-            # macOS adds a folder of its own to the archives that it makes.
-            names = [n for n in packed.namelist() if n[-1] != "/" and n[:9] != "__MACOSX/"]
-            if len(names) != 1:
-                raise ValueError(f"it holds {len(names)} files, not one. Unpack the one you mean.")
-            member = packed.open(names[0])
-        return member if "b" in mode else io.TextIOWrapper(member, **options)
-    return LocalFileSystem().open(path, mode, compression=compression, **options)
+@contextmanager
+def open_file(path: Path, mode: str, **options: Any) -> Iterator[IO[Any]]:
+    """Open a file, through the compression that its suffix names.
+
+    Each layer is closed in turn, so that a full disk is an error: a compressor does not close the
+    file under it.
+    """
+    compression, binary = compression_of(path), f"{mode[0]}b"
+    with ExitStack() as stack:
+        file: Any = stack.enter_context(path.open(binary))
+        if compression == "zip" and "r" in mode:
+            file = stack.enter_context(_only_member(zipfile.ZipFile(file)))
+        elif compression:
+            file = stack.enter_context(compr[compression](file, mode=binary))
+        yield file if "b" in mode else stack.enter_context(io.TextIOWrapper(file, **options))
+
+
+def _only_member(packed: zipfile.ZipFile) -> IO[bytes]:
+    # macOS adds a folder of its own to the archives that it makes.
+    names = [n for n in packed.namelist() if n[-1] != "/" and n[:9] != "__MACOSX/"]
+    if len(names) != 1:
+        raise ValueError(f"it holds {len(names)} files, not one. Unpack the one you mean.")
+    return packed.open(names[0])
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a draft path, for a file or a new folder, that becomes `path` only on success."""
+def atomic(path: Path, like: Path | None = None) -> Iterator[Path]:
+    """Yield a draft path, for a file or a new folder, that becomes `path` only on success.
+
+    A file gets the permissions of the one that it replaces, which is `like` if that is given.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     # The draft keeps the suffix, from which writers choose a format.
-    draft = path.with_name(f".draft-{uuid.uuid4().hex[:8]}-{path.name}")
+    draft, like = path.with_name(f".draft-{uuid.uuid4().hex[:8]}-{path.name}"), like or path
     try:
+        if replaces := like.is_file():
+            draft.touch(0o600)
         yield draft
         for written in draft.iterdir() if draft.is_dir() else [draft]:
             with written.open("rb+") as file:
                 os.fsync(file.fileno())
+        if replaces:
+            _copy_permissions(like, draft)
         draft.replace(path)
     finally:
         if draft.is_dir():
@@ -72,20 +94,26 @@ def atomic(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
 
 
-@contextmanager
-def held(folder: Path) -> Iterator[bool]:
-    """Make a folder and wait for its lock, which needs no file. Windows and NFS have none."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        try:
-            import fcntl
+def _copy_permissions(source: Path, target: Path) -> None:
+    facts = source.stat()
+    # Only root may give a file away, and Windows has no owners of this kind.
+    for owner in ((-1, facts.st_gid), (facts.st_uid, -1)):
+        with suppress(OSError, AttributeError):
+            os.chown(target, *owner)
+    shutil.copymode(source, target)
 
-            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            is_locked = True
-        except (ImportError, OSError):
-            is_locked = False
-        yield is_locked
+
+@contextmanager
+def held(folder: Path) -> Iterator[None]:
+    """Make a folder and wait for its lock, which a thread may take again.
+
+    The lock is on a file, as NFS shares those between hosts and keeps a folder's to one.
+    """
+    if folder.is_file():
+        raise HypersarError(f"{folder} is a file. A model is saved as a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(folder.resolve() / LOCK_FILE, is_singleton=True):
+        yield
 
 
 def write_text(path: Path, text: str) -> None:

@@ -4,31 +4,19 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
+from hypersar.util.cgroups import group_limits
 from hypersar.util.errors import HypersarError
 
-OWN_GROUPS, CGROUP = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-# A control group's file, by its controller: none under cgroup v2.
-LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
+LIMIT_FILES = {"": ["memory.max"], "memory": ["memory.limit_in_bytes"]}
 
 
 def host_memory() -> int:
     """The least of the machine's memory, and the limits of its container or Slurm job."""
-    return min([psutil.virtual_memory().total, *_group_limits(), *_slurm_limits()])
-
-
-def _group_limits() -> Iterator[int]:
-    """A limit may be set on this process's own group, or on any above it."""
-    for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else []:
-        _, controllers, group = line.split(":", 2)
-        for controller in LIMIT_FILES.keys() & controllers.split(","):
-            own = Path(group.lstrip("/"))
-            for folder in (own, *own.parents):
-                with suppress(OSError, ValueError):
-                    yield int((CGROUP / controller / folder / LIMIT_FILES[controller]).read_text())
+    of_groups = (size for (size,) in group_limits(LIMIT_FILES))
+    return min([psutil.virtual_memory().total, *of_groups, *_slurm_limits()])
 
 
 def _slurm_limits() -> Iterator[int]:

@@ -55,14 +55,20 @@ class ItemColumnNames:
 
 @dataclass
 class FileFormat:
-    """What a file does not say of itself. `header` names the columns of one that has none."""
+    """What a file does not say of itself. `header` names the columns of one that has none.
+
+    One that is `open_ended` is whole though its last line has no line break.
+    """
 
     encoding: str = "utf-8"
     separator: str | None = None
     header: list[str] | None = None
     sheet: str | None = None
+    decimal: str | None = None
+    open_ended: bool = False
 
     def __post_init__(self) -> None:
+        require(self.decimal in (None, "point", "comma"), "a decimal mark is point or comma")
         # A shell passes a typed tab on as two characters.
         self.separator = self.separator and self.separator.replace("\\t", "\t")
         try:
@@ -83,6 +89,9 @@ class DataSettings:
     time_format: str | None = None
     split: str = "auto"
     anonymous: bool = True
+    every_row: bool = False
+    forgotten: str | None = None
+    lists: list[str] | None = None
     shop: bool = True
     columns: ColumnNames = field(default_factory=ColumnNames)
     item_columns: ItemColumnNames = field(default_factory=ItemColumnNames)
@@ -96,7 +105,7 @@ class DataSettings:
 
     def refuse_others(self, used: Collection[str]) -> None:
         """Refuse options that are set but not `used`. A group's name stands for all its keys."""
-        used = {"name", "loader", "seed", "split", *used}
+        used = {"name", "loader", "seed", "split", "every_row", "forgotten", *used}
         for key in _changed(self, DataSettings()):
             if not {key, key.partition(".")[0]} & used:
                 own = " To read a file of your own, add data=table." if key == "path" else ""

@@ -38,3 +38,25 @@ def test_answers_are_written_in_the_format_that_the_suffix_names(model, tmp_path
     assert list(pd.read_csv(tmp_path / name)["user"]) == list(model.recommend_many(k=1)["user"])
     with pytest.raises(HypersarError, match="workbook"):
         answer_file(model.ranker, None, tmp_path / "a.xlsx", Request())
+
+
+@pytest.mark.parametrize("name", ["run.trec", "answers", "a.parquet.gz"])
+def test_a_suffix_that_names_no_format_is_refused(model, tmp_path, name):
+    with pytest.raises(HypersarError, match="--output"):
+        answer_file(model.ranker, None, tmp_path / name, Request())
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", ["", ".bz2", ".gz", ".xz", ".zip"])
+def test_a_full_disk_is_an_error_and_the_old_file_is_kept(model, tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    (output := tmp_path / f"a.csv{suffix}").write_text("good")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    answer_file(model.ranker, None, tmp_path / "warm.csv", Request())
+    resource.setrlimit(resource.RLIMIT_FSIZE, (60, usual[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            answer_file(model.ranker, None, output, Request())
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert output.read_text() == "good"

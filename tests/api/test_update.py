@@ -34,6 +34,8 @@ def test_counts_after_an_update_are_those_of_a_fresh_fit(model):
     assert all(updated.ranker.signals.values())
     for tag, signal in updated.ranker.signals.items():
         ours, theirs = (to_groups(one.ranker)[f"signal/{tag}"] for one in (updated, fresh))
+        # This is the one count that tells the rows since the fit from the others.
+        ours.pop("new_words", None)
         assert all(same(ours[name], theirs[name]) for name in ours), signal
     assert model.recommend("2").equals(before)
     assert (model.about["rows"], updated.about["rows"]) == (len(EARLY), len(LOG))
@@ -87,8 +89,8 @@ def test_a_removed_item_never_appears_until_it_is_listed_again(model):
     assert all("band-0" not in found(answer) for answer in answers)
     back = gone.update(items=ITEMS[:1])
     assert found(back.recommend(query="amber anchors", k=1)) == ["band-0"]
-    with pytest.raises(hypersar.HypersarError, match="no item 'typo'"):
-        model.update(remove=["typo"])
+    with pytest.raises(hypersar.HypersarError, match="no item 'BAND-0'.*has 'band-0'"):
+        model.update(remove=["BAND-0"])
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -1,7 +1,5 @@
 """One log, catalogue or table of requests reads the same from every format and dtype."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,15 +25,6 @@ WRITERS = {
     "a.xlsx": lambda frame, path: frame.to_excel(path, index=False),
 }
 ID_TYPES = ("int32", "uint64", "float32", "float64", "Int64", "double[pyarrow]", "category", object)
-
-
-@pytest.fixture
-def warned():
-    messages, handler = [], logging.Handler(logging.WARNING)
-    handler.emit = lambda record: messages.append(record.getMessage())
-    logging.getLogger("hypersar").addHandler(handler)
-    yield messages
-    logging.getLogger("hypersar").removeHandler(handler)
 
 
 def in_every_format(frame, folder):
@@ -94,7 +83,7 @@ def test_a_catalogue_gives_the_same_typed_columns(tmp_path):
     }
     narrow = pd.DataFrame(columns).astype({"price": "float32[pyarrow]"})
     for source in [*in_every_format(pd.DataFrame(columns), tmp_path), narrow]:
-        table = read_catalogue(source, DataSettings())
+        table = read_catalogue(source, DataSettings()).table
         assert table.to_pydict() == columns
         assert " ".join(map(str, table.schema.types)) == (
             "string string double double string string bool list<item: string>"
@@ -110,7 +99,7 @@ def test_lists_and_gaps_as_text_files_spell_them(warned):
         },
         index=pd.Index([1, 2, 3], name="Item"),
     )
-    assert read_catalogue(frame, DataSettings()).to_pydict() == {
+    assert read_catalogue(frame, DataSettings()).table.to_pydict() == {
         "item": ["1", "2", "3"],
         "tags": [["a", "b"], ["c", "d"], None],
         "price": [12.5, None, 1000],
@@ -122,11 +111,15 @@ def test_lists_and_gaps_as_text_files_spell_them(warned):
 def test_odd_rows_of_a_catalogue_are_reported(tmp_path, warned):
     text = "item,title,price\na,,1\na,Tea,2\n,Lost,3\n,,\nitem,title,price\nTotal,,6\n"
     (tmp_path / "a.csv").write_text(text)
-    table = read_catalogue(tmp_path / "a.csv", DataSettings())
-    assert table.to_pydict() == {"item": ["a", "Total"], "title": ["Tea", None], "price": [2, 6]}
+    table = read_catalogue(tmp_path / "a.csv", DataSettings()).table
+    assert table.to_pydict() == {
+        "item": ["a", "Total"],
+        "title": ["Tea", None],
+        "price": [[1, 2], [6]],
+    }
     assert warned == [
         "Dropped 1 rows of the catalogue that have no item.",
-        "1 rows of the catalogue repeat an item (first: 'a'), and are not used.",
+        "1 rows of the catalogue repeat an item (first: 'a'), and are read as its variants.",
         "1 items of the catalogue have no title (last: 'Total').",
     ]
 

@@ -10,7 +10,7 @@ SECONDS = [datetime(*day, tzinfo=UTC).timestamp() for day in ((2023, 12, 31), (2
 
 
 def parse(*texts, time_format=None):
-    times, dated = parse_times(pd.Series(texts, dtype=str), time_format)
+    times, dated, _ = parse_times(pd.Series(texts, dtype=str), time_format)
     return times.tolist(), dated
 
 
@@ -29,6 +29,8 @@ def parse(*texts, time_format=None):
         ("12/31/23 12:00 AM", "1/2/24 12:00 AM"),
         ("31 Dec 2023", "January 2, 2024"),
         ("31-DEC-23", "02-JAN-24"),
+        ("Sun Dec 31 2023 01:00:00 GMT+0100", "Mon Jan 01 2024 19:00:00 GMT-0500 (Eastern Time)"),
+        ("31/12/2023 05:30 UTC+05:30", "2/1/2024 02:00 GMT+2"),
     ],
     ids=str,
 )
@@ -62,3 +64,8 @@ def test_nothing_is_made_up_for_part_of_a_date(texts):
 def test_a_bad_format_is_a_bad_setting():
     with pytest.raises(HypersarError, match="data.time_format"):
         parse("2024", time_format="%Q")
+
+
+def test_one_odd_number_does_not_turn_dates_into_plain_numbers():
+    with pytest.raises(HypersarError, match="'99' in data row 21"):
+        parse(*(str(1_704_153_600 + n) for n in range(20)), "99")

@@ -1,6 +1,7 @@
 """What people type into a search box, against a small made-up shop and against real ones."""
 
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 
 import hypersar
 from hypersar.data.demo import generate_tastes
+from hypersar.ranking.answers import rankings
 from hypersar.ranking.completion import Completer
 from hypersar.ranking.path import score_one
 from hypersar.ranking.reasons import reasons
@@ -156,7 +158,9 @@ def test_a_word_new_to_the_log_does_not_drown_the_person(emb):
 def test_a_new_word_is_trusted_as_far_as_words_searched_for_once_were():
     items = pd.DataFrame({"item": [*"abcde"], "title": ["Ash", "Birch", "Cedar", "Deal", "Elm"]})
     searches = [("a", "ash"), ("a", "birch"), ("a", "cedar"), ("b", "oak"), *[("d", "deal")] * 2]
-    model = quick_fit(frame(("u", *row) for row in searches), items=items, model="counts")
+    model = quick_fit(
+        frame((f"u{n}", *row) for n, row in enumerate(searches)), items=items, model="counts"
+    )
     # One hit in three, and one in one to start from.
     assert score_one(model.ranker, Request(query="elm")).evidence["trust"].values == [0.5]
 
@@ -294,3 +298,22 @@ def test_a_saved_frames_index_is_no_attribute(tmp_path):
     generate_tastes()[1].sample(9, random_state=0).to_parquet(tmp_path / "items.parquet")
     model = hypersar.fit(None, settings={"data.items": tmp_path / "items.parquet"})
     assert list(model.ranker.catalogue.attributes) == ["genre", "mood"]
+
+
+def test_explaining_takes_memory_in_step_with_a_descriptions_length():
+    def peak(words):
+        items = pd.DataFrame(
+            {"item": ["a"], "title": "Kettle", "description": "steel lid " * words}
+        )
+        ranker = hypersar.fit(None, items=items).ranker
+        block = score_one(ranker, Request(query="stee"))
+        ranking = rankings(block)[0]
+        tracemalloc.start()
+        assert reasons(block, ranking)[0]["matches"] == ["stee"]
+        try:
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(1)
+    assert peak(5000) < 20 * peak(500)

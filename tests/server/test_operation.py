@@ -4,12 +4,16 @@ import mimetypes
 import re
 import signal
 import socket
+import sys
+from contextlib import ExitStack, suppress
 
+import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from starlette.testclient import TestClient
 
 from hypersar.server.app import FILES, create_app
+from hypersar.server.guard import Access
 from scripts.common import serving
 from tests.server.conftest import TOKEN, client, eventually
 
@@ -102,3 +106,51 @@ def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(monkeypatc
     assert mimetypes.guess_type("app.js")[0] == "text/plain"
     answer = TestClient(create_app([])).get("/page/app.js")
     assert answer.headers["content-type"].startswith("text/javascript")
+
+
+@pytest.mark.parametrize("header", ["X-Forwarded-For", "Forwarded", "X-Real-IP", "Via"])
+def test_with_no_token_a_proxys_requests_are_refused(url, header):
+    with client(url, headers={header: "192.0.2.1"}) as api:
+        refusal = api.post("/recent", json={"user": "2"})
+        assert (refusal.status_code, "HYPERSAR_TOKEN" in refusal.text) == (401, True)
+        assert api.get("/health").is_success
+    behind_a_gate = TestClient(create_app([], access=Access(is_open=True)))
+    assert behind_a_gate.get("/info", headers={header: "192.0.2.1"}).is_success
+
+
+def test_so_are_those_of_a_plain_nginx_and_a_proxys_name_needs_a_token(
+    url, cli, tmp_path, monkeypatch
+):
+    with socket.create_connection(("127.0.0.1", httpx.URL(url).port)) as connection:
+        connection.sendall(b"GET /complete/users HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n")
+        assert b" 401 " in connection.recv(1000)
+    monkeypatch.delenv("HYPERSAR_TOKEN", raising=False)
+    assert "HYPERSAR_TOKEN" in cli("serve", tmp_path, "--allow-host", "shop.example").err
+
+
+def test_the_metrics_token_opens_nothing_else():
+    app = create_app([], access=Access(TOKEN, "scraper"))
+    api = TestClient(app, headers={"Authorization": "Bearer scraper"})
+    assert [api.get(path).status_code for path in ("/metrics", "/info")] == [200, 401]
+    assert TestClient(app).get("/metrics").status_code == 401
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on another's open files")
+def test_idle_connections_are_timed_out_and_do_not_use_up_the_open_files(shop_run):
+    import resource
+
+    usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as stack:
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, usual)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (1024, usual[1]))
+        server = stack.enter_context(serving(shop_run))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(4096, usual[1]), usual[1]))
+        address = "127.0.0.1", server.port
+        idle = [stack.enter_context(socket.create_connection(address, 60)) for _ in range(1030)]
+        idle[-1].sendall(b"GET /health HTTP/1.1\r\nHost: loc")
+        with client(server.url) as api:
+            assert api.get("/health").is_success
+        for connection in idle[-2:]:
+            with suppress(ConnectionResetError):
+                assert connection.recv(1) == b""
+        assert "Too many open files" not in server.log.read_text()

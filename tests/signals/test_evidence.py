@@ -33,12 +33,14 @@ def test_bm25_is_that_of_bm25s():
 
 
 def test_clicks_halve_with_each_half_life():
-    days = pd.to_timedelta([0, 5, 10, 10], unit="D") + pd.Timestamp("2024-01-01")
-    log = pd.DataFrame({"item": list("abcc"), "query": ["Tea", "TEA", "tea", "jam"], "time": days})
+    days = pd.to_timedelta([0, 5, 10, 10] * 2 + [10], unit="D") + pd.Timestamp("2024-01-01")
+    queries = ["Tea", "TEA", "tea", "jam"] * 2 + ["tea"]
+    log = pd.DataFrame({"item": list("abccabccd"), "query": queries, "time": days})
     model = quick_fit(log, model="counts")
     recent, ever = (evidence(model, name, query="tea") for name in ("recent clicks", "clicks"))
-    assert list(recent[list("abc")]) == pytest.approx(np.array([0.25, 0.5, 1]) / 2.25)
-    assert list(ever) == pytest.approx([1 / 3.5] * 3)
+    # One person's click is no trend.
+    assert list(recent[list("abcd")]) == pytest.approx(np.array([0.5, 1, 2, 0]) / 4)
+    assert list(ever[list("abcd")]) == pytest.approx(np.array([2, 2, 2, 1]) / 7.5)
 
 
 @pytest.mark.parametrize(("users", "items"), [(9, 14), (14, 9)])

@@ -4,8 +4,10 @@ import shutil
 
 import pandas as pd
 import pytest
+import Stemmer
 
 import hypersar
+from hypersar.text import terms
 from tests.helpers import quick_fit, random_log
 
 
@@ -13,7 +15,7 @@ def test_a_moved_model_ranks_as_the_fitted_one(tmp_path):
     model = quick_fit(random_log(), emb="fasttext")
     model.save(tmp_path / "a")
     loaded = hypersar.load(shutil.move(tmp_path / "a", tmp_path / "b"))
-    assert {path.suffix for path in (tmp_path / "b").iterdir()} == {
+    assert {path.suffix for path in (tmp_path / "b").glob("[!.]*")} == {
         ".json",
         ".parquet",
         ".safetensors",
@@ -40,7 +42,7 @@ def test_a_failed_save_leaves_the_earlier_model(
     assert hypersar.load(tmp_path).recommend("1").equals(demo_model.recommend("1"))
     newer.save(tmp_path)
     assert len(hypersar.load(tmp_path).users) == 9
-    assert len(list(tmp_path.iterdir())) == 3
+    assert len(list(tmp_path.glob("[!.]*"))) == 3
 
 
 @pytest.mark.parametrize("pattern", ["*.json", "*.parquet", "*.safetensors"])
@@ -65,3 +67,17 @@ def test_saving_spares_files_that_are_not_ours(demo_model, tmp_path):
     with pytest.raises(hypersar.HypersarError, match="not written by hypersar"):
         demo_model.save(tmp_path)
     assert (tmp_path / "model.json").read_text() == "{}"
+
+
+def test_a_model_is_counted_again_under_another_stemmer(tmp_path, monkeypatch):
+    items = pd.DataFrame({"item": ["a", "b"], "title": ["Organic Tea", "Plain Jam"]})
+    with monkeypatch.context() as patch:
+        patch.setattr(terms, "_stemmer", Stemmer.Stemmer("porter"))
+        patch.setattr(Stemmer, "version", lambda: "2.2.0")
+        terms.stem.cache_clear()
+        older = terms.stem("organic")
+        hypersar.fit(None, items=items).save(tmp_path)
+    terms.stem.cache_clear()
+    assert terms.stem("organic") != older
+    answer = hypersar.load(tmp_path).recommend(query="organic")
+    assert (answer["item"][0], answer.attrs["matches"]) == ("a", 1)

@@ -4,6 +4,7 @@ import json
 import pickle
 import shutil
 import socket
+from types import SimpleNamespace
 
 import fsspec
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 import torch
 import transformers
 from gensim.models.fasttext import FastText, save_facebook_model
+from huggingface_hub.errors import HfHubHTTPError
 
 import hypersar
 from hypersar.data.demo import generate_tastes
@@ -351,3 +353,36 @@ def test_a_saved_model_reads_an_unseen_word_through_its_embedder(tmp_path):
     assert hypersar.load(tmp_path / "m").recommend(query="bebop").attrs["unknown_words"] == [
         "bebop"
     ]
+
+
+@pytest.mark.parametrize("status", [None, 403, 503, 404])
+def test_only_the_hubs_not_found_means_that_a_model_has_no_pooling(publish, monkeypatch, status):
+    def answer(url, **options):
+        if status is None:
+            raise TimeoutError("The hub timed out.")
+        response = SimpleNamespace(status_code=status, headers={}, request=None)
+        raise HfHubHTTPError(f"{status}", response=response)
+
+    write_bert(publish("some/model", "a"), 0)
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", answer)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda name, file, **_: answer(file))
+    if status == 404:
+        assert built("hf", name="some/model").pooling == "mean"
+    else:
+        with pytest.raises(HypersarError, match="whether some/model has modules.json"):
+            built("hf", name="some/model")
+
+
+def test_a_fit_on_the_cpu_embeds_there_though_there_is_a_gpu(tmp_path, monkeypatch):
+    write_bert(tmp_path, 0)
+    moves, move = [], transformers.BertModel.to
+    monkeypatch.setattr(
+        transformers.BertModel, "to", lambda self, to: moves.append(to) or move(self, to)
+    )
+    monkeypatch.setenv("HYPERSAR_CACHE", str(tmp_path / "cache"))
+    model = quick_fit(random_log(), emb="hf", device="cpu", settings={"emb.name": tmp_path})
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert pickle.loads(pickle.dumps(model)).recommend(query="bebop").attrs["guessed_words"]
+    assert moves == ["cpu", "cpu"]
+    with pytest.raises(RuntimeError, match="nowhere"):
+        built("hf", name=tmp_path).on("nowhere").embed(["jazz"])

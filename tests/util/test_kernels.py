@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
-from hypersar.util import cores
+from hypersar.util import cgroups, cores
 from hypersar.util.lines import Lines, as_table, best_of_product
 from hypersar.util.products import Panels
 from hypersar.util.ridge import sparse_ridge
@@ -80,16 +80,21 @@ def test_sparse_ridge_equals_scikit_learn(seed):
     [
         ({"cpu.max": "50000 100000"}, True),
         ({"cpu.max": "max 100000"}, False),
+        ({"system.slice/shop.service/cpu.max": "100000 100000"}, True),
+        ({"system.slice/cpu.max": "100000 100000"}, True),
+        ({"system.slice/other.service/cpu.max": "100000 100000"}, False),
         ({"cpu/cpu.cfs_quota_us": "100000\n", "cpu/cpu.cfs_period_us": "100000\n"}, True),
         ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, False),
     ],
 )
 def test_a_containers_quota_limits_the_threads(tmp_path, monkeypatch, files, limited):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(cores, "CGROUP", tmp_path)
+    monkeypatch.setattr(cgroups, "CGROUP", tmp_path)
+    monkeypatch.setattr(cgroups, "OWN_GROUPS", tmp_path / "own")
+    (tmp_path / "own").write_text("3:cpu,cpuacct:/\n0::/system.slice/shop.service\n")
     monkeypatch.setattr("psutil.Process.cpu_affinity", lambda self: range(6), raising=False)
-    (tmp_path / "cpu").mkdir()
     for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert cores.usable_cores() == (1 if limited else 6)
     assert list(cores.in_threads(abs, range(0, -20, -1))) == list(range(20))

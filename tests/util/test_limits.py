@@ -1,6 +1,6 @@
 import pytest
 
-from hypersar.util import limits
+from hypersar.util import cgroups, limits
 
 MIB = 2**20
 
@@ -31,8 +31,8 @@ def test_a_containers_or_a_jobs_limit_is_found(tmp_path, monkeypatch, groups, fi
     for name, limit in {"own": groups, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{limit}\n")
-    monkeypatch.setattr(limits, "OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(limits, "CGROUP", tmp_path)
+    monkeypatch.setattr(cgroups, "OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(cgroups, "CGROUP", tmp_path)
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     assert limits.host_memory() == 64 * MIB

@@ -8,9 +8,12 @@ import pandas as pd
 from hypersar.data.ids import as_id, as_texts, spell
 from hypersar.data.readers.frames import Table
 from hypersar.data.readers.header import column_key
+from hypersar.data.readers.numbers import spell_number
+from hypersar.data.reading import Layout
 from hypersar.util.errors import HypersarError
 
-ID_ROLES = ("user", "item")
+ID_ROLES, NUMBER_ROLES = ("user", "item"), ("weight", "rating")
+SPELLERS = dict.fromkeys(ID_ROLES, as_id) | dict.fromkeys(NUMBER_ROLES, spell_number)
 # For each role, the names that its column may have, best first.
 Names = Mapping[str, Sequence[str]]
 
@@ -24,7 +27,7 @@ def read_columns(table: Table, names: Names) -> tuple[pd.DataFrame, list[str], i
         keys.update(dict.fromkeys(raw.columns))
         texts = {}
         for role, key in find_roles(raw.columns, names).items():
-            texts[role] = as_texts(raw[key], as_id if role in ID_ROLES else spell)
+            texts[role] = as_texts(raw[key], SPELLERS.get(role, spell))
             trimmed += _count_padded(raw[key]) if role in ID_ROLES else 0
         chunks.append(pd.DataFrame(texts, index=raw.index))
     # JSON Lines may bring a key only in a later chunk.
@@ -44,6 +47,20 @@ def keyed(frame: pd.DataFrame, table: Table, used: Collection[str] | None = None
         if used is None or key in used:
             raise HypersarError(f"{table} has more than one column named {key!r}. Rename one.")
     return frame.set_axis(keys, axis=1).loc[:, keys != ""].reset_index(drop=True)
+
+
+def later_names(given: Mapping[str, str | None], earlier: Layout) -> dict[str, list[str]]:
+    """Name each role as the earlier table did, or as the user did, or in the usual way.
+
+    A column that the earlier table had for something else never stands in.
+    """
+    names = {}
+    for role, name in given.items():
+        own = earlier.roles.get(role)
+        others = {*earlier.columns, *earlier.roles.values()} - {own}
+        choices = dict.fromkeys(map(column_key, filter(None, [own, name, name and role])))
+        names[role] = [key for key in choices if key not in others]
+    return names
 
 
 def find_roles(keys: Collection[str], names: Names) -> dict[str, str]:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from hypersar.data.readers.header import HEADER_SEARCH_ROWS, header_fit
+from hypersar.data.readers.header import HEADER_SEARCH_ROWS, Trace, header_fit, is_header
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import FileFormat
 
@@ -34,22 +34,23 @@ def long_cells() -> Iterator[None]:
 
 
 def read_delimited(
-    lines: Iterator[str], expected: Sequence[str], layout: FileFormat
+    lines: Iterator[str], expected: Sequence[str], layout: FileFormat, trace: Trace
 ) -> Iterator[list[str]]:
     """Yield the header, then each row."""
     head = list(itertools.islice(lines, HEADER_SEARCH_ROWS))
-    above, separator = _find_start(head, expected, layout)
-    reader = _parser(itertools.chain(head[above:], lines), separator, strict=True)
+    above, separator, header = _find_start(head, expected, layout)
+    reader = _parser(_noting_end(itertools.chain(head[above:], lines), trace), separator, True)
     line = above + 1
     try:
-        yield (header := layout.header or next(reader))
+        yield (header := header or next(reader))
         width, line = len(header), above + reader.line_num + 1
         for row in reader:
             # A blank line is no row, but one of bare separators is.
             if len(row) >= min(width, 2) or "".join(row).strip():
-                row = row if len(row) == width else _fitted(row, width, separator, line)
+                row = row if len(row) == width else _fitted(row, width, separator, line, trace)
                 if above + reader.line_num > line:
                     _refuse_swallowed_rows(header, row, separator, line)
+                trace.lines.append(line)
                 yield row
             line = above + reader.line_num + 1
     except csv.Error as error:
@@ -59,7 +60,22 @@ def read_delimited(
         ) from error
 
 
-def _fitted(row: list[str], width: int, separator: str, line: int) -> list[str]:
+def _noting_end(lines: Iterable[str], trace: Trace) -> Iterator[str]:
+    for line in lines:
+        if line[-1] not in "\r\n" and line.strip():
+            trace.ends_open = True
+        yield line
+
+
+def _fitted(row: list[str], width: int, separator: str, line: int, trace: Trace) -> list[str]:
+    if len(row) < width and trace.ends_open:
+        raise HypersarError(
+            f"line {line} is short of cells: it has {len(row)} but the header has {width}, and "
+            "the file ends there. It seems to be cut, so export it again."
+        )
+    # A lone cell is a note under the table.
+    if 1 < len(row) < width and "".join(row).strip():
+        trace.short_lines.append(line)
     if len(row) > width and "".join(row).strip():
         raise HypersarError(
             f"line {line} has {len(row)} cells but the header has {width}. "
@@ -77,8 +93,10 @@ def _parser(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _find_start(head: list[str], expected: Sequence[str], layout: FileFormat) -> tuple[int, str]:
-    """Return the number of lines above the table, and its separator."""
+def _find_start(
+    head: list[str], expected: Sequence[str], layout: FileFormat
+) -> tuple[int, str, list[str] | None]:
+    """Return the number of lines above the table, its separator, and a header if it lacks one."""
     filled = [number for number, line in enumerate(head) if line.strip()]
     if not filled:
         raise HypersarError("the file is empty.")
@@ -87,13 +105,14 @@ def _find_start(head: list[str], expected: Sequence[str], layout: FileFormat) ->
     def cells(number: int, separator: str) -> list[str]:
         return next(_parser([head[number]], separator), [])
 
-    if not layout.header:
-        places = itertools.product(filled, separators)
-        return max(places, key=lambda place: header_fit(cells(*place), expected))
+    places = itertools.product(filled, separators)
+    best = max(places, key=lambda place: header_fit(cells(*place), expected))
+    if not layout.header or is_header(cells(*best), expected):
+        return *best, None
     widths = {separator: len(cells(filled[0], separator)) for separator in separators}
     for separator, width in widths.items():
         if width == len(layout.header):
-            return filled[0], separator
+            return filled[0], separator, layout.header
     raise HypersarError(
         f"line {filled[0] + 1} has {max(widths.values())} cells, but {len(layout.header)} column "
         "names are given. Name every column, and give the separator if it is an unusual one."

@@ -5,6 +5,7 @@ import codecs
 import itertools
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -13,8 +14,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hypersar.data.readers.cells import CellError
 from hypersar.data.readers.delimited import long_cells, read_delimited
-from hypersar.data.readers.header import FormatError, column_key
+from hypersar.data.readers.header import FormatError, Trace, column_key
+from hypersar.data.readers.numbers import JsonNumber
 from hypersar.data.readers.workbook import read_workbook
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import UNREADABLE, format_of, open_file
@@ -25,7 +28,7 @@ PARQUET = {".parquet", ".pq"}
 JSON_LINES = {".jsonl", ".ndjson", ".json"}
 WORKBOOK = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 # Numbers stay as they were spelt, so that the ids 1e3 and 1000 differ.
-_parse_json = json.JSONDecoder(parse_int=str, parse_float=str).decode
+_parse_json = json.JSONDecoder(parse_int=str, parse_float=JsonNumber).decode
 Source: TypeAlias = pd.DataFrame | Path | str
 
 
@@ -36,6 +39,7 @@ class Table:
     source: Source
     layout: FileFormat = field(default_factory=FileFormat)
     option: str | None = None
+    trace: Trace = field(default_factory=Trace)
 
     def __post_init__(self) -> None:
         if not isinstance(self.source, Path | str | pd.DataFrame):
@@ -61,6 +65,23 @@ class Table:
         except (*UNREADABLE, pa.ArrowException) as error:
             raise HypersarError(f"Could not read {path}: {error}") from error
 
+    @contextmanager
+    def naming_lines(self) -> Iterator[None]:
+        """Add the file and the line to the refusal of any cell."""
+        try:
+            yield
+        except CellError as error:
+            if isinstance(self.source, pd.DataFrame):
+                raise
+            line = f"line {self.trace.lines[error.row]} " if self.trace.lines else ""
+            raise CellError(error.cell, error.row, error.fault, f"{line}of {self}") from None
+
+    @property
+    def has_header(self) -> bool:
+        """Whether it names every column that its maker has. JSON leaves out those with no value."""
+        is_file = not isinstance(self.source, pd.DataFrame)
+        return is_file and format_of(Path(self.source)) not in JSON_LINES
+
     def header_advice(self) -> str:
         """Say what else to try when a column is not found."""
         if isinstance(self.source, pd.DataFrame) or not self.option or self.layout.header:
@@ -79,16 +100,17 @@ class Table:
                 if suffix in PARQUET:
                     yield from _parquet_chunks(pq.ParquetFile(file))
                 else:
-                    yield from _headed(read_workbook(file.read(), expected, self.layout), object)
+                    rows = read_workbook(file.read(), expected, self.layout, self.trace)
+                    yield from _headed(rows, object)
             return
         name = codecs.lookup(self.layout.encoding).name.upper()
         try:
             encoding = "utf-8-sig" if name == "UTF-8" else name
             with open_file(path, "rt", encoding=encoding, newline="") as text:
                 if suffix in JSON_LINES:
-                    yield from _frames(_records(text), None, object)
+                    yield from _frames(_records(text, self.trace), None, object)
                 else:
-                    yield from _headed(read_delimited(text, expected, self.layout), str)
+                    yield from _headed(read_delimited(text, expected, self.layout, self.trace), str)
         except UnicodeError as error:
             raise FormatError(
                 f"it is not {name} text. Save it again as {name}, or say what it is.",
@@ -103,14 +125,29 @@ def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _parquet_chunks(file: pq.ParquetFile) -> Iterator[pd.DataFrame]:
-    empty = [] if file.metadata.num_rows else [file.read()]
+    empty, done = [] if file.metadata.num_rows else [file.read()], 0
+    ranges = _named_ranges(file)
     for batch in itertools.chain(empty, file.iter_batches(CHUNK_ROWS)):
         frame = batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+        frame = frame.assign(**{name: ids[done:][: len(batch)] for name, ids in ranges.items()})
+        done += len(batch)
         # pandas stores an unnamed index as a column, which is none of the user's.
         yield frame.drop(columns="__index_level_0__", errors="ignore")
 
 
-def _records(lines: Iterator[str]) -> Iterator[dict[str, Any]]:
+def _named_ranges(file: pq.ParquetFile) -> dict[str, pd.RangeIndex]:
+    """pandas stores an index of evenly spaced ids as its bounds, and not as a column."""
+    schema = file.schema_arrow
+    ranges = {
+        index["name"]: pd.RangeIndex(index["start"], index["stop"], index["step"])
+        for index in (schema.pandas_metadata or {}).get("index_columns", [])
+        if isinstance(index, dict) and index["name"] not in (None, *schema.names)
+    }
+    # Another program may have dropped rows, and kept the note.
+    return {name: ids for name, ids in ranges.items() if len(ids) == file.metadata.num_rows}
+
+
+def _records(lines: Iterator[str], trace: Trace) -> Iterator[dict[str, Any]]:
     for number, line in enumerate(map(str.strip, lines), 1):
         if not line:
             continue
@@ -126,6 +163,7 @@ def _records(lines: Iterator[str]) -> Iterator[dict[str, Any]]:
             record = _parse_json(
                 json.dumps(record, ensure_ascii=False).encode(errors="replace").decode()
             )
+        trace.lines.append(number)
         yield {column_key(key): value for key, value in record.items()}
 
 

@@ -1,6 +1,8 @@
-"""What text files and workbooks share: a header to find, and options for the rest."""
+"""What text files and workbooks share: a header to find, and lines to name."""
 
+from array import array
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 # A title, or details of an export, may stand above the header.
 HEADER_SEARCH_ROWS = 50
@@ -14,6 +16,18 @@ class FormatError(ValueError):
         self.setting = setting
 
 
+@dataclass
+class Trace:
+    """What a reader notes beside the rows: the line of each, and the signs of a cut file.
+
+    `short_lines` had fewer cells than the header. A file that `ends_open` has no last line break.
+    """
+
+    lines: array = field(default_factory=lambda: array("q"))
+    short_lines: list[int] = field(default_factory=list)
+    ends_open: bool = False
+
+
 def column_key(name: object) -> str:
     return str(name).strip().casefold()
 
@@ -25,3 +39,8 @@ def header_fit(cells: Iterable[object], expected: Iterable[str]) -> tuple[int, b
     """
     names = set(map(column_key, cells)) - {""}
     return len(names & set(map(column_key, expected))), len(names) > 1
+
+
+def is_header(cells: Iterable[object], expected: Iterable[str]) -> bool:
+    """Whether a row names its columns, though the user gave names for a file that does not."""
+    return header_fit(cells, expected)[0] > 1

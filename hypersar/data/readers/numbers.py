@@ -1,27 +1,93 @@
-"""Numbers, ratings and weights, as people spell them."""
+"""Numbers, ratings and weights, as people spell them.
+
+A number is read with a decimal point and with a decimal comma. Most have one reading, and so show
+their file's mark. `1.200` and `1,200` have two, and take the mark that the other cells show.
+"""
+
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hypersar.util.errors import HypersarError
+from hypersar.data.ids import spell
+from hypersar.data.readers.cells import refuse_cells
 
-# Three digits after a comma could be thousands.
-DECIMAL_COMMA = r"^(-?\d+),(\d{1,2}|\d{4,})$"
+# Each decimal mark, and what parts thousands beside it.
+MARKS = {"point": (".", ", '’\u00a0\u202f"), "comma": (",", ". '’\u00a0\u202f")}
+# This ends a fraction that a file held as a number, which no decimal mark can change.
+EXACT = "e0"
 FRACTION = r"^([^/]*)/([^/]*)$"
 STARS = 5
+AMBIGUOUS = (
+    "is ambiguous: its mark could be a decimal one, or part thousands. Spell the column's numbers "
+    "one way, and set {}.decimal=point or =comma."
+)
 
 
-def parse_numbers(texts: pd.Series) -> pd.Series:
-    """Return floats, with NaN for each text that is no finite number."""
+class JsonNumber(str):
+    """A number of a JSON file, as it was spelt."""
+
+
+def spell_number(cell: Any) -> str:
+    """As `spell`, for a cell that is to be parsed as a number."""
+    text = spell(cell)
+    is_typed = isinstance(cell, JsonNumber) or not isinstance(cell, str | bytes)
+    return text + EXACT if is_typed and "." in text and "e" not in text.lower() else text
+
+
+def parse_numbers(texts: pd.Series, mark: str | None = None) -> pd.Series:
+    """Return floats, with NaN for each text that is no finite number, or could be two.
+
+    >>> parse_numbers(pd.Series(["1.200", "37,99"])).tolist()
+    [1200.0, 37.99]
+    """
     codes, distinct = pd.factorize(texts)
-    spelt = pd.Series(distinct, dtype=str).str.replace(DECIMAL_COMMA, r"\1.\2", regex=True)
-    numbers = pd.to_numeric(spelt, errors="coerce").to_numpy(float)
-    return pd.Series(np.where(np.isfinite(numbers), numbers, np.nan)[codes], texts.index)
+    readings = _readings(pd.Series(distinct, dtype=str))
+    marks = _shown(readings) | ({mark} if mark else set())
+    point, comma = readings["point"], readings["comma"]
+    if marks == {"comma"}:
+        chosen = comma
+    else:
+        # With nothing to go by, a point is a decimal point, and a comma stays open.
+        chosen = point.where((marks == {"point"}) | ((not marks) & (point.abs() < comma.abs())))
+    numbers = point.fillna(comma).mask((point - comma).abs() > 0, chosen)
+    return pd.Series(numbers.to_numpy(float)[codes], texts.index)
 
 
-def parse_ratings(texts: pd.Series) -> pd.Series:
+def are_numbers(texts: pd.Series) -> pd.Series:
+    """Whether each text is a number by either mark."""
+    codes, distinct = pd.factorize(texts)
+    readings = _readings(pd.Series(distinct, dtype=str))[list(MARKS)]
+    return pd.Series(readings.notna().any(axis=1).to_numpy()[codes], texts.index)
+
+
+def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
+    """Return the mark that the numbers of some columns show, if they agree."""
+    readings = (_readings(pd.Series(texts.unique(), dtype=str)) for texts in columns)
+    marks = set().union(*map(_shown, readings))
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _readings(texts: pd.Series) -> pd.DataFrame:
+    found = {"is_exact": texts.str.endswith(EXACT)}
+    for name, (mark, thousands) in MARKS.items():
+        grouped = texts.str.fullmatch(rf"-?[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+(?:[{mark}]\d+)?")
+        plain = texts.mask(grouped, texts[grouped].str.replace(f"[{thousands}]", "", regex=True))
+        plain = plain.mask(plain.str.contains(thousands[0], regex=False)).str.replace(mark, ".")
+        numbers = pd.to_numeric(plain, errors="coerce").astype(float)
+        found[name] = numbers.where(np.isfinite(numbers))
+    return pd.DataFrame(found)
+
+
+def _shown(readings: pd.DataFrame) -> set[str]:
+    fits = readings.loc[~readings["is_exact"], list(MARKS)].notna()
+    return set(fits.columns[fits[fits.sum(axis=1) == 1].any()])
+
+
+def parse_ratings(texts: pd.Series, mark: str | None) -> pd.Series:
     """Return numbers, with NaN for blank cells. A fraction, such as 13/20, is put out of 5."""
-    ratings = parse_numbers(texts)
+    ratings = parse_numbers(texts, mark)
     parts = texts[ratings.isna()].str.extract(FRACTION).fillna("")
     out_of = parse_numbers(parts[1])
     ratings = ratings.fillna(STARS * parse_numbers(parts[0]) / out_of.where(out_of > 0))
@@ -29,16 +95,13 @@ def parse_ratings(texts: pd.Series) -> pd.Series:
     return ratings
 
 
-def parse_weights(texts: pd.Series) -> pd.Series:
+def parse_weights(texts: pd.Series, mark: str | None) -> pd.Series:
     """Return numbers, with 1 for blank cells."""
-    weights = parse_numbers(texts).mask(texts == "", 1)
+    weights = parse_numbers(texts, mark).mask(texts == "", 1)
+    refuse_cells(
+        texts, are_numbers(texts[weights.isna()]), "weight", AMBIGUOUS.format("data.format")
+    )
     usable = weights.between(0, np.finfo(np.float32).max)
-    fault = "is not a plain number of 0 or more, such as 1200.5. data.columns.weight=null omits it."
-    refuse_cells(texts, ~usable, "weight", fault)
+    fault = "is not a number of 0 or more, such as 1200.5. data.columns.weight=null omits it."
+    refuse_cells(texts.str.removesuffix(EXACT), ~usable, "weight", fault)
     return weights
-
-
-def refuse_cells(texts: pd.Series, bad: pd.Series, role: str, fault: str) -> None:
-    if bad.any():
-        row = bad.idxmax()
-        raise HypersarError(f"The {role} {texts[row]!r} in data row {row + 1} {fault}")

@@ -14,6 +14,7 @@ from hypersar.data.readers.columns import no_column, read_columns
 from hypersar.data.readers.frames import Table
 from hypersar.data.readers.items import ITEM_ROLES, read_catalogue
 from hypersar.data.readers.published import read_published
+from hypersar.data.reading import Reading
 from hypersar.data.sources.table import CATALOGUE_OPTIONS, unmatched
 from hypersar.data.split import PARTS
 from hypersar.util.errors import HypersarError
@@ -41,13 +42,15 @@ def load(settings: DataSettings) -> Dataset:
             )
         rows[column] = named
     log = Log.from_frame(rows, pa.table({"item": items.to_numpy(object)}))
-    described = read_catalogue(settings.items, settings, settings.columns.renamed(ITEM_ROLES))
+    read = read_catalogue(settings.items, settings, settings.columns.renamed(ITEM_ROLES))
+    described = read.table
     if described is not None:
         # The split fixes which items there are.
         listed = described.filter(log.items.numbers(described["item"].to_pandas()) >= 0)
         log = log.extended(rows[:0], listed)
     dataset = Dataset.of_published(log, settings, "column", rows["part"])
-    return replace(dataset, warnings=[] if described is None else unmatched(items, described))
+    warnings = [] if described is None else unmatched(items, described)
+    return replace(dataset, warnings=warnings, reading=Reading(settings, catalogue=read.layout))
 
 
 def _read(table: Table) -> pd.DataFrame:

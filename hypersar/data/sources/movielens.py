@@ -5,6 +5,7 @@ import pandas as pd
 
 from hypersar.data.dataset import Dataset
 from hypersar.data.log import Log
+from hypersar.data.readers.attributes import Attribute
 from hypersar.data.readers.download import GROUPLENS, Archive, locate
 from hypersar.data.readers.items import items_table
 from hypersar.data.readers.published import read_published
@@ -39,7 +40,8 @@ def load(settings: DataSettings) -> Dataset:
     for column in ("item", "user"):
         rows[column] = rows[column].astype("category").cat.rename_categories(str)
     movies = movies.rename(columns={"movieId": "item"})
-    movies = movies.assign(genres=movies["genres"].str.split("|"))
-    items = items_table(movies[movies["item"].isin(rows["item"].unique())])
+    movies = movies[movies["item"].isin(rows["item"].unique())]
+    genres = Attribute("genres", movies["genres"], ()).typed(None)
+    items = items_table(movies, typed={"genres": genres})
     log = Log.from_frame(rows.rename(columns={"timestamp": "time"}), items, dated=True)
     return Dataset.of_published(log, settings, "published")

@@ -47,7 +47,7 @@ def load(settings: DataSettings) -> Dataset:
         settings.required_path(), replace(settings, columns=of_log), ("user", "item", "text")
     )
     catalogue = read_catalogue(settings.items, replace(settings, columns=of_catalogue), rows.owed)
-    return table.from_rows(rows, catalogue, settings)
+    return table.from_rows(rows, catalogue, replace(settings, columns=of_log))
 
 
 def _columns(settings: DataSettings) -> tuple[ColumnNames, ColumnNames]:

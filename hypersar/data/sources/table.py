@@ -1,19 +1,23 @@
 """A user's own log, from a file or a frame."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pyarrow as pa
 
 from hypersar.data.catalogue import TEXT_COLUMNS
 from hypersar.data.dataset import Dataset
+from hypersar.data.influence import describe_bounds
 from hypersar.data.log import Log
 from hypersar.data.readers.frames import Source
-from hypersar.data.readers.items import read_catalogue
+from hypersar.data.readers.items import Items, read_catalogue
 from hypersar.data.readers.rows import ROLES, Rows, read_rows
+from hypersar.data.reading import Reading
 from hypersar.data.split import names_parts, split_log
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import DataSettings
 
-CATALOGUE_OPTIONS = ("items", "item_columns", "item_format", "nulls")
+CATALOGUE_OPTIONS = ("items", "item_columns", "item_format", "nulls", "lists")
 OPTIONS = (
     *("path", "format", "min_rating", "time_format", "anonymous", *CATALOGUE_OPTIONS),
     *(f"columns.{role}" for role in (*ROLES, "description")),
@@ -31,14 +35,19 @@ def from_frame(frame: Source | None, items: Source | None, settings: DataSetting
     if frame is not None:
         rows = read_rows(frame, settings)
         return from_rows(rows, read_catalogue(items, settings, rows.owed), settings)
-    catalogue = read_catalogue(items, settings, settings.columns.renamed(TEXT_COLUMNS))
-    if catalogue is None or not len(catalogue):
+    read = read_catalogue(items, settings, settings.columns.renamed(TEXT_COLUMNS))
+    if read.table is None or not len(read.table):
         raise HypersarError("There is nothing to fit on. Give a log, items, or both.")
-    log = Log.from_frame(Rows.empty().frame, catalogue)
-    return Dataset(log, *split_log(log, "auto", settings.seed), warnings=untitled(log))
+    log, reading = (
+        Log.from_frame(Rows.empty().frame, read.table),
+        Reading(settings, catalogue=read.layout),
+    )
+    parts = split_log(log, replace(settings, split="auto"))
+    return Dataset(log, *parts, warnings=untitled(log), reading=reading)
 
 
-def from_rows(rows: Rows, catalogue: pa.Table | None, settings: DataSettings) -> Dataset:
+def from_rows(rows: Rows, items: Items, settings: DataSettings) -> Dataset:
+    catalogue = items.table
     if rows.frame.empty:
         raise HypersarError(
             " ".join([*rows.notes, *rows.warnings, "No rows are left to train on."])
@@ -56,8 +65,14 @@ def from_rows(rows: Rows, catalogue: pa.Table | None, settings: DataSettings) ->
     column = rows.frame.get("split")
     if column is not None and settings.split == "auto" and not names_parts(column):
         rows.warnings.append("The split column is not used: it is not all train, valid or test.")
-    part, split = split_log(log, settings.split, settings.seed, column)
-    return Dataset(log, part, split, False, rows.rejected, rows.notes, rows.warnings)
+    return Dataset(
+        log,
+        *split_log(log, settings, column),
+        rejected=rows.rejected,
+        notes=rows.notes,
+        warnings=rows.warnings + describe_bounds(log),
+        reading=Reading(settings, rows.layout, items.layout),
+    )
 
 
 def unmatched(chosen: pd.Series, catalogue: pa.Table) -> list[str]:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from hypersar.api.model import Model
 from hypersar.evaluation.metrics import COVERAGE, KINDS, METRICS, of_kind, people_of
+from hypersar.evaluation.statistics import holm, paired_test
 from hypersar.experiments.report.groups import Group
 from hypersar.experiments.report.slices import HEAD_ITEM_USERS, RARE_WORD_ROWS, slices
-from hypersar.experiments.report.statistics import holm, paired_test
 from hypersar.ranking.request import Request
 
 LEVEL = 0.05

@@ -1,22 +1,15 @@
-"""What an embedder is, and the cache of its vectors."""
+"""What an embedder is."""
 
-import hashlib
-import logging
 from abc import ABC, abstractmethod
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from hypersar.data.log import Log
-from hypersar.util.files import atomic, cache_folder
+from hypersar.text.embedders.cache import cached_vectors
 from hypersar.util.registry import Registry
 from hypersar.util.settings import EmbedderSettings
 
-logger = logging.getLogger(__name__)
 EMBEDDERS: "Registry[type[Embedder]]" = Registry("embedder", "hypersar.text.embedders")
 
 
@@ -57,6 +50,10 @@ class Embedder(ABC):
         # Loaded weights stay behind, and are read again where they are needed.
         return type(self).restore, (self.state(),)
 
+    def on(self, device: str) -> "Embedder":
+        """Return the embedder for a fit on this torch device. A restored one runs on the CPU."""
+        return self
+
     def for_documents(self) -> "Embedder":
         """Return the embedder for items' text, which some models treat apart from queries."""
         return self
@@ -75,34 +72,4 @@ class Embedder(ABC):
             return np.zeros((0, 0), np.float32)
         if (identity := self.identity()) is None:
             return self.embed(texts)
-        folder = cache_folder() / "vectors" / _digest(identity)
-        known = _read_vectors(folder, texts)
-        if missing := sorted(set(texts) - known.keys()):
-            vectors = self.embed(missing)
-            known.update(zip(missing, vectors, strict=True))
-            _add_vectors(folder, missing, vectors)
-        return np.stack([known[text] for text in texts])
-
-
-def _read_vectors(folder: Path, texts: list[str]) -> dict[str, np.ndarray]:
-    known: dict[str, np.ndarray] = {}
-    wanted = pc.field("text").isin(pa.array(texts, pa.string()))
-    for path in sorted(folder.glob("[0-9a-f]*.parquet")):
-        if len(table := pq.read_table(path, filters=wanted)):
-            vectors = table["vector"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
-            known.update(zip(table["text"].to_pylist(), vectors, strict=True))
-    return known
-
-
-def _add_vectors(folder: Path, texts: list[str], vectors: np.ndarray) -> None:
-    column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-    try:
-        # Each run adds a file of its own, so parallel runs cannot lose each other's vectors.
-        with atomic(folder / f"{_digest(repr(texts))}.parquet") as draft:
-            pq.write_table(pa.table({"text": texts, "vector": column}), draft)
-    except OSError as error:
-        logger.info("The vectors are not cached (%s). HYPERSAR_CACHE names a folder.", error)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+        return cached_vectors(identity, texts, self.embed)

@@ -41,6 +41,7 @@ class Encoder(Embedder):
     query_prefix: str | None = None
     document_prefix: str | None = None
     documents: bool = False
+    device: str = "cpu"
 
     def __post_init__(self) -> None:
         self.reads_sentences = self.pooling == "own"
@@ -76,6 +77,9 @@ class Encoder(Embedder):
 
     def identity(self) -> str:
         return repr(self.state() | vars(self.weights.pinned("config.json")))
+
+    def on(self, device: str) -> Embedder:
+        return replace(self, device=device)
 
     def for_documents(self) -> Embedder:
         return replace(self, documents=True)
@@ -121,7 +125,7 @@ class Encoder(Embedder):
     def _sentence_model(self) -> Any:
         from sentence_transformers import SentenceTransformer
 
-        return self._load(SentenceTransformer, device=_device())
+        return self._load(SentenceTransformer, device=self.device)
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
@@ -134,26 +138,20 @@ class Encoder(Embedder):
         # Padding is masked, so any token serves a model that has none, such as GPT-2.
         tokeniser.pad_token = tokeniser.pad_token or tokeniser.eos_token
         encoder = model.get_encoder() if model.config.is_encoder_decoder else model
-        return tokeniser, encoder.to(_device()).eval()
+        return tokeniser, encoder.to(self.device).eval()
 
     def _load(self, load: Callable[..., Any], **options: Any) -> Any:
         weights = self.weights
         name = str(weights.path()) if weights.is_local else weights.name
         if not weights.is_local:
             # Without a network, each cached file would cost its own round of retries.
-            offline = not weights.is_on_hub("config.json")
+            offline = weights.hub_error("config.json") is not None
             options |= {"revision": weights.revision, "local_files_only": offline}
         try:
             with _quiet():
                 return load(name, **options)
         except Exception as error:  # Damaged weights raise errors of many kinds.
             raise HypersarError(f"Could not load the encoder {name}: {error}") from error
-
-
-def _device() -> str:
-    import torch
-
-    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 @contextmanager

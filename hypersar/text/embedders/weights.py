@@ -1,6 +1,7 @@
 """Where pretrained weights are, and exactly which they are."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -65,23 +66,38 @@ class Weights:
             ) from error
 
     def has(self, file: str) -> bool:
+        """Whether the model has a file. Only the hub's own "not found" shows that it has not."""
         if self.is_local:
             return (Path(self.name) / file).is_file()
         import huggingface_hub as hub
 
         cached = hub.try_to_load_from_cache(self.name, file, revision=self.revision)
-        return self.is_on_hub(file) if cached is None else isinstance(cached, str)
+        if cached is not None:
+            return isinstance(cached, str)
+        error = self.hub_error(file)
+        is_absent = (
+            isinstance(error, hub.errors.HfHubHTTPError) and error.response.status_code == 404
+        )
+        if error is not None and not is_absent:
+            raise HypersarError(
+                f"The hub did not say whether {self.name} has {file}, which decides how it is "
+                f"pooled: {error}\nTry again, or for a plain encoder set emb.pooling=mean."
+            ) from error
+        # The hub's cache records either answer, so that a later fit needs no network.
+        with suppress(HypersarError):
+            self.download(file)
+        return error is None
 
-    def is_on_hub(self, file: str) -> bool:
-        """Ask once, and briefly. A hub that does not answer has nothing."""
+    def hub_error(self, file: str) -> Exception | None:
+        """Ask the hub for a file, once and briefly. Return what went wrong, if anything did."""
         import huggingface_hub as hub
 
         try:
             url = hub.hf_hub_url(self.name, file, revision=self.revision)
             hub.get_hf_file_metadata(url, timeout=HUB_SECONDS)
-        except Exception:
-            return False
-        return True
+        except Exception as error:  # The hub's errors share no narrower base.
+            return error
+        return None
 
 
 def _digest(path: Path) -> str:

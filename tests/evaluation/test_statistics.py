@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from hypersar.experiments.report.statistics import holm, paired_test
+from hypersar.evaluation.statistics import holm, paired_test
 
 
 @given(seed=st.integers(0, 1000), copies=st.integers(1, 4))

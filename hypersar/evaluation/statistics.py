@@ -13,7 +13,11 @@ def paired_test(ours: np.ndarray, theirs: np.ndarray, users: np.ndarray) -> dict
     """
     gains = ours.mean(axis=0) - theirs.mean(axis=0)
     _, user, sizes = np.unique(users, return_inverse=True, return_counts=True)
-    mean, totals, count = gains.mean(), np.bincount(user, gains), len(sizes)
+    mean, totals, count = (
+        gains.mean() if len(gains) else np.nan,
+        np.bincount(user, gains),
+        len(sizes),
+    )
     result = {"difference": mean, "95% half-width": np.nan, "effect size": np.nan, "p": np.nan}
     if count < 2:
         return result

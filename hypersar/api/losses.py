@@ -1,0 +1,78 @@
+"""What a model lacks that the one it would replace has: the signs of a cut or broken export."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from hypersar.data.catalogue import Catalogue
+from hypersar.data.influence import is_counted
+from hypersar.data.log import Log
+from hypersar.data.readers.numbers import are_numbers
+from hypersar.ranking.ranker import Ranker
+
+# A loss is large from this share on. Losing a couple of anything is not.
+LARGE_SHARE, FEW = 0.15, 2
+
+
+def large_losses(old: Ranker, new: Ranker, removed: Sequence[str]) -> list[str]:
+    """What was asked for is no loss: the items `removed`, and the people who are forgotten."""
+    log = old.log.without(np.flatnonzero(new.histories.forgotten.covers(old.users.names)))
+    catalogue = old.catalogue.without(old.items.known(removed))
+    return [
+        *_of_rows(log.take(is_counted(log)), new.histories.counted),
+        *_of_items(catalogue, new.catalogue),
+    ]
+
+
+def _of_rows(old: Log, new: Log) -> Iterator[str]:
+    before, after = (
+        {
+            "rows": len(log),
+            "searches": log.is_search.sum(),
+            "rows with a user": (~log.is_anonymous).sum(),
+            "rows with a date": len(log) * log.dated,
+        }
+        for log in (old, new)
+    )
+    losses = [
+        loss for name in before for loss in _large(before[name] - after[name], before[name], name)
+    ]
+    # The others follow from a loss of rows.
+    yield from losses[:1]
+
+
+def _of_items(old: Catalogue, new: Catalogue) -> Iterator[str]:
+    listed = np.flatnonzero(old.listed)
+    now = np.array([new.ids.number(name) for name in old.ids.names[listed]], np.int64)
+    stays = (now >= 0) & new.listed[now]
+    yield from _large((~stays).sum(), len(listed), "items")
+    for name, column in old.columns.items():
+        had = _is_filled(column, listed[stays])
+        if name not in new.columns:
+            yield from [f"the column {name!r}"] if had.any() else []
+        elif (kind := new.attributes.get(name)) and kind != old.attributes.get(name, kind):
+            was = old.attributes[name]
+            yield f"the {was} attribute {name!r}, which is now {kind}{_odd(new, name)}"
+        elif had.sum() > len(had) / 2:
+            # One that few items have, such as a sale price, may come and go.
+            lost = had & ~_is_filled(new.columns[name], now[stays])
+            yield from _large(lost.sum(), had.sum(), f"values of {name!r}")
+
+
+def _is_filled(column: pa.Array, items: np.ndarray) -> np.ndarray:
+    return column.is_valid().to_numpy(zero_copy_only=False)[items]
+
+
+def _large(lost: int, had: int, what: str) -> list[str]:
+    return [f"{lost:,} of the {had:,} {what}"] if lost > max(FEW, LARGE_SHARE * had) else []
+
+
+def _odd(catalogue: Catalogue, name: str) -> str:
+    """Point to a cell that keeps a column from being numbers."""
+    items, values = catalogue.values(name)
+    texts = values.to_pandas().astype(str)
+    odd = np.flatnonzero(~are_numbers(texts))
+    if not 0 < len(odd) < len(texts):
+        return ""
+    return f" (item {catalogue.ids.names[items[odd[0]]]!r} has {texts[odd[0]]!r})"

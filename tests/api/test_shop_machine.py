@@ -1,0 +1,187 @@
+"""Fits, updates, catalogues, removals, forgetting and rollbacks in any order, beside dicts."""
+
+import copy
+import shutil
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+
+import hypersar
+from hypersar.cli import main
+from hypersar.server.schemas import RecommendBody
+from hypersar.server.served import Served
+from tests.helpers import listed_items, quick_fit, readable, stored_rows
+
+USERS = [f"person-{name}" for name in ("ab", "cd", "ef", "gh", "ij", "kl")]
+SECRETS = dict(
+    zip(USERS, ["zqfirst", "zxsecond", "zjthird", "zvfourth", "zkfifth", "zwsixth"], strict=True)
+)
+ITEMS = [f"item-{n}" for n in range(10)]
+
+
+def events(count=90):
+    rng = np.random.default_rng(0)
+    users = rng.choice(["", *USERS], count).tolist()
+    queries = [str(rng.choice(["", "teapot", SECRETS.get(user, "")])) for user in users]
+    # Days, so that some lines are copies of others.
+    times = 1_704_067_200.0 + 86_400 * np.sort(rng.integers(6, size=count))
+    return list(zip(users, rng.choice(ITEMS, count).tolist(), queries, times.tolist(), strict=True))
+
+
+EVENTS = events()
+spans = st.builds(
+    lambda start, size: EVENTS[start : start + size], st.integers(0, 80), st.integers(10, 60)
+)
+cells = st.fixed_dictionaries(
+    {}, optional={"title": st.sampled_from(["Cup", "Jug"]), "price": st.sampled_from([1.5, 1200.0])}
+)
+catalogues = st.dictionaries(st.sampled_from(ITEMS), cells, min_size=1)
+
+
+@dataclass
+class Reference:
+    rows: list = field(default_factory=list)
+    cells: dict = field(default_factory=dict)
+    listed: set = field(default_factory=set)
+
+    def add_rows(self, rows):
+        for row in dict.fromkeys(rows):
+            self.rows += [row] * (rows.count(row) - self.rows.count(row))
+        self.patch({item: {} for _, item, *_ in rows if item not in self.cells})
+
+    def patch(self, items):
+        self.listed |= items.keys()
+        self.cells |= {item: self.cells.get(item, {}) | own for item, own in items.items()}
+
+
+def log_frame(rows):
+    return pd.DataFrame(rows, columns=["user", "item", "query", "time"])
+
+
+def item_frame(items):
+    rows = [{"item": item, **own} for item, own in items.items()]
+    return pd.DataFrame(rows, columns=["item", "title", "price"])
+
+
+class Shop(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = Path(tempfile.mkdtemp())
+        self.live, self.now, self.before, self.forgotten = self.folder / "live", None, None, set()
+
+    def teardown(self):
+        shutil.rmtree(self.folder)
+
+    def file(self, frame):
+        frame.to_csv(self.folder / "export.csv", index=False)
+        return self.folder / "export.csv"
+
+    def command(self, change, *arguments):
+        """Run a command, and if it replaces the model, make the same change to the reference."""
+        manifest = self.live / "model.json"
+        old, new = manifest.exists() and manifest.read_bytes(), copy.deepcopy(self.now)
+        try:
+            main(list(map(str, arguments)))
+        except SystemExit:
+            assert "--force" not in arguments
+            assert manifest.read_bytes() == old
+            return
+        new = change(new) or new
+        self.before = self.before if manifest.read_bytes() == old else self.now
+        self.now = new
+
+    @initialize(rows=spans, items=catalogues, name=st.sampled_from(["counts", "hypersar"]))
+    def first_fit(self, rows, items, name):
+        self.fit(rows, items, name, True)
+
+    @rule(
+        rows=spans,
+        items=catalogues,
+        name=st.sampled_from(["counts", "hypersar"]),
+        force=st.booleans(),
+    )
+    def fit(self, rows, items, name, force):
+        shutil.rmtree(self.folder / "run", ignore_errors=True)
+        options = {"model": name, "emb": "fasttext", "epochs": 1}
+        quick_fit(log_frame(rows), items=item_frame(items), **options).save(self.folder / "run")
+        fitted = Reference()
+        fitted.add_rows(rows)
+        fitted.patch(items)
+        self.command(
+            lambda _: fitted,
+            "update",
+            self.folder / "run",
+            "--output",
+            self.live,
+            *["--force"] * force,
+        )
+
+    @rule(rows=spans)
+    def add_rows(self, rows):
+        kept = [row for row in rows if row[0] not in self.forgotten]
+        path = self.file(log_frame(rows))
+        self.command(lambda new: new.add_rows(kept), "update", self.live, "--rows", path, "--force")
+
+    @rule(items=catalogues)
+    def patch(self, items):
+        path = self.file(item_frame(items))
+        self.command(lambda new: new.patch(items), "update", self.live, "--items", path, "--force")
+
+    @rule(items=catalogues, force=st.booleans())
+    def whole_catalogue(self, items, force):
+        def change(new):
+            new.cells, new.listed = new.cells | items, set(items)
+
+        self.command(
+            change,
+            "update",
+            self.live,
+            "--catalogue",
+            self.file(item_frame(items)),
+            *["--force"] * force,
+        )
+
+    @rule(item=st.sampled_from(ITEMS))
+    def remove(self, item):
+        self.command(lambda new: new.listed.discard(item), "update", self.live, "--remove", item)
+        assert item not in self.now.listed
+
+    @rule(user=st.sampled_from(USERS))
+    def forget(self, user):
+        self.forgotten.add(user)
+        self.command(lambda new: None, "update", self.live, "--forget", user)
+
+    @rule()
+    def roll_back(self):
+        self.command(lambda new: self.before, "rollback", self.live)
+
+    @invariant()
+    def the_model_is_the_reference_and_gives_nobody_away(self):
+        model, now = hypersar.load(self.live), self.now
+        assert stored_rows(model) == sorted(row for row in now.rows if row[0] not in self.forgotten)
+        assert listed_items(model) == {item: now.cells[item] for item in now.listed}
+        said, files = str(answers(Served(model.ranker))), readable(self.live)
+        assert not any(word in said for word in (*SECRETS.values(), *self.forgotten))
+        assert not any(user in files or SECRETS[user] in files for user in self.forgotten)
+
+
+def answers(served):
+    model = served.model
+    found = [served.query_texts, model.keyphrases.names, model.users.names[served.users("")]]
+    for typo in (f"{secret[:-2]}{secret[-1]}{secret[-2]}" for secret in SECRETS.values()):
+        found.append(served.recommend(RecommendBody(query=typo, explain=True)))
+        try:
+            model.keyphrases.number(typo)
+        except hypersar.HypersarError as error:
+            found.append(error)
+    return found
+
+
+TestShop = Shop.TestCase
+TestShop.settings = settings(max_examples=12, stateful_step_count=12)

@@ -1,0 +1,119 @@
+"""One person counts as about one person, and no single row decides what "now" is."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hypersar.data.demo import generate
+from hypersar.data.influence import is_counted, votes
+from hypersar.data.log import Log
+from hypersar.data.sources.table import from_frame
+from hypersar.util.settings import DataSettings
+from tests.helpers import SHARED, found, needs_data, quick_fit
+
+LOG, ITEMS = generate()
+END = LOG["time"].max()
+
+
+def flood(count, item, query, start=END):
+    times = start + pd.to_timedelta(np.arange(count) * 3600 / count, unit="s")
+    return pd.DataFrame({"user": "robot", "item": item, "query": query, "time": times})
+
+
+def place(model, item, query):
+    return found(model.recommend(query=query, k=999)).index(item) + 1
+
+
+@pytest.fixture(scope="module", params=["hypersar", "counts"])
+def model(request):
+    return quick_fit(LOG, items=ITEMS, model=request.param)
+
+
+@pytest.mark.parametrize("query", ["bebop", ""])
+def test_five_hundred_clicks_count_as_one(model, query):
+    item = found(model.recommend(query=query, k=200))[-1]
+    spellings = np.resize([query, query.upper(), query and f"{query}!"], 500)
+    once, often = (
+        place(model.update(rows), item, query)
+        for rows in (flood(1, item, query), flood(500, item, spellings))
+    )
+    assert often >= 0.8 * once > 3
+
+
+def test_a_row_dated_a_year_ahead_is_set_aside_until_others_catch_up(model, warned):
+    ahead = flood(1, "band-1", "bebop", END + pd.Timedelta(days=365))
+    updated = model.update(ahead)
+    assert "Set aside 1 rows dated over 30 days ahead" in warned[0]
+    for query in ("", "bebop"):
+        assert updated.recommend("2", query, k=999).equals(model.recommend("2", query, k=999))
+    others = pd.concat([ahead.assign(user=name) for name in "ab"])
+    assert updated.update(others).about["rows_since_fit"] == 3
+
+
+@pytest.mark.parametrize(("people", "days"), [(1, 20), (1, 365), (1, 40_000), (5, 365)])
+def test_a_few_rows_do_not_erase_a_trend(people, days):
+    ahead = pd.DataFrame({"user": [f"x{n}" for n in range(people)], "item": "band-1"})
+    rows = pd.concat([LOG, ahead.assign(time=END + pd.Timedelta(days=days))])
+    plain, shifted = (
+        dict(zip(signal.names, signal.values, strict=True))["surge"]
+        for log in (LOG, rows)
+        for signal in [quick_fit(log, items=ITEMS, model="counts").ranker.signals["popularity"]]
+    )
+    assert shifted.argmax() == plain.argmax()
+    assert shifted.max() == pytest.approx(plain.max(), rel=0.1)
+
+
+def test_a_flood_does_not_move_the_cuts_in_time():
+    plain = from_frame(LOG, None, DataSettings())
+    flooded = from_frame(pd.concat([LOG, flood(50_000, "band-1", "")]), None, DataSettings())
+    assert (flooded.part[: len(LOG)] == plain.part).mean() > 0.99
+    assert "of 1 users who have far more" in flooded.warnings[0]
+
+
+@given(
+    st.lists(
+        st.tuples(
+            *(st.sampled_from(texts) for texts in (["", "a", "b"], "xy", ["", "t"])),
+            st.integers(1, 9),
+        ),
+        min_size=1,
+    )
+)
+def test_a_vote_is_a_persons_latest_row_with_their_greatest_weight(lines):
+    rows = pd.DataFrame(lines, columns=["user", "item", "query", "weight"])
+    rows["time"] = np.arange(len(rows), dtype=float)
+    person = rows["user"].mask(rows["user"] == "", rows["time"].astype(str))
+    wanted = rows.groupby([person, "item", "query"])[["time", "weight"]].max().sort_values("time")
+    log = votes(Log.from_frame(rows))
+    assert np.column_stack([log.time, log.weight]).tolist() == wanted.to_numpy().tolist()
+
+
+def test_a_weight_counts_as_far_as_other_peoples_do():
+    rows = pd.DataFrame({"user": [f"u{n}" for n in range(99)], "item": "x", "query": ""})
+    for heavy, most in (([1e12], 5), ([1e12, 1e9, 40], 40), ([3], 3)):
+        log = Log.from_frame(rows.assign(weight=[*heavy, *[1] * (99 - len(heavy))]))
+        assert log.relative_weight[0] / log.relative_weight[-1] == pytest.approx(most)
+
+
+def test_an_ordinary_log_is_counted_whole():
+    assert is_counted(from_frame(LOG, None, DataSettings()).log).all()
+
+
+@needs_data("bestbuy")
+def test_neither_a_flood_nor_a_huge_weight_costs_a_real_shop_its_accuracy():
+    log, items = (pd.read_parquet(SHARED / "bestbuy" / f"{n}.parquet") for n in ("log", "items"))
+    train, valid = (log[log["split"] == part].drop(columns="split") for part in ("train", "valid"))
+    rng, end = np.random.default_rng(0), train["time"].max()
+    clicks = flood(
+        100_000, rng.choice(items["item"], 100_000), rng.choice(train["query"], 100_000), end
+    )
+    heavy = flood(1, items["item"][0], "halo", end).assign(weight=1e12)
+    model = quick_fit(train, items=items)
+    attacked = quick_fit(pd.concat([train, clicks, heavy.assign(user="other")]), items=items)
+    wanted = model.evaluate(valid)["all"]["mrr@5"]
+    for other in (attacked, model.update(clicks), model.update(heavy)):
+        assert other.evaluate(valid)["all"]["mrr@5"] == pytest.approx(wanted, abs=0.02)
+    last = found(model.recommend(query="gears of war 3", k=999))[-1]
+    assert place(model.update(flood(500, last, "gears of war 3", end)), last, "gears of war 3") > 20
