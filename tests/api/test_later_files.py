@@ -96,7 +96,7 @@ def test_a_log_with_no_header_takes_later_files_with_or_without_one(cli, file, t
 
 
 def test_cells_are_read_as_the_kind_and_by_the_mark_that_the_model_holds(model, file):
-    patch = file("sku;price;code;size;in_stock\na;1.200;885909950805;9.50;0\n")
+    patch = file("sku;price;code;size;In Stock\na;1.200;885909950805;9.50;0\n")
     cells = {
         "title": "Tea",
         "price": 1200,

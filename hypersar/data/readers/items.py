@@ -1,6 +1,7 @@
 """The optional table of items: ids, titles, descriptions and attributes."""
 
 import logging
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,7 @@ from hypersar.util.settings import DataSettings
 
 logger = logging.getLogger(__name__)
 ITEM_ROLES = ("item", *TEXT_COLUMNS)
+WORD_BREAK = re.compile(r"[\s_-]")
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,10 @@ def _attributes(
     frame: pd.DataFrame, settings: DataSettings, kinds: Mapping[str, str]
 ) -> list[Attribute]:
     lists, attributes = set(map(column_key, settings.lists or ())), []
-    for name, cells in frame.drop(columns=list(ITEM_ROLES), errors="ignore").items():
+    # "In Stock" is the model's "in_stock", and no new attribute beside a stale one.
+    held = {WORD_BREAK.sub("", name): name for name in kinds if name not in frame}
+    for key, cells in frame.drop(columns=list(ITEM_ROLES), errors="ignore").items():
+        name = held.pop(WORD_BREAK.sub("", key), key)
         if is_nested(cells):
             logger.warning("The catalogue's column %r holds nested records, and is not used.", name)
         else:
