@@ -2,6 +2,8 @@ PYTHON ?= python3
 EMB ?= fasttext
 RECIPE ?= tuned
 ARGS ?=
+ON ?= valid
+OUT ?= runs/accuracy
 PEER_SECONDS ?= 300
 SCALES ?= 1 10
 LOWEST ?= .venv/lowest
@@ -24,7 +26,7 @@ SWEEP = $(BIN)/hypersar train -m resume=true $(SPLIT) $(ARGS)
 EMBEDDERS := emb=random,fasttext,bert-base,bert-large
 BENCH := runs/bench-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: install demo train serve sweep baselines bench peers test test-lowest lint
+.PHONY: install demo train serve sweep baselines accuracy bench peers test test-lowest lint
 
 install: .venv/all
 
@@ -69,6 +71,9 @@ baselines: .venv/all
 	$(SWEEP) out=runs/baselines recipe=paper emb=fasttext model=jsr seed=0,1,2
 	$(SWEEP) out=runs/baselines recipe=paper emb=random model=lightgcn,bm25,popular,ease seed=0
 	$(BIN)/hypersar report runs/baselines --against ease
+
+accuracy: .venv/all
+	$(BIN)/python scripts/accuracy.py $(OUT) $(ON) $(ARGS)
 
 bench: .venv/all
 	$(BIN)/python scripts/bench.py --out $(BENCH) $(SPLIT) $(ARGS)

@@ -13,7 +13,7 @@ from generate_log import SYLLABLES
 import hypersar
 from hypersar.data.demo import FIRST_WORDS, generate_tastes
 from hypersar.ranking.answers import rankings
-from hypersar.ranking.path import score_one
+from hypersar.ranking.pipeline import run_one
 from hypersar.ranking.reasons import reasons
 from hypersar.ranking.request import Request
 
@@ -40,8 +40,8 @@ def measure(folder, log, items):
         median(measured(command)["seconds"] for _ in range(3))
         for command in (ask, [*ask, "--query=amber foxs"])
     )
-    block = score_one(hypersar.load(folder / "run").ranker, Request("2", "jazz", k=100))
-    explain = timeit.repeat(lambda: reasons(block, rankings(block)[0]), number=1, repeat=5)
+    ranked = run_one(hypersar.load(folder / "run").ranker, Request("2", "jazz", k=100))
+    explain = timeit.repeat(lambda: reasons(ranked, rankings(ranked)[0]), number=1, repeat=5)
     return {
         "items": f"{len(items):,}",
         **{f"{kind} R@10": 100 * metrics["test"][kind]["recall@10"] for kind in ("rec", "search")},

@@ -14,9 +14,9 @@ import psutil
 from common import Results, serving
 
 import hypersar
-from hypersar.critiquing.base import Critique
-from hypersar.ranking.path import score_one
+from hypersar.ranking.pipeline import open_conversation
 from hypersar.ranking.request import Request
+from hypersar.rules.critiques.base import Critique
 from hypersar.util.top import top_k
 
 REQUESTS, BLOCK, CLIENTS, ROUNDS, BATCH = 1000, 50, 32, 10, 10_000
@@ -43,9 +43,9 @@ def latencies(model, connection):
 
     def rounds_of(name):
         """Return a job that plays conversations of ten rounds, a round and its top 10 a call."""
-        method, states = model.ranker.critiquer(name), {}
+        method, states = model.ranker.critiquers[name], {}
         for first in range(0, REQUESTS, ROUNDS):
-            states[first] = score_one(model.ranker, Request(users[first])).state(0)
+            states[first] = open_conversation(model.ranker, Request(users[first]))[1]
 
         def job(n):
             first = n - n % ROUNDS

@@ -27,12 +27,13 @@ def fit(dataset, *overrides):
     from hypersar.api.model import Model
     from hypersar.training.distributed import Processes
     from hypersar.training.epochs import Epochs
-    from hypersar.training.fit import Fitting
+    from hypersar.training.fit import select_and_fit
+    from hypersar.training.fitting import Fitting
 
     logging.getLogger("hypersar").setLevel(logging.WARNING)
     settings = settings_for(*overrides)
     epochs = Epochs(settings.train, Processes.alone(settings.device))
-    return Model(Fitting(settings, dataset, epochs).fit())
+    return Model(select_and_fit(Fitting(settings, dataset, epochs))[0])
 
 
 def score(ranker, rows):

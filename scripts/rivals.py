@@ -15,7 +15,7 @@ import scipy.sparse as sp
 from common import load, score, settings_for
 
 from hypersar.ranking.ranker import Ranker
-from hypersar.signals.context import Histories
+from hypersar.signals.history import Histories
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.text.queries import QueryReader
 from hypersar.text.vocabulary import Vocabulary

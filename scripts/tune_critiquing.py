@@ -11,10 +11,10 @@ import pandas as pd
 from common import Results
 
 import hypersar
-from hypersar.critiquing.base import Filter
-from hypersar.critiquing.evidence import Evidence, Weights
 from hypersar.experiments.folder import RunFolder
 from hypersar.experiments.simulation import SETTINGS, STYLES, Simulation
+from hypersar.rules.critiques.base import Filter
+from hypersar.rules.critiques.labels import ByLabels, LabelWeights
 
 USERS = 200
 GRID = list(itertools.product((0.5, 1), (0, 1), (0, 0.6, 1.2), (0, 0.3, 0.6)))
@@ -29,9 +29,9 @@ if __name__ == "__main__":
         line = {"weights": str(weights or "filter")}
         for setting in SETTINGS:
             known = (model.scorer, simulation.visible(setting), model.histories)
-            method = Evidence(*known, Weights(*weights)) if weights else Filter(*known)
+            method = ByLabels(*known, LabelWeights(*weights)) if weights else Filter(*known)
             for style in STYLES:
                 success = simulation.run(method, style, setting)[-1]["success"]
                 line[f"{setting} {style}"] = round(100 * success, 1)
         results.add(line)
-    results.show("Weights of default", "Success at 20, in %.")
+    results.show("LabelWeights of default", "Success at 20, in %.")

@@ -18,13 +18,14 @@ from hypersar.data.sources.table import from_frame
 from hypersar.data.split import TEST
 from hypersar.evaluation.held_out import evaluate
 from hypersar.evaluation.replay import Replay
-from hypersar.ranking.path import score_one
+from hypersar.ranking.pipeline import open_conversation
 from hypersar.ranking.request import Request
 from hypersar.storage.container import read_groups
 from hypersar.storage.migrations import MODEL
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
-from hypersar.training.fit import Fitting
+from hypersar.training.fit import select_and_fit
+from hypersar.training.fitting import Fitting
 from hypersar.util.settings import DataSettings
 
 ROOT = Path(__file__).parent.parent
@@ -46,6 +47,10 @@ def settings_for(*overrides):
 def fitting(dataset, *overrides, checkpoint=None):
     settings = settings_for(*overrides)
     return Fitting(settings, dataset, Epochs(settings.train, Processes.alone("cpu"), checkpoint))
+
+
+def fitted(job):
+    return select_and_fit(job)[0]
 
 
 def build(rows, *overrides, items=None):
@@ -108,7 +113,7 @@ def run_command(*arguments, cwd=None, **environment):
 
 def opening(model, **request):
     """Return the scores before any critique."""
-    return score_one(model.ranker, Request(**request)).state(0)
+    return open_conversation(model.ranker, Request(**request))[1]
 
 
 def critiquing(kind, model, keyphrases=None, *more):

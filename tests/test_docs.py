@@ -12,7 +12,6 @@ import yaml
 
 import hypersar
 from hypersar.api.model import Model
-from hypersar.ranking.blend import Blend
 from hypersar.util.files import CONF
 from tests.helpers import ROOT
 
@@ -51,7 +50,7 @@ def test_serving_from_faiss(demo_run):
     hypersar.load(demo_run).save("runs/demo")
     run_shell(next(block for block in blocks("scale.md", "sh") if "hypersar export" in block))
     names = run_python("scale.md")
-    alone = Model(replace(names["model"].ranker, signals={}, blend=Blend()))
+    alone = Model(names["model"].ranker.alone())
     wanted = alone.recommend("2", "acid jazz", include_seen=True)
     assert list(names["best"]["item"]) == list(wanted["item"])
 
@@ -71,7 +70,7 @@ def test_every_setting_is_explained():
                 assert re.search(rf"[`.]{key}`", text), key
 
 
-def test_a_model_and_an_embedder_from_another_package(cli, monkeypatch):
+def test_a_model_an_embedder_and_a_signal_from_another_package(cli, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "docs" / "examples"), prepend=os.pathsep)
     monkeypatch.syspath_prepend(ROOT / "docs" / "examples")
     run_shell("\n".join(blocks("extending.md", "sh")))
@@ -81,3 +80,7 @@ def test_a_model_and_an_embedder_from_another_package(cli, monkeypatch):
     names = run_python("extending.md")
     assert names["svd"].item_vectors().shape[1] == 16
     assert names["spelt"].recommend(query="jazzers").attrs["guessed_words"] == ["jazzers"]
+    names["model"].save("sequels")
+    with_it = hypersar.load("sequels").ranker
+    for ranker, is_found in ((with_it, True), (replace(with_it, rerankers={}), False)):
+        assert ("book7-4" in list(Model(ranker).recommend("reader7")["item"])) == is_found

@@ -3,7 +3,7 @@ defaults:
   - hypersar-tuned
   - _self_
 
-# Only a learned blend uses neighbours.
+# Only a reranker uses neighbours.
 signals: [text, clicks, content, popularity, own]
 model:
   dim: 64

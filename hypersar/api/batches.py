@@ -80,16 +80,16 @@ def _answers(
 ) -> Iterator[pd.DataFrame]:
     tables = read_requests(everyone(ranker) if requests is None else requests)
     asked = (request for table in tables for request in _requests(table, shape))
-    strangers: list[str] = []
+    cold_users: list[str] = []
     unknown_items: set[str] = set()
-    done = stranger_count = 0
+    done = cold_count = 0
     while part := list(itertools.islice(asked, max(1, ANSWER_ROWS_AT_ONCE // shape.k))):
         found = rank_many(ranker, part)
         unknown = [one.user for one, answer in zip(part, found, strict=True) if answer.unknown_user]
-        strangers += map(repr, unknown[: NAMED_USERS - len(strangers)])
+        cold_users += map(repr, unknown[: NAMED_USERS - len(cold_users)])
         unknown_items.update(item for answer in found for item in answer.unknown_items)
         yield _frame(part, found, done)
-        done, stranger_count = done + len(part), stranger_count + len(unknown)
+        done, cold_count = done + len(part), cold_count + len(unknown)
     if not done:
         yield _frame([], [], 0)
     if unknown_items:
@@ -98,12 +98,12 @@ def _answers(
             len(unknown_items),
             min(unknown_items),
         )
-    if stranger_count:
+    if cold_count:
         logger.warning(
             "%d requests name an unknown user (%s). They are ranked by their history, their query "
             "or popularity, as the source column says.",
-            stranger_count,
-            ", ".join(strangers) + (", ..." if stranger_count > NAMED_USERS else ""),
+            cold_count,
+            ", ".join(cold_users) + (", ..." if cold_count > NAMED_USERS else ""),
         )
 
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from hypersar.critiquing.base import Critique, State
 from hypersar.ranking.answers import rankings
-from hypersar.ranking.path import score_one
+from hypersar.ranking.pipeline import open_conversation
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
+from hypersar.rules.critiques.base import Critique, State
 
 
 class Conversation:
@@ -18,9 +18,9 @@ class Conversation:
     """
 
     def __init__(self, ranker: Ranker, request: Request, method: str) -> None:
-        self._ranker, self._request, self._method = ranker, request, ranker.critiquer(method)
-        self._opening = score_one(ranker, request)
-        self._steps: list[tuple[tuple[Critique, ...], State]] = [((), self._opening.state(0))]
+        self._ranker, self._request, self._method = ranker, request, ranker.critiquers[method]
+        self._opening, state = open_conversation(ranker, request)
+        self._steps: list[tuple[tuple[Critique, ...], State]] = [((), state)]
 
     def dislike(self, keyphrase: str) -> pd.DataFrame:
         return self.critique(keyphrase, like=False)
@@ -59,8 +59,10 @@ class Conversation:
         """Return `item`, `title`, `score` and each item's top `keyphrases`."""
         disliked = [name for kind, name in self.critiques if kind == "dislike"]
         request = replace(self._request, k=self._request.k if k is None else k, dislike=disliked)
-        block = replace(self._opening, requests=[request], scores=self._steps[-1][1].scores[None])
-        frame, ranker = rankings(block)[0].to_frame(), self._ranker
+        opening, ranker = self._opening, self._ranker
+        candidates = replace(opening.candidates, scores=self._steps[-1][1].scores[None])
+        asked = replace(opening.asked, requests=[request])
+        frame = rankings(replace(opening, asked=asked, candidates=candidates))[0].to_frame()
         frame["keyphrases"] = list(
             map(ranker.keyphrases.of_item, ranker.items.known(frame["item"]))
         )

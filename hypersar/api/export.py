@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hypersar.ranking.batching import context_of
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
 from hypersar.signals.scorers.dot import dot_product
@@ -17,25 +18,25 @@ logger = logging.getLogger(__name__)
 
 
 def context_vectors(model: Ranker, requests: pd.DataFrame) -> np.ndarray:
-    """Return a vector for each line of `user` and `query`."""
+    """Return a vector for each row of `user` and `query`."""
     scorer = dot_product(model.scorer, "vectors")
     vectors = np.empty((len(requests), scorer.items.shape[1]), np.float32)
-    strangers = []
+    cold_users = []
     for vector, user, query in zip(vectors, requests["user"], requests["query"], strict=True):
-        context = model.context(Request(user or None, query))
+        context = context_of(model, Request(user or None, query))
         vector[:] = scorer.vector(context)
-        strangers += [user] if user and not len(context.past.items) else []
-    if strangers:
+        cold_users += [user] if user and not len(context.history.items) else []
+    if cold_users:
         logger.warning(
             "%d requests name an unknown user (first: %r), so their vectors are not personal.",
-            len(strangers),
-            strangers[0],
+            len(cold_users),
+            cold_users[0],
         )
     return vectors
 
 
 def write_vectors(stem: Path, labels: pd.DataFrame, vectors: np.ndarray, form: str) -> None:
-    """Write one Parquet file, or a .npy file beside a JSON file of its lines' labels."""
+    """Write one Parquet file, or a .npy file beside a JSON file of its rows' labels."""
     if form == "numpy":
         np.save(stem.with_suffix(".npy"), vectors)
         stem.with_suffix(".json").write_text(json.dumps(labels.to_dict("list")), encoding="utf-8")

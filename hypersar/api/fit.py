@@ -10,7 +10,8 @@ from hypersar.api.replacing import without_forgotten
 from hypersar.data.sources.table import from_frame
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
-from hypersar.training.fit import Fitting, announce
+from hypersar.training.fit import announce, select_and_fit
+from hypersar.training.fitting import Fitting
 from hypersar.util.errors import HypersarError
 from hypersar.util.terminal import progress_shown
 
@@ -33,4 +34,6 @@ def fit_frame(
     with progress_shown(verbose):
         dataset = without_forgotten(from_frame(frame, items, settings.data), settings.data)
         announce(dataset)
-        return Model(Fitting(settings, dataset, Epochs(settings.train, processes)).fit())
+        return Model(
+            select_and_fit(Fitting(settings, dataset, Epochs(settings.train, processes)))[0]
+        )

@@ -10,7 +10,6 @@ from hypersar.data.forgotten import Forgotten
 from hypersar.data.log import Log
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import UnknownIdError
-from hypersar.signals.context import Histories
 from hypersar.text.attributes import content_keywords
 from hypersar.text.embedders.cache import evict
 from hypersar.text.queries import QueryReader
@@ -44,12 +43,12 @@ def forget_users(ranker: Ranker, forgotten: Forgotten) -> Ranker:
     users = np.flatnonzero(forgotten.covers(log.users.names))
     is_gone, kept = np.isin(log.user, users), log.without(users)
     rejected = {user: items for user, items in histories.rejected.items() if user not in forgotten}
-    histories = Histories(
-        kept,
-        histories.trained[~is_gone],
-        rejected,
-        histories.batches,
-        histories.forgotten | forgotten,
+    histories = replace(
+        histories,
+        log=kept,
+        trained=histories.trained[~is_gone],
+        rejected=rejected,
+        forgotten=histories.forgotten | forgotten,
     )
     if not len(users):
         return replace(ranker, histories=histories)
@@ -66,12 +65,8 @@ def _without(reader: QueryReader, private: set[str]) -> QueryReader:
     known = reader.vocabulary
     # A keyword keeps its number, on which the trained vectors depend, and loses its spelling.
     spelt = ["" if name in private else name for name in known.names]
-    guesser = reader.guesser and replace(
-        reader.guesser, embedder=reader.guesser.embedder.without(private)
-    )
-    return replace(
-        reader, vocabulary=Vocabulary(spelt, known.counts, known.phrases), guesser=guesser
-    )
+    oov = reader.oov and replace(reader.oov, embedder=reader.oov.embedder.without(private))
+    return replace(reader, vocabulary=Vocabulary(spelt, known.counts, known.phrases), oov=oov)
 
 
 def _keywords(log: Log) -> set[str]:

@@ -1,6 +1,7 @@
 """Where Hydra's config becomes typed settings."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,22 @@ from hypersar.text.embedders import EMBEDDERS
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import CONF
 from hypersar.util.registry import import_plugins
-from hypersar.util.settings import Settings
+from hypersar.util.settings import DataSettings, EmbedderSettings, KeyphraseSettings, Settings
 
 GROUPS = ("data", "emb", "model", "recipe")
 RUN_KEYS = ("out", "resume")
 PATH_KEYS = ("data.path", "data.items", "data.forgotten", "emb.path", "keyphrases.path")
 
 
-def offer_plugins() -> None:
-    """Make each model and embedder from another package a choice of its config group."""
+def register_configs() -> None:
+    """Give Hydra the typed defaults, and each model and embedder from another package."""
     import_plugins()
     store = ConfigStore.instance()
+    typed = {"data": DataSettings(), "emb": EmbedderSettings(""), "keyphrases": KeyphraseSettings()}
+    defaults = {group: asdict(values) for group, values in typed.items()}
+    # Only the data sets that take these have them.
+    del defaults["data"]["users"], defaults["data"]["shop"]
+    store.store("typed_defaults", defaults)
     for tag, kind in MODELS.known.items():
         if not (CONF / "model" / f"{tag}.yaml").exists():
             options = OmegaConf.to_container(OmegaConf.structured(kind.options_type))
@@ -38,7 +44,7 @@ def offer_plugins() -> None:
 
 def compose_config(overrides: Sequence[str], values: Mapping[str, Any] | None = None) -> DictConfig:
     """Compose `conf/` without Hydra's `main`. `values` bypass the override grammar."""
-    offer_plugins()
+    register_configs()
     # The caller may be a Hydra application itself.
     outer, hydra = GlobalHydra.instance(), GlobalHydra.instance().hydra
     outer.clear()

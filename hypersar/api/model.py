@@ -1,26 +1,28 @@
 """The model that users hold."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hypersar.api.arguments import Where, shaped, who_asks
 from hypersar.api.conversation import Conversation
-from hypersar.data.ids import Ids, as_id, as_ids, spell
+from hypersar.data.ids import Ids, as_id, as_ids
 from hypersar.data.readers.frames import Source
 from hypersar.ranking.answers import rank
+from hypersar.ranking.batching import context_of
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
 from hypersar.ranking.similar import similar
 from hypersar.signals.scorers.dot import dot_product
-from hypersar.storage.model_folder import from_groups, load_ranker, to_groups
+from hypersar.storage.groups import from_groups, to_groups
+from hypersar.storage.model_folder import load_ranker
 from hypersar.util.errors import HypersarError
 
 logger = logging.getLogger(__name__)
-Where = Mapping[str, Any] | None
 
 
 class Model:
@@ -28,7 +30,7 @@ class Model:
 
     def __init__(self, ranker: Ranker) -> None:
         self.ranker = ranker
-        self._has_met_a_stranger = False
+        self._has_warned = False
 
     def __repr__(self) -> str:
         return f"<{self.about['model']} model: {len(self.users)} users, {len(self.items)} items>"
@@ -38,18 +40,22 @@ class Model:
 
     @property
     def users(self) -> Ids:
+        """The users' ids, in `names`."""
         return self.ranker.users
 
     @property
     def items(self) -> Ids:
+        """The items' ids, in `names`. Withdrawn items keep their places."""
         return self.ranker.items
 
     @property
     def about(self) -> dict[str, Any]:
+        """How it was fitted, how many rows it holds, and after an update whether a fit is due."""
         return self.ranker.about
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":
+        """Open a saved model or a run folder."""
         return cls(load_ranker(Path(path).expanduser()))
 
     def save(self, path: str | Path) -> None:
@@ -62,6 +68,7 @@ class Model:
         save(self.ranker, Path(path).expanduser())
 
     def rank(self, request: Request) -> Ranking:
+        """As `recommend`, with no DataFrame, for a request whose ids are text already."""
         return rank(self.ranker, request)
 
     def recommend(
@@ -79,12 +86,33 @@ class Model:
         where: Where = None,
         offset: int = 0,
     ) -> pd.DataFrame:
-        """Return the best `k` as `item`, `title`, `score`; `attrs` says how they were found."""
+        """Recommend, or with a query search.
+
+        Args:
+            user: An id from the log. Anyone else is ranked from their history, or by popularity.
+            query: Words to search by.
+            history: Items chosen since the user's stored rows, oldest first. An entry is an id, or
+                a dict of "item" and "time". Neighbouring entries of one time are one basket.
+            dislike: Keyphrases. Items that have one come last.
+            like: Keyphrases. Items that have one come first.
+            k: How many items.
+            include_seen: Whether items that the person has may be shown. By default they may if
+                the log's people come back to items, or if the query names them.
+            allow: Show only these items.
+            deny: Never show these items.
+            where: Conditions on attributes, which must all hold. Each is a value, a list of values
+                or a range: `{"colour": ["red", "blue"], "price": {"max": 40}}`.
+            offset: How many of the best to skip, for a later page.
+
+        Returns:
+            A frame of `item`, `title` and `score`, best first. Its `attrs` say how they were
+            found: `source`, `matches`, `corrections`, `unknown_words` and so on.
+        """
         shape = shaped(k, include_seen, allow, deny, where, offset)
-        asker = _asker(user, query, history)
-        ranking = self.rank(Request(*asker, as_ids(dislike), as_ids(like), **shape))
-        if ranking.unknown_user and not self._has_met_a_stranger:
-            self._has_met_a_stranger = True
+        critiques: dict[str, Any] = {"dislike": as_ids(dislike), "like": as_ids(like)}
+        ranking = self.rank(Request(**who_asks(user, query, history), **critiques, **shape))
+        if ranking.unknown_user and not self._has_warned:
+            self._has_warned = True
             logger.warning(
                 "User %r is not in the log: ranked by %s. From here on only attrs['unknown_user'] "
                 "says so.",
@@ -104,7 +132,17 @@ class Model:
         where: Where = None,
         offset: int = 0,
     ) -> pd.DataFrame:
-        """Answer a frame of `user`, `query` and `history`, or every user: `k` rows for each."""
+        """Answer many requests, each as `recommend` would, but far more quickly.
+
+        Args:
+            requests: A frame with any of `user`, `query` and `history`, which holds lists of ids.
+                With none, every user makes one request.
+            k, include_seen, allow, deny, where, offset: As in `recommend`, for every request.
+
+        Returns:
+            Up to `k` rows for each request: `user`, `query`, `rank`, `item`, `title`, `score`,
+            `source`, `matches`, and the `request`'s number from 0.
+        """
         from hypersar.api.batches import answer_frame
 
         shape = Request(**shaped(k, include_seen, allow, deny, where, offset))
@@ -123,9 +161,15 @@ class Model:
         deny: Iterable[object] = (),
         where: Where = None,
     ) -> Conversation:
-        """Start a ranking that can be refined with `dislike`, `like` and `undo`."""
+        """Start a ranking that can be refined with `dislike`, `like` and `undo`.
+
+        Args:
+            method: How critiques act: "default", "filter", or one of the critiquing paper's
+                "uac", "bac", "llc-score", "llc-rank" and "llc-rank-static".
+            user, query, history, k, include_seen, allow, deny, where: As in `recommend`.
+        """
         shape = shaped(k, include_seen, allow, deny, where, 0)
-        return Conversation(self.ranker, Request(*_asker(user, query, history), **shape), method)
+        return Conversation(self.ranker, Request(**who_asks(user, query, history), **shape), method)
 
     def similar(
         self,
@@ -137,7 +181,15 @@ class Model:
         where: Where = None,
         offset: int = 0,
     ) -> pd.DataFrame:
-        """Return the items most like `item`, as `item`, `title`, `score`."""
+        """Find the items most like one, by the model's vectors or else by their content.
+
+        Args:
+            item: An id from the catalogue.
+            k, allow, deny, where, offset: As in `recommend`.
+
+        Returns:
+            A frame of `item`, `title` and `score`, which is a cosine.
+        """
         shape = Request(**shaped(k, None, allow, deny, where, offset))
         return similar(self.ranker, as_id(item), shape).to_frame()
 
@@ -190,27 +242,10 @@ class Model:
     def context_vector(
         self, user: object = None, query: str | None = None, *, history: Iterable[object] = ()
     ) -> np.ndarray:
-        context = self.ranker.context(Request(*_asker(user, query, history)))
+        """Return the vector of a request, as in `recommend`, for an index of `item_vectors`."""
+        context = context_of(self.ranker, Request(**who_asks(user, query, history)))
         return dot_product(self.ranker.scorer, "vectors").vector(context)
 
 
 def _unpickle(groups: dict[str, dict[str, Any]]) -> Model:
     return Model(from_groups(groups))
-
-
-def _asker(user: object, query: object, history: object) -> tuple[str | None, str, list[str]]:
-    return as_id(user) or None, spell(query), as_ids(history)
-
-
-def shaped(
-    k: int, include_seen: bool | None, allow: object, deny: object, where: Where, offset: int
-) -> dict[str, Any]:
-    """Return the fields of a request that say which items, and how many."""
-    return {
-        "k": k,
-        "include_seen": None if include_seen is None else bool(include_seen),
-        "allow": None if allow is None else as_ids(allow),
-        "deny": as_ids(deny),
-        "where": {} if where is None else where,
-        "offset": offset,
-    }

@@ -16,9 +16,8 @@ from hypersar.data.readers.frames import Source
 from hypersar.data.readers.items import Items, read_catalogue
 from hypersar.data.readers.rows import Rows
 from hypersar.data.timeline import people_come_back
-from hypersar.ranking.counting import with_items_placed, with_signals
+from hypersar.ranking.counting import with_cold_start, with_counts
 from hypersar.ranking.ranker import Ranker
-from hypersar.text.index import TextIndex
 from hypersar.util.errors import HypersarError
 
 logger = logging.getLogger(__name__)
@@ -111,23 +110,21 @@ def _with_catalogue(ranker: Ranker, catalogue: Catalogue) -> Ranker:
 
 def _recounted(old: Ranker, new: Ranker) -> Ranker:
     """Bring all that is counted, and not trained, up to date with the new rows and catalogue."""
-    histories, index = new.histories, old.index
+    histories = new.histories
     keyphrases = old.keyphrases.recounted(old.histories.votes, histories.votes)
     if histories.forgotten != old.histories.forgotten:
         keyphrases = keyphrases.gated(histories.votes)
     new = replace(
         new,
-        # Trained weights and the blend hold to the policy that they were fitted under.
+        # Trained weights and the reranker hold to the policy that they were fitted under.
         returns=old.returns if old.scorer is not None else people_come_back(histories.counted),
         scorer=new.scorer and new.scorer.grown(len(new.items)),
         keyphrases=keyphrases,
     )
     changed = new.catalogue.changed_since(old.catalogue)
-    if index is not None and len(changed):
-        index = TextIndex.of(new.catalogue)
     # An item that was trained keeps its vector, even if its rows have since been forgotten.
-    new = with_items_placed(new, np.setdiff1d(changed, old.log.item[old.histories.trained]))
-    new = with_signals(new, old.signals, index)
+    new = with_cold_start(new, np.setdiff1d(changed, old.log.item[old.histories.trained]))
+    new = with_counts(new, None if len(changed) else old.index)
     return replace(new, about=old.about | _staleness(new))
 
 
@@ -136,5 +133,5 @@ def _staleness(ranker: Ranker) -> dict[str, object]:
     chosen, since = np.unique(histories.counted.item), len(histories.since_fit)
     new_items = len(np.setdiff1d(chosen, log.item[histories.trained])) / max(len(chosen), 1)
     newer = max(new_items, since / max(len(histories.counted), 1))
-    is_due = ranker.about["model"] != "counts" and newer >= STALE_SHARE
+    is_due = ranker.can_be_trained and newer >= STALE_SHARE
     return {"rows": len(log), "rows_since_fit": since, "fit_is_due": is_due}

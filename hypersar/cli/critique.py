@@ -7,9 +7,9 @@ from pathlib import Path
 
 from hypersar.api.conversation import Conversation
 from hypersar.api.model import Model
-from hypersar.critiquing.methods import METHODS
 from hypersar.ranking.filters import parse_where
 from hypersar.ranking.request import Ranking
+from hypersar.rules.critiques.methods import METHODS
 from hypersar.util.errors import HypersarError
 from hypersar.util.terminal import print_table
 

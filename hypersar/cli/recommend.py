@@ -6,7 +6,8 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from hypersar.api.model import Model, shaped
+from hypersar.api.arguments import shaped
+from hypersar.api.model import Model
 from hypersar.data.ids import as_id, as_ids
 from hypersar.ranking.filters import parse_where
 from hypersar.ranking.request import Request

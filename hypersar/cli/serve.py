@@ -8,6 +8,8 @@ import socket
 import threading
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from hypersar.util.errors import HypersarError, import_extra
 
 logger = logging.getLogger(__name__)
@@ -52,7 +54,7 @@ def main(arguments: list[str]) -> None:
     with _listen(address, options.port) as listener, watching(folders, options.reload_every):
         logger.info("Serving on http://%s:%d (Ctrl-C stops)", *listener.getsockname())
         # Requests run side by side, and would queue for a shared pool of BLAS threads.
-        import_extra("threadpoolctl", "serve").threadpool_limits(1, "blas")
+        threadpool_limits(1, "blas")
         uvicorn.Server(config).run([listener])
 
 

@@ -11,11 +11,11 @@ from typing import Any
 import pandas as pd
 
 from hypersar.cli.options import plot_file
-from hypersar.critiquing.latent import Latent, RankOptimised, ScoreOptimised
-from hypersar.critiquing.methods import METHODS
 from hypersar.experiments.folder import RunFolder
 from hypersar.experiments.simulation import CUTOFFS, SETTINGS, STYLES, Simulation
 from hypersar.experiments.simulation_plot import plot_simulation
+from hypersar.rules.critiques.latent import Latent, RankOptimised, ScoreOptimised
+from hypersar.rules.critiques.methods import METHODS
 from hypersar.storage.model_folder import load_ranker
 from hypersar.util.errors import HypersarError
 from hypersar.util.terminal import print_table

@@ -14,7 +14,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from hypersar.api.hydra_config import RUN_KEYS, offer_plugins, resolve, to_settings
+from hypersar.api.hydra_config import RUN_KEYS, register_configs, resolve, to_settings
 from hypersar.cli import plain_errors
 from hypersar.cli.figures import print_figures, spelt_difference
 from hypersar.cli.overrides import as_typed
@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> None:
         # PyTorch reads this as it loads. Huge pages speed up the random reads of large tables.
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     collect_seldom()
-    offer_plugins()
+    register_configs()
     # Hydra reads its overrides from sys.argv.
     typed, sys.argv = sys.argv, ["hypersar train", *as_typed(arguments)]
     try:
@@ -107,7 +107,7 @@ def _print_results(metrics: dict[str, Any], path: Path) -> None:
         if "against_counts" in metrics:
             print(_verdict(about["model"], metrics["against_counts"]))
         if part == "valid" and metrics.get("signal_gains"):
-            print("The blend was fitted on most of these rows, so they flatter it a little.")
+            print("The reranker was trained on most of these rows, so they flatter it a little.")
     for kind, gains in metrics.get("signal_gains", {}).items():
         listed = ", ".join(f"{tag} {100 * gain:+.2f}" for tag, gain in gains.items())
         print(f"What each signal adds to {kind} NDCG@10 on valid, in points: {listed}")

@@ -73,10 +73,9 @@ def _by_column(log: Log, seed: int, counts: np.ndarray, column: pd.Series | None
 
 
 def by_last(log: Log, seed: int) -> np.ndarray:
-    """Hold out each user's last two moments, but never their first."""
+    """Hold out each user's last two baskets, but never their first."""
     timeline, part = Timeline.of(log), np.full(len(log), TRAIN)
-    from_end = timeline.moment[timeline.starts[log.user[timeline.rows] + 1] - 1] - timeline.moment
-    part[timeline.rows] = np.where(timeline.moment > 0, (TEST - from_end).clip(TRAIN), TRAIN)
+    part[timeline.rows] = np.where(timeline.basket > 0, (TEST - timeline.lag).clip(TRAIN), TRAIN)
     return part
 
 

@@ -12,16 +12,17 @@ RETURNING_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Timeline:
-    """`rows` lists the rows that have a user: by user, then by time, then by item.
+    """`rows` lists the rows that have a user: by user, then by time, then by item. A basket is
+    a user's rows of one time.
 
-    User u has the places from `starts[u]` to `starts[u + 1]`. For each place, `moment` counts the
-    user's earlier moments, `opens` is the place where its moment begins, and `size` is that
-    moment's number of rows. Without times, all of a user's rows are one moment.
+    User u has the places from `starts[u]` to `starts[u + 1]`. For each place, `basket` counts the
+    user's earlier baskets, `opens` is the place where its basket begins, and `size` is that
+    basket's number of rows. Without times, all of a user's rows are one basket.
     """
 
     rows: np.ndarray
     starts: np.ndarray
-    moment: np.ndarray
+    basket: np.ndarray
     opens: np.ndarray
     size: np.ndarray
 
@@ -34,26 +35,32 @@ class Timeline:
         begins = np.ones(len(rows), bool)
         begins[1:] = (user[1:] != user[:-1]) | (time[1:] != time[:-1])
         number = begins.cumsum() - 1
-        moment = number - number[starts[user]]
+        basket = number - number[starts[user]]
         return cls(
-            rows, starts, moment, np.flatnonzero(begins)[number], np.bincount(number)[number]
+            rows, starts, basket, np.flatnonzero(begins)[number], np.bincount(number)[number]
         )
 
+    @property
+    def lag(self) -> np.ndarray:
+        """For each place, how many of its user's baskets come after its own."""
+        sizes = np.diff(self.starts)
+        return self.basket[np.repeat(self.starts[1:] - 1, sizes)] - self.basket
+
     def is_return(self, log: Log) -> np.ndarray:
-        """For each place, whether its user chose its item at an earlier moment."""
+        """For each place, whether its user chose its item at an earlier basket."""
         _, first, pair = np.unique(log.pair[self.rows], return_index=True, return_inverse=True)
-        return self.moment > self.moment[first][pair]
+        return self.basket > self.basket[first][pair]
 
 
 def people_come_back(log: Log) -> bool:
     """Whether choosing an item again is usual. Without times, a return looks like a copied line."""
     timeline = Timeline.of(log)
-    later = timeline.moment > 0
+    later = timeline.basket > 0
     return bool(later.any() and timeline.is_return(log)[later].mean() >= RETURNING_SHARE)
 
 
 def visits(log: Log) -> Log:
-    """Keep one row, the heaviest, for each item of each moment of each user."""
+    """Keep one row, the heaviest, for each item of each basket of each user."""
     time = np.nan_to_num(log.time)
     order = np.lexsort((-log.weight, log.item, time, log.user))[log.is_anonymous.sum() :]
     first = np.ones(len(order), bool)

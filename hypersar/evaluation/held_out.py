@@ -16,7 +16,7 @@ COMPARED_BY = "ndcg@10"
 
 
 def evaluate(ranker: Ranker, replay: Replay) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Return a line for each scored row, and their metrics."""
+    """Return a row for each scored row, and their metrics."""
     return assemble(ranker, replay, [replay.rank(ranker, np.arange(len(replay)))])
 
 
@@ -44,7 +44,7 @@ def compare(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, Any]:
 
 def _describe(ranker: Ranker, replay: Replay, ranks: np.ndarray) -> pd.DataFrame:
     rows, fitted, vocabulary = replay.rows, ranker.log, ranker.reader.vocabulary
-    # The last line, which is empty, is that of anonymous rows.
+    # The last row, which is empty, is that of anonymous rows.
     had = resized(fitted.user_items, (len(rows.users) + 1, len(rows.items)))
     people = np.bincount(
         fitted.item[np.unique(fitted.pair, return_index=True)[1]], None, had.shape[1]

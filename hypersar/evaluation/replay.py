@@ -1,46 +1,43 @@
 """Turn held-out rows into the requests that their people would have made, and rank them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from hypersar.data.log import Log
+from hypersar.data.timeline import Timeline
 from hypersar.evaluation.metrics import COVERED, NOT_RANKED
-from hypersar.ranking.path import Block, in_blocks
+from hypersar.ranking.batching import Asked, in_batches
+from hypersar.ranking.pipeline import run
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
 from hypersar.util.sparse import count_pairs
-from hypersar.util.top import NOTHING, ranks_in_lines, top_of_lines
+from hypersar.util.top import PADDING
 
 
 class Replay:
     """Rows that the model was not fitted on, in ids that extend the model's.
 
     Those that are `scored` are ranked. With times, a row's history is its person's rows of earlier
-    moments, in the log's order within a moment. Without, it is their rows that are not scored.
+    baskets. Without, it is their rows that are not scored.
     Rows that share a history and a query share one request.
     """
 
     def __init__(self, log: Log, scored: np.ndarray | None = None) -> None:
         scored = np.ones(len(log), bool) if scored is None else scored
-        when = scored.astype(float) if np.isnan(log.time).all() else log.time
-        order = np.lexsort((when, log.user))
-        user, when, places = log.user[order], when[order], np.arange(len(log))
-        begins = np.append(True, (user[1:] != user[:-1]) | (when[1:] != when[:-1]))[: len(log)]
-        first, opens = np.empty((2, len(log)), np.int64)
-        first[order] = user.searchsorted(user)
-        opens[order] = np.maximum.accumulate(np.where(begins, places, 0))
-        opens = np.where(log.is_anonymous, first, opens)
-        _, earliest, pair = np.unique(log.pair[order], return_index=True, return_inverse=True)
-        returns = np.empty(len(log), bool)
-        returns[order] = earliest[pair] < opens[order]
+        timeline = Timeline.of(replace(log, time=scored * 1.0) if np.isnan(log.time).all() else log)
+        named = timeline.rows
+        # A row's history is a span of the timeline. An anonymous row's is empty.
+        spans, returns = np.full((len(log), 2), -1), np.zeros(len(log), bool)
+        spans[named] = np.column_stack([timeline.starts[log.user[named]], timeline.opens])
+        returns[named] = timeline.is_return(log)
 
-        self.rows, self.in_history = log.take(scored), returns[scored]
-        # Requests come query by query, so that a batch shares its text's evidence.
-        keys = log.query[scored] * len(log) + opens[scored]
+        self.rows, self.in_history, self._spans = log.take(scored), returns[scored], spans[scored]
+        self._chosen, self._times = log.items.names[log.item[named]], log.time[named]
+        # Requests come query by query, so that a batch shares its text's features.
+        keys = log.query[scored] * (len(log) + 1) + self._spans[:, 1]
         _, self._asker, self.request = np.unique(keys, return_index=True, return_inverse=True)
-        self._chosen = log.items.names[log.item[order]]
-        self._spans = np.column_stack([first, opens])[scored]
 
     def __len__(self) -> int:
         """The number of requests."""
@@ -50,7 +47,8 @@ class Replay:
         rows, asker = self.rows, self._asker[numbers]
         users, queries = rows.users.spelt(rows.user[asker]), rows.queries[rows.query[asker]]
         for user, query, (first, last) in zip(users, queries, self._spans[asker], strict=True):
-            yield Request(user or None, query, self._chosen[first:last])
+            history, times = self._chosen[first:last], self._times[first:last]
+            yield Request(user or None, query, history, history_times=times)
 
     @property
     def has_histories(self) -> bool:
@@ -79,14 +77,14 @@ class Replay:
         shape = len(self), len(self.rows)
         rows_of = count_pairs(self.request, np.arange(len(self.rows)), shape)
 
-        def finish(block: Block) -> tuple[np.ndarray, ...]:
-            own = rows_of[numbers[list(block.places)]].tocoo()
-            lines, rows = own.row.astype(np.int64), own.col
-            ranks = ranks_in_lines(block.scores, lines, self.rows.item[rows])
-            shown = np.full((len(block.scores), COVERED), NOTHING, np.int32)
-            shown[:, : block.scores.shape[1]] = top_of_lines(block.scores, COVERED)
-            return rows, np.where(ranks > 0, ranks, NOT_RANKED), shown[lines]
+        def rank_batch(asked: Asked) -> tuple[np.ndarray, ...]:
+            ranked, own = run(ranker, asked), rows_of[numbers[list(asked.places)]].tocoo()
+            requests, rows = own.row.astype(np.int64), own.col
+            ranks = ranked.ranks(requests, self.rows.item[rows])
+            shown = np.full((len(asked.places), COVERED), PADDING, np.int32)
+            shown[:, : len(ranker.items)] = ranked.top(COVERED)[0]
+            return rows, np.where(ranks > 0, ranks, NOT_RANKED), shown[requests]
 
         none = np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros((0, COVERED), np.int32)
-        parts = [none, *in_blocks(ranker, self.requests(numbers), finish)]
+        parts = [none, *in_batches(ranker, self.requests(numbers), rank_batch)]
         return tuple(map(np.concatenate, zip(*parts, strict=True)))

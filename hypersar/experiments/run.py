@@ -21,10 +21,10 @@ from hypersar.models.baselines import counts
 from hypersar.ranking.ranker import Ranker
 from hypersar.storage.model_folder import save_ranker
 from hypersar.text.keyphrases import read_keyphrase_list
-from hypersar.training.device_products import scoring_on
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
-from hypersar.training.fit import SCORED_PART, Fitting, announce
+from hypersar.training.fit import announce, select_and_fit
+from hypersar.training.fitting import SCORED_PART, Fitting
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import atomic
 from hypersar.util.settings import Settings
@@ -55,7 +55,7 @@ def run(
         fitting = Fitting(settings, dataset, Epochs(settings.train, processes, folder.checkpoint))
         progress = fitting.epochs.progress
         earlier = sum(record["seconds"] for record in progress.history)
-        ranker = fitting.fit()
+        ranker, plan = select_and_fit(fitting)
         fitted = time.perf_counter()
         if processes.leads:
             save_ranker(ranker, folder.model)
@@ -67,7 +67,7 @@ def run(
             "embed_seconds": fitting.embed_seconds,
             "eval_seconds": time.perf_counter() - saved,
         }
-        metrics |= {"chosen_on_valid": progress.choice, "signal_gains": progress.gains}
+        metrics |= {"chosen_on_valid": plan.options, "signal_gains": plan.gains}
         metrics |= {
             "about": ranker.about,
             "split": dataset.fingerprint(),
@@ -102,7 +102,7 @@ def _score(fitting: Fitting, ranker: Ranker, folder: RunFolder) -> dict[str, Any
         plain = replace(
             settings, model_name="counts", model_options=counts.Options(), signals=[], text=text
         )
-        baseline = Fitting(plain, dataset, Epochs(settings.train, processes)).fit()
+        baseline = select_and_fit(Fitting(plain, dataset, Epochs(settings.train, processes)))[0]
         theirs, metrics["counts"] = _evaluate(baseline, replay, processes)
         metrics["against_counts"] = compare(ranks, theirs)
     return metrics
@@ -112,7 +112,7 @@ def _evaluate(
     ranker: Ranker, replay: Replay, processes: Processes
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     own = np.arange(processes.rank, len(replay), processes.size)
-    ranked = replay.rank(scoring_on(processes.device, ranker), own)
+    ranked = replay.rank(ranker, own)
     return assemble(ranker, replay, processes.gather(ranked))
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from hypersar.critiquing.base import Critique, Method, State
-from hypersar.ranking.path import score_one
+from hypersar.ranking.pipeline import open_conversation
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
+from hypersar.rules.critiques.base import Critique, Method, State
 from hypersar.text.keyphrases import NONE, Keyphrases
 from hypersar.util.errors import HypersarError
 from hypersar.util.sparse import scale_rows
@@ -85,7 +85,7 @@ class Simulation:
 
     def _openings(self) -> Iterator[tuple[State, int]]:
         for (user, query), items in self.targets.groupby(["user", "query"])["item"]:
-            state = score_one(self.model, Request(user or None, query)).state(0)
+            state = open_conversation(self.model, Request(user or None, query))[1]
             yield from ((state, self.model.items.number(item)) for item in items)
 
     def _choose(self, state: State, target: int, style: str, errs: bool, pick: float) -> int | None:

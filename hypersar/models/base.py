@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.data.log import Log
+from hypersar.signals.feature import Feature
 from hypersar.signals.scorers.base import Scorer
 from hypersar.text.features import KeywordFeatures
 from hypersar.text.vocabulary import Vocabulary
@@ -50,14 +51,16 @@ class BaseModel(ABC):
     """A model is built from a corpus, its options and a seed, and yields a scorer.
 
     A subclass that declares a `tag` can be chosen with `model=<tag>`. `options_type` is the
-    dataclass of its `model.` settings. It may ask for `signals` and `weights` of its own.
+    dataclass of its `model.` settings. It may ask for `signals` of its own, and give their features
+    other `priors`. One that `learns` nothing is as good after an update as after a fit.
     """
 
     tag: ClassVar[str]
     options_type: ClassVar[type]
     uses_embedder: ClassVar[bool] = False
     signals: ClassVar[tuple[str, ...]] = ()
-    weights: ClassVar[dict[str, float] | None] = None
+    priors: ClassVar[dict[Feature, float] | None] = None
+    learns: ClassVar[bool] = True
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

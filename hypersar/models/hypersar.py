@@ -32,7 +32,7 @@ from hypersar.signals.scorers.sequence import SequenceScorer
 from hypersar.util.sparse import one_hot, scale_rows
 
 INITIAL_MEMORY_GATE = 0.5
-ORDERED_PACE = 16
+ORDERED_STEP_FACTOR = 16
 
 
 class Model(TrainableModel):
@@ -90,10 +90,15 @@ class Model(TrainableModel):
         self.recent = self.memory = None
         if options.order:
             self.recent = RecentItems(self, log, options.window, options.hidden)
-            self.pace = ORDERED_PACE
+            self.step_factor = ORDERED_STEP_FACTOR
         elif options.memory:
             self.memory = QueryMemory(self.corpus)
             self.memory_gates = nn.Parameter(torch.full((2, options.dim), INITIAL_MEMORY_GATE))
+
+    def gates(self) -> list[nn.Parameter]:
+        found = [self.user_gates] if self.options.gates else []
+        found += [self.recent.gates] if self.recent else []
+        return found + ([self.memory_gates] if self.memory else [])
 
     @property
     def temperatures(self) -> list[float]:
@@ -239,7 +244,7 @@ class Model(TrainableModel):
             to_numpy(users) * gates[:, None],
             to_numpy(keywords),
             options.pooling,
-            keyword_doubt=options.keyword_doubt,
+            keyword_shrinkage=options.keyword_doubt,
         )
         if not options.cosine:
             return plain
@@ -247,9 +252,17 @@ class Model(TrainableModel):
         parts["items"] = np.column_stack([plain.items, np.log1p(self.whole.popularity)])
         parts |= {"temperatures": self.temperatures, "prior": options.prior + options.prior_boost}
         if self.recent is None:
-            return _whitened(CosineScorer(**parts), options.whitening or 0)
+            return self._as_trained(_whitened(CosineScorer(**parts), options.whitening or 0))
         parts |= self.recent.arrays() | {"offsets": spread @ to_numpy(self.recent.offsets)}
-        return SequenceScorer(**parts, kind_gates=gates[[0, -1]])
+        kind_gates = gates[[0, -1 if self.has_searches else 0]]
+        return self._as_trained(SequenceScorer(**parts, kind_gates=kind_gates))
+
+    def _as_trained(self, scorer: DotScorer) -> DotScorer:
+        """Trained on no search, it scores one as a recommendation, which the signals narrow."""
+        if self.has_searches or not isinstance(scorer, CosineScorer):
+            return scorer
+        users, temperatures = scorer.users[:1], scorer.temperatures[:1] * 2
+        return replace(scorer, users=users, temperatures=temperatures, keywords=scorer.keywords[:0])
 
     def _remembered(self, plain: DotScorer, spread: sp.csr_array) -> dict[str, Any]:
         if self.memory is None:
@@ -278,13 +291,13 @@ def _convolution(log: Log, bags: sp.csr_array, options: Options) -> HypergraphCo
 def _whitened(scorer: DotScorer, power: float) -> DotScorer:
     if not power:
         return scorer
-    return replace(scorer, users=np.stack([whiten(scorer.users[0], power), scorer.users[-1]]))
+    return replace(scorer, users=np.stack([whiten(scorer.users[0], power), *scorer.users[1:]]))
 
 
 def row_weights(log: Log, options: Options) -> np.ndarray:
     """Weigh down the rows of a (user, item) pair that has many of their kind. The mean is 1.
 
-    With order, a return at another moment is a new request, and counts in full.
+    With order, a return at another basket is a new request, and counts in full.
     """
     keys = {"pair": log.pair, "kind": log.is_search, "time": log.time if options.order else 0}
     sizes = pd.DataFrame(keys).groupby(list(keys), sort=False)["pair"].transform("size").to_numpy()

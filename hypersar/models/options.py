@@ -71,7 +71,7 @@ class Options(EmbeddingOptions):
         )
 
     def trials(self, log: Log) -> list[dict[str, Any]]:
-        has_order = (Timeline.of(log).moment > 0).sum() >= FOLLOWING_SHARE * len(log)
+        has_order = (Timeline.of(log).basket > 0).sum() >= FOLLOWING_SHARE * len(log)
         require(log.is_timed or not self.order, "model.order=true needs a log with times")
         may_order = self.order is None and self.cosine and has_order
         orders = [True, False] if may_order else [bool(self.order)]

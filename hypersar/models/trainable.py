@@ -24,19 +24,39 @@ class EmbeddingOptions:
         require_positive("model", self, "dim", "init_std")
 
 
-class TrainableModel(BaseModel, nn.Module):
+class Learner(nn.Module):
+    """What the trainer needs: a number of `rows`, a `seed`, and the loss of a batch of rows."""
+
+    rows: int
+    seed: int
+    # How many times `train.steps_per_epoch` an epoch takes.
+    step_factor = 1
+
+    def gates(self) -> list[nn.Parameter]:
+        """Return the weights that scale others, and so are spared weight decay."""
+        return []
+
+    @abstractmethod
+    def batch(self, rows: Tensor, generator: torch.Generator, seed: int) -> Batch:
+        """Return some rows, with whatever is drawn for them."""
+
+    @abstractmethod
+    def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
+        """Return this share's part of the whole batch's mean loss."""
+
+
+class TrainableModel(BaseModel, Learner):
     """Holds the rows as tensors, and `entities`: the users' embeddings, then the items'."""
 
     user: Tensor
     item: Tensor
     query: Tensor
     weight: Tensor
-    # How many times `train.steps_per_epoch` an epoch takes.
-    pace = 1
 
     def __init__(self, corpus: Corpus, options: Any, seed: int) -> None:
         super().__init__(corpus, options, seed)
         log = corpus.log
+        self.rows = len(log)
         self.user_count, self.item_count = len(log.users), len(log.items)
         for name in ("user", "item", "query"):
             self.constant(name, getattr(log, name))
@@ -44,6 +64,9 @@ class TrainableModel(BaseModel, nn.Module):
         self.initialiser = torch.Generator().manual_seed(seed)
         self.entities = self.normal(self.user_count + self.item_count, options.dim)
         self.sampler = NegativeSampler(corpus.popularity)
+
+    def batch(self, rows: Tensor, generator: torch.Generator, seed: int) -> Batch:
+        return self.sampler(rows, generator, seed)
 
     def constant(self, name: str, array: np.ndarray) -> None:
         """Keep an array on the model's device, and out of its checkpoints."""
@@ -75,10 +98,6 @@ class TrainableModel(BaseModel, nn.Module):
 
     @abstractmethod
     def scorer(self) -> Scorer: ...
-
-    @abstractmethod
-    def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
-        """Return this share's part of the whole batch's mean loss."""
 
 
 def gather(table: Tensor, numbers: Tensor) -> Tensor:

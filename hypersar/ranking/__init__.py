@@ -1,1 +1,1 @@
-"""The one path from a request to a ranking."""
+"""From a request to a page of items. Start with `pipeline`, which runs the stages in turn."""

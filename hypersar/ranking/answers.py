@@ -1,89 +1,98 @@
-"""The end of the path: a block's best items, with an account of how they were found."""
+"""The page: a batch's best items, with an account of how they were found."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from hypersar.ranking.matching import answers
-from hypersar.ranking.path import Block, in_blocks, score_one
+from hypersar.ranking.batching import Asked, in_batches
+from hypersar.ranking.pipeline import Ranked, run, run_one
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
-from hypersar.signals.context import Context
-from hypersar.util.top import NOTHING, top_of_lines
+from hypersar.signals.base import SIGNALS
+from hypersar.signals.batch import Context
+from hypersar.signals.clicks import Clicks
+from hypersar.signals.text import NAME
+from hypersar.util.top import PADDING
 
-PERSONAL = ("own", "neighbours", "content")
+MOST_SET_ASIDE = 10
 
 
 def rank(ranker: Ranker, request: Request) -> Ranking:
-    return rankings(score_one(ranker, request))[0]
+    return rankings(run_one(ranker, request))[0]
 
 
 def rank_many(ranker: Ranker, requests: Sequence[Request]) -> list[Ranking]:
-    # Requests with one query share its evidence if they are in one block.
+    def answer(asked: Asked) -> dict[int, Ranking]:
+        places = (order[place] for place in asked.places)
+        return dict(zip(places, rankings(run(ranker, asked)), strict=True))
+
+    # Requests with one query share its features if they are in one batch.
     order = sorted(range(len(requests)), key=lambda place: requests[place].query)
     found: dict[int, Ranking] = {}
-    for places, ranked in in_blocks(
-        ranker, (requests[n] for n in order), lambda b: (b.places, rankings(b))
-    ):
-        found.update(zip((order[place] for place in places), ranked, strict=True))
+    for part in in_batches(ranker, (requests[place] for place in order), answer):
+        found |= part
     return [found[place] for place in range(len(found))]
 
 
-def rankings(block: Block) -> list[Ranking]:
-    ranker = block.ranker
-    best = top_of_lines(block.scores, max(one.offset + one.k for one in block.requests))
-    answering, sizes = answers_query(block, best), (best != NOTHING).sum(axis=1).tolist()
+def rankings(ranked: Ranked) -> list[Ranking]:
+    ranker, requests = ranked.ranker, ranked.asked.requests
+    best, scores = ranked.top(max(one.offset + one.k for one in requests))
+    answering, sizes = answers_query(ranked, best), (best != PADDING).sum(axis=1).tolist()
     items, titles = ranker.items.names[best].tolist(), ranker.catalogue.titles[best].tolist()
-    scores, found = np.take_along_axis(block.scores, best, axis=1).tolist(), []
-    reads_keywords = ranker.scorer is None or ranker.scorer.uses_query or "clicks" in ranker.signals
-    for line, (request, context) in enumerate(
-        zip(block.requests, block.contexts.each, strict=True)
+    reads_keywords = ranker.scorer is None or ranker.scorer.uses_query or _counts_clicks(ranker)
+    found = []
+    for row, (request, context) in enumerate(
+        zip(requests, ranked.asked.batch.contexts, strict=True)
     ):
-        shown, query = (
-            slice(request.offset, min(request.offset + request.k, sizes[line])),
+        page, query = (
+            slice(request.offset, min(request.offset + request.k, sizes[row])),
             context.query,
         )
-        is_stored = len(context.past.items) > 0 and ranker.histories.has_rows(request.user)
+        is_stored = len(context.history.items) > 0 and ranker.histories.has_rows(request.user)
         unknown = query.unknown if reads_keywords else query.typed
         found.append(
             Ranking(
-                items[line][shown],
-                titles[line][shown],
-                scores[line][shown],
-                source=_source(block, context, is_stored, bool(answering[line].any())),
-                matches=int(answering[line, shown].sum()),
+                items[row][page],
+                titles[row][page],
+                scores[row, page].tolist(),
+                source=_source(ranker, context, is_stored, bool(answering[row].any())),
+                matches=int(answering[row, page].sum()),
                 unknown_words=[w for w in dict.fromkeys(unknown) if w not in query.matched],
                 guessed_words=[text for text in query.guessed if " " not in text],
                 corrections=dict(query.corrections),
                 unknown_items=[item for item in request.history if ranker.items.number(item) < 0],
                 unknown_user=request.user is not None and not is_stored,
-                set_aside=_set_aside(block, line, best[line]) if len(request.dislike) else [],
+                set_aside=_set_aside(ranked, row, best[row]) if len(request.dislike) else [],
                 is_search=query.is_search,
             )
         )
     return found
 
 
-def answers_query(block: Block, best: np.ndarray) -> np.ndarray:
-    """A model with no signals is taken at its word. With no query, any item will do."""
-    present, scorer = best != NOTHING, block.ranker.scorer
-    if not block.contexts.is_search:
+def answers_query(ranked: Ranked, items: np.ndarray) -> np.ndarray:
+    """Return which of [B, k] items answer their query. With no query, any item will do."""
+    ranker, batch, present = ranked.ranker, ranked.asked.batch, items != PADDING
+    if not batch.is_search:
         return present
-    answering = answers(block.evidence, best)
-    if scorer is not None and "clicks" not in block.ranker.signals:
-        answering[[scorer.understands(context) for context in block.contexts.each]] = True
+    answering = ranker.signals.answer_query(ranked.candidates.hits, items)
+    if ranker.scorer is not None and not _counts_clicks(ranker):
+        # Nothing else says what people mean by a word, so the model is taken at its word.
+        answering[[ranker.scorer.understands(context) for context in batch.contexts]] = True
     return answering & present
 
 
-def _source(block: Block, context: Context, is_stored: bool, is_answered: bool) -> str:
-    scorer, is_search = block.ranker.scorer, context.query.is_search
+def _counts_clicks(ranker: Ranker) -> bool:
+    return Clicks.tag in ranker.signals.by_tag
+
+
+def _source(ranker: Ranker, context: Context, is_stored: bool, is_answered: bool) -> str:
+    scorer, is_search = ranker.scorer, context.query.is_search
     if scorer is not None:
         is_personal = scorer.is_personal(context)
     else:
-        reads_pasts = any(block.owners.get(name) in PERSONAL for name in block.ranker.blend.weights)
-        is_personal = (
-            reads_pasts and len(context.past.items) > 0 and not (is_search and is_answered)
-        )
+        reads_histories = any(SIGNALS[tag].is_personal for tag in ranker.signals.by_tag)
+        is_personal = reads_histories and len(context.history.items) > 0
+        is_personal &= not (is_search and is_answered)
     if is_personal:
         return "user" if is_stored else "history"
     understood = scorer is not None and scorer.understands(context)
@@ -91,12 +100,12 @@ def _source(block: Block, context: Context, is_stored: bool, is_answered: bool) 
     return "query" if is_search and (is_answered or understood or has_words) else "popularity"
 
 
-def _set_aside(block: Block, line: int, best: np.ndarray) -> list[str]:
+def _set_aside(ranked: Ranked, row: int, best: np.ndarray) -> list[str]:
     """Return the titles that the query names, and that a dislike keeps out of the answer."""
-    if (names := block.lines("name")) is None or np.isin(
-        named := names.columns_of(line), best
-    ).any():
+    names = ranked.candidates.hits.get(NAME)
+    if names is None or np.isin(named := names.columns_of(row), best).any():
         return []
-    keyphrases, titles = block.ranker.keyphrases, block.ranker.catalogue.titles
-    disliked = {keyphrases.names[keyphrases.number(k)] for k in block.requests[line].dislike}
-    return list(dict.fromkeys(titles[i] for i in named[:10] if disliked & {*keyphrases.of_item(i)}))
+    keyphrases, titles = ranked.ranker.keyphrases, ranked.ranker.catalogue.titles
+    disliked = {keyphrases.names[keyphrases.number(k)] for k in ranked.asked.requests[row].dislike}
+    hidden = (i for i in named[:MOST_SET_ASIDE] if disliked & {*keyphrases.of_item(i)})
+    return list(dict.fromkeys(titles[item] for item in hidden))

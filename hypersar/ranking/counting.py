@@ -1,14 +1,15 @@
 """Give a ranker what is counted from its rows, and not trained: at a fit, and at each update."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from hypersar.data.influence import votes
+from hypersar.data.log import Log
+from hypersar.ranking.features import features_behind
 from hypersar.ranking.ranker import Ranker
-from hypersar.signals.base import SIGNALS, Sources
-from hypersar.signals.placing import priors
+from hypersar.signals.base import Sources
+from hypersar.signals.cold_start import log_popularities
 from hypersar.signals.scorers.cosine import CosineScorer
 from hypersar.text.attributes import content_keywords
 from hypersar.text.index import TextIndex
@@ -16,28 +17,43 @@ from hypersar.text.spelling import Speller
 from hypersar.text.terms import terms
 
 
-def with_signals(ranker: Ranker, tags: Iterable[str], index: TextIndex | None) -> Ranker:
-    """`index` is that of the ranker's catalogue. A ranker with no signals needs none."""
-    log, signals = ranker.histories.counted, {}
-    if index is not None:
-        sources = Sources(log, index, ranker.returns, votes(ranker.histories.since_fit))
-        signals = {tag: SIGNALS[tag].count(sources) for tag in tags}
+def with_counts(ranker: Ranker, index: TextIndex | None = None) -> Ranker:
+    """Fit the speller and the signals. `index` is the catalogue's, if it is at hand."""
+    if ranker.signals and index is None:
+        index = TextIndex.of(ranker.catalogue)
     known = ranker.reader.vocabulary.numbers
     keywords = (word for name in ranker.keyphrases.names for word in terms(name) if word in known)
     speller = Speller.of(ranker.histories.votes, index, keywords)
-    return replace(ranker, reader=replace(ranker.reader, speller=speller), signals=signals)
+    ranker = replace(ranker, reader=replace(ranker.reader, speller=speller))
+    return refitted(ranker, ranker.histories.counted) if ranker.signals else ranker
 
 
-def with_items_placed(ranker: Ranker, items: np.ndarray) -> Ranker:
-    """Place some items by their content, and bring every item's popularity up to date."""
-    scorer, placer = ranker.scorer, ranker.placer
-    if placer is None or not isinstance(scorer, CosineScorer):
+def refitted(ranker: Ranker, log: Log, tags: list[str] | None = None) -> Ranker:
+    """Fit the ranker's signals, or those of some `tags`, on a log in its ids."""
+    assert ranker.index is not None
+    inputs = [name for reranker in ranker.rerankers.values() for name in reranker.names]
+    sources = Sources(
+        log,
+        ranker.index,
+        ranker.returns,
+        has_model=ranker.scorer is not None,
+        needed={feature.name for feature in ranker.signals.named(features_behind(inputs))},
+        since_fit=votes(ranker.histories.since_fit),
+        untraced_searches=ranker.histories.untraced_searches,
+    )
+    return replace(ranker, signals=ranker.signals.fitted(sources, tags))
+
+
+def with_cold_start(ranker: Ranker, items: np.ndarray) -> Ranker:
+    """Give some items vectors from their content, and bring every item's popularity up to date."""
+    scorer, projection = ranker.scorer, ranker.cold_start
+    if projection is None or not isinstance(scorer, CosineScorer):
         return ranker
     described = ranker.catalogue.take(items)
     bags = ranker.reader.vocabulary.content_bags(content_keywords(described))
-    directions = placer.directions(bags, described.titles)
-    is_placed = np.count_nonzero(scorer.directions, axis=1) > 0
-    is_placed[items] = directions.any(axis=1)
-    is_new = is_placed & (ranker.popularity == 0) & ranker.catalogue.listed
-    prior = priors(ranker.histories.counted, is_new, scorer.prior)
-    return replace(ranker, scorer=scorer.placing(items, directions, prior))
+    directions = projection.directions(bags, described.titles)
+    has_vector = np.count_nonzero(scorer.directions, axis=1) > 0
+    has_vector[items] = directions.any(axis=1)
+    is_new = has_vector & (ranker.popularity == 0) & ranker.catalogue.listed
+    popularity = log_popularities(ranker.histories.counted, is_new, scorer.prior)
+    return replace(ranker, scorer=scorer.with_items(items, directions, popularity))

@@ -24,7 +24,7 @@ class Filters:
         self.catalogue, self.unlisted = catalogue, np.flatnonzero(~catalogue.listed)
         self._indexed: dict[str, tuple[np.ndarray, np.ndarray, pd.Index]] = {}
 
-    def barred(self, request: Request) -> np.ndarray:
+    def excluded(self, request: Request) -> np.ndarray:
         """Return the numbers of the items that may not be shown."""
         if not request.where and request.allow is None and not len(request.deny):
             return self.unlisted

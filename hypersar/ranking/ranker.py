@@ -1,47 +1,61 @@
-"""The parts of a fitted model, which `path.py` takes requests through."""
+"""The parts of a fitted model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hypersar.critiquing.base import Method
-from hypersar.critiquing.methods import method_named
 from hypersar.data.catalogue import Catalogue
 from hypersar.data.ids import Ids
 from hypersar.data.log import Log
 from hypersar.data.reading import Reading
-from hypersar.ranking.blend import Blend
 from hypersar.ranking.filters import Filters
-from hypersar.ranking.request import Request, UnknownIdError
-from hypersar.signals.base import Signal
-from hypersar.signals.context import NO_ITEMS, Context, Histories
-from hypersar.signals.placing import Placer
+from hypersar.ranking.request import UnknownIdError
+from hypersar.ranking.reranker import Reranker
+from hypersar.rules.critiques.methods import Critiquers
+from hypersar.rules.new_items import head_starts
+from hypersar.signals.cold_start import ColdStartProjection
+from hypersar.signals.feature import Feature
+from hypersar.signals.history import Histories
 from hypersar.signals.scorers.base import Scorer
 from hypersar.signals.scorers.cosine import CosineScorer
+from hypersar.signals.signal_set import SignalSet
 from hypersar.text.index import TextIndex
 from hypersar.text.keyphrases import Keyphrases
-from hypersar.text.queries import Query, QueryReader
+from hypersar.text.queries import QueryReader
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Ranker:
-    """`returns` says whether the items that a person has stay in their rankings.
+    """All that the pipeline reads: the parts, and what follows from them. It ranks nothing.
 
-    `signals` has None for a signal that was asked for and that the log could not give.
+    histories: The stored rows, with the catalogue.
+    scorer: The trained model. There is none for `model=counts`, or for a catalogue alone.
+    reader: Turns a query's text into keywords and terms.
+    returns: Whether the items that a person has stay in their rankings.
+    priors: Each feature's weight in the first-stage score, by name.
+    rerankers: One for "rec" and one for "search", if valid had enough rows of that kind.
+    cold_start: Gives a vector to an item that the model was not trained on.
+    can_be_trained: Whether a full fit would learn more than an update counts.
     """
 
     histories: Histories
     scorer: Scorer | None
     reader: QueryReader
     returns: bool = False
-    signals: dict[str, Signal | None] = field(default_factory=dict)
-    blend: Blend = field(default_factory=Blend)
-    placer: Placer | None = None
+    signals: SignalSet = field(default_factory=SignalSet)
+    priors: dict[str, float] = field(default_factory=dict)
+    rerankers: dict[str, Reranker] = field(default_factory=dict)
+    cold_start: ColdStartProjection | None = None
     keyphrases: Keyphrases = field(default_factory=Keyphrases)
     reading: Reading = field(default_factory=Reading)
+    can_be_trained: bool = True
     about: dict[str, Any] = field(default_factory=dict)
+
+    def alone(self) -> "Ranker":
+        """Return the trained model with no signals and no reranker."""
+        return replace(self, signals=SignalSet(), priors={}, rerankers={})
 
     @property
     def log(self) -> Log:
@@ -63,32 +77,46 @@ class Ranker:
     def index(self) -> TextIndex | None:
         return self.reader.speller.index
 
-    @cached_property
-    def filters(self) -> Filters:
-        return Filters(self.catalogue)
-
-    @cached_property
-    def placed(self) -> np.ndarray:
-        """Which items the scorer knows anything of: from training rows, or from their content."""
-        trained = self.log.item[self.histories.trained]
-        placed = np.bincount(trained, minlength=len(self.items)) > 0
-        if self.placer is not None and isinstance(self.scorer, CosineScorer):
-            placed |= self.scorer.directions.any(axis=1)
-        return placed
-
     @property
     def popularity(self) -> np.ndarray:
         return self.histories.counted.popularity
 
     @cached_property
-    def log_popularity(self) -> np.ndarray:
-        return np.log1p(self.popularity)
+    def filters(self) -> Filters:
+        return Filters(self.catalogue)
 
-    def context(self, request: Request, query: Query | None = None) -> Context:
-        user = -1 if request.user is None else self.users.number(request.user)
-        given = self.items.known(request.history) if len(request.history) else NO_ITEMS
-        query = self.reader.read(request.query) if query is None else query
-        return self.histories.context(user, query, given, self.placed)
+    @cached_property
+    def critiquers(self) -> Critiquers:
+        return Critiquers(self.scorer, self.keyphrases, self.histories)
+
+    @cached_property
+    def weights(self) -> dict[Feature, np.float32]:
+        """As `priors`, by feature."""
+        values = map(np.float32, self.priors.values())
+        return dict(zip(self.signals.named(self.priors), values, strict=True))
+
+    @cached_property
+    def has_vector(self) -> np.ndarray:
+        """Which items the scorer knows anything of: from training rows, or from their content."""
+        known = np.bincount(self.log.item[self.histories.trained], minlength=len(self.items)) > 0
+        if self.cold_start is not None and isinstance(self.scorer, CosineScorer):
+            known |= self.scorer.directions.any(axis=1)
+        return known
+
+    @cached_property
+    def head_start(self) -> np.ndarray:
+        """What the rule for new items adds to each item's first-stage score."""
+        prior = self.scorer.prior if self.signals and isinstance(self.scorer, CosineScorer) else 0
+        return head_starts(self.popularity, self.has_vector, prior) if prior else self._zeros()
+
+    @cached_property
+    def item_offsets(self) -> tuple[np.ndarray, np.ndarray]:
+        """The part of the first-stage score that is the same for every rec, and every search."""
+        features = self.signals.item_features.items()
+        offsets = sum(
+            (self.weights.get(one, 0) * values for one, values in features), self._zeros()
+        )
+        return offsets + self.head_start, offsets
 
     def item_number(self, item: str) -> int:
         number = self.items.number(item)
@@ -99,12 +127,5 @@ class Ranker:
     def titled(self, number: int) -> dict[str, str]:
         return {"item": self.items.names[number], "title": self.catalogue.titles[number]}
 
-    @cached_property
-    def _critiquers(self) -> dict[str, Method]:
-        return {}
-
-    def critiquer(self, method: str) -> Method:
-        if method not in self._critiquers:
-            kind = method_named(method)
-            self._critiquers[method] = kind(self.scorer, self.keyphrases, self.histories)
-        return self._critiquers[method]
+    def _zeros(self) -> np.ndarray:
+        return np.zeros(len(self.items), np.float32)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from hypersar.ranking.path import Block
+from hypersar.ranking.pipeline import Ranked
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking
 from hypersar.ranking.similar import likeness
-from hypersar.signals.context import REMEMBERED, Context
+from hypersar.signals.batch import LONGEST_HISTORY, Context
 from hypersar.signals.neighbours import Neighbours
 from hypersar.text.attributes import labels
-from hypersar.text.spelling import BEGINNINGS_FROM
+from hypersar.text.index import SHORTEST_PREFIX
 from hypersar.text.terms import STOP_WORDS, stem, terms
 from hypersar.text.tokenise import words
 from hypersar.util.sparse import columns_of
@@ -20,28 +20,22 @@ from hypersar.util.sparse import columns_of
 NEAREST, CLOSE_COSINE, CLOSE_NEIGHBOURS, NEIGHBOURS_COSINE = 2, 0.7, 10, 0.4
 # A keyphrase describes an item if it is on this share of the item's labelled rows.
 TELLING_SHARE = 0.05
-# A reason is given where the evidence of that name is above the value.
-REASONS = {
-    "Often chosen after this search": ("clicks", 0.1),
-    "You chose this before": ("times chosen", 0.0),
-    "Often chosen next": ("after the last", 0.15),
-    "Trending": ("trend", 0.7),
-    "New": ("new", 0.0),
-}
 
 
-def reasons(block: Block, ranking: Ranking) -> list[dict[str, Any]]:
-    """Explain the answer to a block of one request.
+def reasons(ranked: Ranked, ranking: Ranking) -> list[dict[str, Any]]:
+    """Explain the answer to a batch of one request.
 
     Each item gets its `keyphrases`, the query words that it `matches`, the person's own items that
     it is `near`, and the other `reasons` that the signals give.
     """
-    ranker, context = block.ranker, block.contexts.each[0]
-    items = ranker.items.known(ranking.items)
+    ranker, batch = ranked.ranker, ranked.asked.batch
+    context, items = batch.contexts[0], ranker.items.known(ranking.items)
+    values = {feature: rows.at(items[None]) for feature, rows in ranked.candidates.hits.items()}
+    values |= ranker.signals.compute(batch, items[None])
     holds = {
-        text: block.evidence[name].at(items[None])[0] > least
-        for text, (name, least) in REASONS.items()
-        if name in block.evidence
+        feature.reason: np.broadcast_to(found[0] > feature.reason_above, len(items))
+        for feature, found in values.items()
+        if feature.reason
     }
     typed = [context.query.corrections.get(word, word) for word in words(context.query.text)]
     asked = [word for word in dict.fromkeys(typed) if word not in STOP_WORDS]
@@ -67,7 +61,7 @@ def _matches(ranker: Ranker, item: int, attributes: list[str], asked: list[str])
     joined, starts = "".join(spelt), list(accumulate(map(len, spelt), initial=0))
 
     def has(term: str) -> bool:
-        is_long = len(term) >= BEGINNINGS_FROM and ranker.index is not None
+        is_long = len(term) >= SHORTEST_PREFIX and ranker.index is not None
         is_part = is_long and ranker.index.number(term) < 0  # type: ignore[union-attr]
         return stem(term) in stems or (is_part and any(joined.startswith(term, n) for n in starts))
 
@@ -76,14 +70,14 @@ def _matches(ranker: Ranker, item: int, attributes: list[str], asked: list[str])
 
 def _near(ranker: Ranker, item: int, context: Context) -> np.ndarray:
     """Of the person's items, those that the model or the counts put right beside this one."""
-    own = np.setdiff1d(context.past.items[-REMEMBERED:], item)
+    own = np.setdiff1d(context.history.items[-LONGEST_HISTORY:], item)
     own = own[ranker.catalogue.listed[own]]
     cosines = likeness(ranker, item, own)
     is_close = cosines >= CLOSE_COSINE
-    if isinstance(neighbours := ranker.signals.get("neighbours"), Neighbours):
-        span = slice(*neighbours.alike.indptr[item : item + 2])
-        strongest = np.argsort(-neighbours.alike.data[span], kind="stable")[:CLOSE_NEIGHBOURS]
-        is_close |= np.isin(own, columns_of(neighbours.alike, item)[strongest]) & (
+    if isinstance(neighbours := ranker.signals.by_tag.get(Neighbours.tag), Neighbours):
+        span = slice(*neighbours.knn.indptr[item : item + 2])
+        strongest = np.argsort(-neighbours.knn.data[span], kind="stable")[:CLOSE_NEIGHBOURS]
+        is_close |= np.isin(own, columns_of(neighbours.knn, item)[strongest]) & (
             cosines >= NEIGHBOURS_COSINE
         )
     return own[is_close][np.argsort(-cosines[is_close], kind="stable")[:NEAREST]]

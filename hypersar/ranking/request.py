@@ -23,7 +23,10 @@ class UnknownIdError(HypersarError):
 
 @dataclass(frozen=True)
 class Request:
-    """`history` is oldest first. `include_seen` is None for the model's own policy."""
+    """The arguments of `Model.recommend`, as text.
+
+    `history_times` is empty, or has a time or NaN for each item of `history`.
+    """
 
     user: str | None = None
     query: str = ""
@@ -36,6 +39,7 @@ class Request:
     deny: Sequence[str] = ()
     where: Mapping[str, Any] = field(default_factory=dict)
     offset: int = 0
+    history_times: Sequence[float] | np.ndarray = ()
 
     def __post_init__(self) -> None:
         if self.k < 1:

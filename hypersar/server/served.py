@@ -8,7 +8,7 @@ import pandas as pd
 
 from hypersar.ranking.answers import answers_query, rankings
 from hypersar.ranking.completion import Completer
-from hypersar.ranking.path import score_one
+from hypersar.ranking.pipeline import run_one
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.reasons import reasons
 from hypersar.ranking.request import Request
@@ -65,12 +65,12 @@ class Served:
             include_seen=body.include_seen,
             **_shape(body),
         )
-        block = score_one(self.model, request)
-        ranking = rankings(block)[0]
+        ranked = run_one(self.model, request)
+        ranking = rankings(ranked)[0]
         answer = ranking.to_dict()
         if body.explain and ranking.items:
-            answering = answers_query(block, self.model.items.known(ranking.items)[None])[0]
-            explained = zip(answer["items"], reasons(block, ranking), answering, strict=True)
+            answering = answers_query(ranked, self.model.items.known(ranking.items)[None])[0]
+            explained = zip(answer["items"], reasons(ranked, ranking), answering, strict=True)
             for item, why, answers in explained:
                 item |= self._described(item["item"]) | why | {"answers": bool(answers)}
         return answer | {"remarks": ranking.remarks()} if body.explain else answer
@@ -89,7 +89,7 @@ class Served:
         }
 
     def recent(self, user: str, count: int) -> dict[str, Any]:
-        items = pd.unique(self.model.histories.past(self.model.users.number(user)).items[::-1])
+        items = pd.unique(self.model.histories.of_user(self.model.users.number(user)).items[::-1])
         items = items[self.model.catalogue.listed[items]]
         return {"items": self.titled(items[:count]), "total": len(items), "is_timed": self.is_timed}
 

@@ -1,1 +1,5 @@
-"""Evidence for each item of a request. Nothing here needs torch."""
+"""What the pipeline's stages exchange, and the sources of its scores and features.
+
+`batch`, `candidates` and `feature` are the types. `scorers/` has the trained models' scores, and
+`text`, `clicks`, `neighbours`, `content`, `popularity` and `repeats` are the signals.
+"""

@@ -1,80 +1,45 @@
-"""What a signal is, and the forms that its evidence takes."""
+"""What a signal is, and what it is fitted on."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-import scipy.sparse as sp
 
 from hypersar.data.influence import votes
-from hypersar.data.log import DAY, Log
-from hypersar.signals.context import Contexts
+from hypersar.data.log import Log
+from hypersar.signals.batch import Batch
+from hypersar.signals.candidates import Hits
+from hypersar.signals.feature import Feature
 from hypersar.text.index import TextIndex
-from hypersar.util.lines import Lines
 from hypersar.util.registry import Registry
 
 SIGNALS: Registry[type["Signal"]] = Registry("signal", "hypersar.signals")
 
 
 @dataclass(frozen=True)
-class PerItem:
-    values: np.ndarray
-
-    def at(self, candidates: np.ndarray) -> np.ndarray:
-        return self.values[candidates]
-
-    def add_to(self, scores: np.ndarray, weight: float) -> None:
-        scores += np.float32(weight) * self.values
-
-
-@dataclass(frozen=True)
-class PerRequest:
-    values: np.ndarray
-
-    def at(self, candidates: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(self.values[:, None], candidates.shape)
-
-    def take(self, lines: np.ndarray) -> "PerRequest":
-        return PerRequest(self.values[lines])
-
-
-@dataclass(frozen=True)
-class Likeness:
-    """The product of each request's items with every item, as their lines of a `table`.
-
-    It is dense, and so is worked out only where it is needed.
-    """
-
-    items: Lines
-    table: sp.csr_array
-
-    def at(self, candidates: np.ndarray) -> np.ndarray:
-        return (self.items @ self.table).dot_at(self.table, candidates)
-
-    def add_to(self, scores: np.ndarray, weight: float) -> None:
-        if len(self.items.values):
-            scores += np.float32(weight) * self.at(
-                np.tile(np.arange(scores.shape[1]), (len(scores), 1))
-            )
-
-
-Evidence = Lines | PerItem | PerRequest | Likeness
-
-
-@dataclass(frozen=True)
 class Sources:
-    """What signals are counted from: a `log` of the rows that count, and its catalogue's `index`.
+    """What a signal is fitted on.
 
-    `returns` says whether the log's people come back to items. `since_fit` has the votes that
-    updates have added, which the model was not trained on.
+    log: The rows that count, with the catalogue.
+    index: The catalogue's text.
+    returns: Whether the log's people come back to items.
+    has_model: Whether a trained model gives the first-stage score.
+    needed: The names of the features that a fitted reranker reads. A signal may skip a costly
+        feature, but not one of these.
+    since_fit: The votes that updates have added, which the model was not trained on.
+    untraced_searches: Queries whose rows are not held, with their numbers of rows.
     """
 
     log: Log
     index: TextIndex
-    returns: bool
+    returns: bool = False
+    has_model: bool = False
+    needed: Collection[str] = ()
     since_fit: Log = field(default_factory=Log)
+    untraced_searches: Mapping[str, int] = field(default_factory=dict)
 
     @cached_property
     def votes(self) -> Log:
@@ -83,14 +48,20 @@ class Sources:
 
 
 class Signal(ABC):
-    """A dataclass whose fields are arrays, CSR matrices or JSON values, and so can be saved."""
+    """A source of candidates and features, counted from the log with no gradient descent.
+
+    A subclass is a dataclass whose fields are arrays, CSR matrices or JSON values, and so can be
+    saved. It declares its `features`, and gives each from one of `retrieve`, `item_features` and
+    `compute`. A request's values must not depend on the others of its batch.
+    """
 
     tag: ClassVar[str]
-    # Its evidence is then worked out once for each distinct query of a batch.
-    reads_only_the_query: ClassVar[bool] = False
-    # Whether its counts fade with time, where the log has dates.
-    fades: ClassVar[bool] = False
-    # Whether its counts depend on the log's queries.
+    features: ClassVar[tuple[Feature, ...]]
+    # Whether its values depend on the person. If not, they are worked out once for each query.
+    is_personal: ClassVar[bool] = True
+    # Whether its counts decay with time, and whether they depend on the log's queries. The
+    # reranker is trained on such signals as fitted at other times, and with words hidden.
+    decays: ClassVar[bool] = False
     counts_searches: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -99,25 +70,25 @@ class Signal(ABC):
 
     @classmethod
     @abstractmethod
-    def count(cls, sources: Sources) -> "Signal | None":
-        """Return the signal, or None if the log lacks what it needs."""
+    def fit(cls, sources: Sources) -> "Signal | None":
+        """Return the signal, or None if the log lacks what it needs. Each update calls it again."""
 
-    @abstractmethod
-    def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
-        """Return named evidence. Without `Lines`, it can re-rank candidates but bring in none."""
+    def retrieve(self, batch: Batch) -> Hits:
+        """Return sparse features, [B, catalogue]: each request's items, with positive values."""
+        return {}
 
-    def ask(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
-        if not self.reads_only_the_query or len((by_query := contexts.by_query)[0]) == len(
-            contexts
-        ):
-            return self.evidence(contexts, index)
-        found = self.evidence(by_query[0], index).items()
-        return {
-            n: one.take(by_query[1]) if isinstance(one, Lines | PerRequest) else one
-            for n, one in found
-        }
+    def item_features(self) -> dict[Feature, np.ndarray]:
+        """Return features that are the same for every request, each [catalogue]."""
+        return {}
 
+    def compute(self, batch: Batch, items: np.ndarray) -> dict[Feature, np.ndarray]:
+        """Return features of the candidates `items`, [B, C], or of the requests, [B, 1]."""
+        return {}
 
-def faded(log: Log, half_life_days: float) -> np.ndarray:
-    """Return the rows' weights, halved for each half-life before the log's `now`."""
-    return log.relative_weight * 0.5 ** ((log.now - log.time).clip(0) / (half_life_days * DAY))
+    def answers_query(self, hits: Hits, items: np.ndarray) -> np.ndarray | float:
+        """Return how likely each of the [B, C] items is to answer its query, from 0 to 1."""
+        return 0.0
+
+    def is_named(self, hits: Hits, items: np.ndarray) -> np.ndarray | float:
+        """Return how likely each of the [B, C] items is to be the one that its query names."""
+        return 0.0

@@ -6,49 +6,72 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.data.log import MIN_PEOPLE, Log
-from hypersar.signals.base import Evidence, PerRequest, Signal, Sources, faded
-from hypersar.signals.context import Contexts
-from hypersar.text.index import TextIndex, place_in
+from hypersar.data.log import Log
+from hypersar.signals.base import Signal, Sources
+from hypersar.signals.batch import Batch
+from hypersar.signals.candidates import Hits
+from hypersar.signals.estimates import MEDIUM_DAYS, SHORT_DAYS, decayed_weights, shrunk
+from hypersar.signals.feature import Feature
+from hypersar.text.index import place_in
 from hypersar.text.queries import Query
 from hypersar.text.terms import compact, stem, terms
 from hypersar.text.trigrams import index_trigrams, shared_trigrams
-from hypersar.util.lines import Lines, as_table
 from hypersar.util.sparse import bag_matrix, count_pairs
+from hypersar.util.sparse_rows import SparseRows, as_csr
 
-RECENT_DAYS, LATEST_DAYS = 5, 0.5
-# Rows added under each share, so that one click is not a certainty.
-DOUBT = 0.5
-ALIKE_QUERIES, SHARPNESS = 10, 4
+# So many queries that are spelt alike lend their clicks, each by its likeness to this power.
+NEAR_QUERIES, SHARPNESS = 10, 4
+
+SEARCHES = Feature("searches", "log of the query's votes")
+CLICKS = Feature(
+    "clicks",
+    "its share of the query's votes",
+    prior=3,
+    retrieves=True,
+    reason="Often chosen after this search",
+    reason_above=0.1,
+)
+RECENT_CLICKS = Feature(f"clicks, {MEDIUM_DAYS} days", "the same, with time decay", 3)
+LATEST_CLICKS = Feature(f"clicks, {SHORT_DAYS} days", "the same, at a shorter half-life", 6)
+NEARBY = Feature("clicks nearby", "its recent shares of queries spelt alike", retrieves=True)
+LATEST_NEARBY = Feature(f"clicks nearby, {SHORT_DAYS} days", "the same, at a shorter half-life")
+BY_WORD = Feature("clicks by word", "its mean share of the votes of the query's words")
+WORDS_CLICKED = Feature("words clicked", "the share of the words after which two people chose it")
+BY_NEW_WORD = Feature("clicks by new word", "as by word, for words that are new since the fit", 12)
 
 
 @dataclass
 class Clicks(Signal):
-    """The tables give each item's share of the rows of each of `names`, or of `stems`.
+    """Matrices of the log's queries, or of their stems, by items.
 
-    `names` are the log's queries, compact and sorted, and `searches` their numbers of rows.
-    `after_stem` marks the items chosen after a stem more than once, as one click may be a stray.
-    `new_words` is for the stems that were mostly searched for since the fit, if there are any.
+    names: The queries, compact and sorted. `searches` has their numbers of votes, and `trigrams`
+        and `has_trigram` index them.
+    ever, recent, latest: Each item's share of a query's votes: plain, and at two half-lives.
+    by_stem: The same for each of `stems`.
+    after_stem: 1 where an item was chosen after a stem more than once, as one click may be a stray.
+    new_words: For the stems that were mostly searched for since the fit, if there are any.
     """
 
     tag = "clicks"
-    counts_searches = True
-    fades = True
-    reads_only_the_query = True
+    features = (
+        *(SEARCHES, CLICKS, RECENT_CLICKS, LATEST_CLICKS, NEARBY, LATEST_NEARBY),
+        *(BY_WORD, WORDS_CLICKED, BY_NEW_WORD),
+    )
+    is_personal, decays, counts_searches = False, True, True
     names: list[str]
     searches: np.ndarray
+    trigrams: np.ndarray
+    has_trigram: sp.csr_array
     ever: sp.csr_array
     recent: sp.csr_array | None
     latest: sp.csr_array | None
-    letters: np.ndarray
-    has_letters: sp.csr_array
     stems: list[str]
     by_stem: sp.csr_array
     after_stem: sp.csr_array
     new_words: sp.csr_array | None
 
     @classmethod
-    def count(cls, sources: Sources) -> "Clicks | None":
+    def fit(cls, sources: Sources) -> "Clicks | None":
         log = sources.votes
         if not log.is_search.any():
             return None
@@ -56,77 +79,94 @@ class Clicks(Signal):
         names, name = np.unique(np.array([compact(t) for t in spelt], object), return_inverse=True)
         name_of_row = np.where(log.is_search, name[log.query], -1)
 
-        def counted(weights: np.ndarray) -> sp.csr_array:
+        def counted(weights: np.ndarray | None) -> sp.csr_array:
             return count_pairs(name_of_row, log.item, (len(names), len(log.items)), weights)
 
-        ever, trends = counted(log.relative_weight), log.dated and log.is_timed
-        # The latest click alone would otherwise choose what a quiet query returns.
-        is_seconded = counted(np.ones(len(log))) > 1
-        recent, latest = (
-            _shares(counted(faded(log, days)) * is_seconded) if trends else None
-            for days in (RECENT_DAYS, LATEST_DAYS)
-        )
+        votes, recent, latest = counted(None), None, None
+        if log.dated and log.is_timed:
+            # The latest click alone would otherwise choose what a quiet query returns.
+            recent, latest = (
+                _shares(counted(decayed_weights(log, days)) * (votes > 1))
+                for days in (MEDIUM_DAYS, SHORT_DAYS)
+            )
         stems = sorted({stem(term) for query in spelt for term in query})
         has_stem = _has_stem(log, stems)
-        by_stem = _shares(has_stem @ log.query_items), as_table(has_stem @ log.query_counts > 1)
-        new_words = _new_words(log, sources.since_fit, stems, by_stem[0])
-        searches = np.bincount(name_of_row[log.is_search], minlength=len(names))
-        letters = index_trigrams([f"<{text}>" for text in names])
+        by_stem = _shares(has_stem @ log.query_items)
         return cls(
             list(names),
-            searches,
-            _shares(ever),
+            votes.sum(axis=1),
+            *index_trigrams([f"<{text}>" for text in names]),
+            _shares(counted(log.relative_weight)),
             recent,
             latest,
-            *letters,
             stems,
-            *by_stem,
-            new_words,
+            by_stem,
+            as_csr(has_stem @ log.query_counts > 1),
+            _new_words(log, sources.since_fit, stems, by_stem),
         )
 
-    def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
-        if not contexts.is_search:
+    def retrieve(self, batch: Batch) -> Hits:
+        if not batch.is_search:
             return {}
-        own = np.array([place_in(self.names, query.name) for query in contexts.queries])
-        same = Lines.of_bags([{n: 1.0} if n >= 0 else {} for n in own.tolist()], len(self.names))
-        alike, words = self._alike(contexts.queries, own), self._words(contexts.queries)
-        searches = np.log1p(self.searches[own] * (own >= 0)).astype(np.float32)
-        found: dict[str, Evidence] = {
-            "searches": PerRequest(searches),
-            "clicks": same @ self.ever,
-            "clicks nearby": alike @ (self.ever if self.recent is None else self.recent),
-            "clicks by word": words @ self.by_stem,
-            "words clicked": words @ self.after_stem,
+        own = self._numbers(batch)
+        same = SparseRows.of_bags(
+            [{n: 1.0} if n >= 0 else {} for n in own.tolist()], len(self.names)
+        )
+        near, words = self._near(batch.queries, own), self._words(batch.queries)
+        products = {
+            CLICKS: (same, self.ever),
+            RECENT_CLICKS: (same, self.recent),
+            LATEST_CLICKS: (same, self.latest),
+            NEARBY: (near, self.ever if self.recent is None else self.recent),
+            LATEST_NEARBY: (near, self.latest),
+            BY_WORD: (words, self.by_stem),
+            WORDS_CLICKED: (words, self.after_stem),
+            BY_NEW_WORD: (words, self.new_words),
         }
-        if self.recent is not None and self.latest is not None:
-            found["recent clicks"], found["latest clicks"] = same @ self.recent, same @ self.latest
-            found["latest clicks nearby"] = alike @ self.latest
-        if self.new_words is not None:
-            found["clicks by new word"] = words @ self.new_words
-        return found
+        return {
+            feature: queries @ matrix
+            for feature, (queries, matrix) in products.items()
+            if matrix is not None
+        }
 
-    def _words(self, queries: list[Query]) -> Lines:
+    def compute(self, batch: Batch, items: np.ndarray) -> dict[Feature, np.ndarray]:
+        if not batch.is_search:
+            return {}
+        own = self._numbers(batch)
+        return {SEARCHES: np.log1p(self.searches[own] * (own >= 0))[:, None]}
+
+    def answers_query(self, hits: Hits, items: np.ndarray) -> np.ndarray:
+        return np.maximum(hits[WORDS_CLICKED].at(items), hits[CLICKS].at(items) > 0)
+
+    def _numbers(self, batch: Batch) -> np.ndarray:
+        return np.array([place_in(self.names, query.name) for query in batch.queries])
+
+    def _words(self, queries: list[Query]) -> SparseRows:
         bags = []
         for query in queries:
             numbers = [place_in(self.stems, stem(term)) for term in query.terms]
             bags.append({number: 1 / len(numbers) for number in numbers if number >= 0})
-        return Lines.of_bags(bags, len(self.stems))
+        return SparseRows.of_bags(bags, len(self.stems))
 
     @cached_property
     def _lengths(self) -> np.ndarray:
         return np.array([len(name) for name in self.names], np.float32)
 
-    def _alike(self, queries: list[Query], own: np.ndarray) -> Lines:
-        """Weigh the nearest other queries by the Dice likeness of their trigrams."""
-        shared = shared_trigrams([f"<{q.name}>" for q in queries], self.letters, self.has_letters)
-        rows = shared.rows
+    def _near(self, queries: list[Query], own: np.ndarray) -> SparseRows:
+        """Weigh the nearest other queries by the Dice coefficient of their trigrams."""
+        shared = shared_trigrams([f"<{q.name}>" for q in queries], self.trigrams, self.has_trigram)
+        rows = shared.entry_rows
         length = np.array([len(query.name) for query in queries], np.float32)[rows]
         dice = (2 * shared.values * length / (length + self._lengths[shared.columns])).clip(0, 1)
-        best, likeness = shared.having(dice * (shared.columns != own[rows])).best(ALIKE_QUERIES)
+        best, likeness = shared.with_values(dice * (shared.columns != own[rows])).top(NEAR_QUERIES)
         weights = (likeness**SHARPNESS * np.log1p(self.searches[best])).astype(np.float32)
-        starts = np.arange(len(queries) + 1) * ALIKE_QUERIES
-        lines = Lines(starts, best.ravel().astype(np.int32), weights.ravel(), len(self.names))
-        return lines.where(lines.columns >= 0)
+        starts = np.arange(len(queries) + 1) * NEAR_QUERIES
+        near = SparseRows(starts, best.ravel().astype(np.int32), weights.ravel(), len(self.names))
+        return near.where(near.columns >= 0)
+
+
+def _shares(counts: sp.sparray) -> sp.csr_array:
+    return as_csr(sp.diags_array(shrunk(1, counts.sum(axis=1))) @ counts)
 
 
 def _has_stem(log: Log, stems: list[str]) -> sp.csc_array:
@@ -143,18 +183,12 @@ def _new_words(log: Log, since: Log, stems: list[str], shares: sp.csr_array) -> 
     """
     if not since.is_search.any():
         return None
-    new, every = (_people(one, stems) for one in (since, log))
+    novelty = shrunk((_people(since, stems) - 1).clip(0), _people(log, stems))
     best = shares.max(axis=1).toarray().ravel().clip(1e-12)
-    return as_table(
-        sp.diags_array((new - 1).clip(0) / (every + MIN_PEOPLE) / best**0.5) @ shares.sqrt()
-    )
+    return as_csr(sp.diags_array(novelty / np.sqrt(best)) @ shares.sqrt())
 
 
 def _people(log: Log, stems: list[str]) -> np.ndarray:
     person = log.person
     by_query = count_pairs(log.query, person, (len(log.queries), person.max() + 1))
     return (_has_stem(log, stems) @ by_query).sign().sum(axis=1)
-
-
-def _shares(counts: sp.sparray) -> sp.csr_array:
-    return as_table(sp.diags_array(1 / (counts.sum(axis=1) + DOUBT)) @ counts)

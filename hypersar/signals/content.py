@@ -1,68 +1,96 @@
-"""How like an item's words and attributes are to those of the history."""
+"""Content-based filtering: how like an item's words and attributes are to the history's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.signals.base import Evidence, Likeness, Signal, Sources
-from hypersar.signals.context import Contexts
+from hypersar.signals.base import Signal, Sources
+from hypersar.signals.batch import Batch
+from hypersar.signals.candidates import Hits
+from hypersar.signals.feature import Feature
 from hypersar.text.attributes import attribute_keywords
-from hypersar.text.index import TextIndex
-from hypersar.util.lines import as_table
-from hypersar.util.sparse import bag_matrix, unit_rows
+from hypersar.util.sparse import bag_matrix, idf, unit_rows
+from hypersar.util.sparse_rows import as_csr
+
+# What an item is described by, and each one's weight where there is no model.
+KINDS = {"words": 4, "attributes": 4, "searches": 0}
+# Each is a property of `Batch`.
+SPANS = ("overall", "recent", "last")
+COSINES = {
+    (kind, span): Feature(
+        f"same {kind}, {span}",
+        f"tf-idf cosine of its {kind} with those of the history",
+        prior_alone=weight if span == "overall" else 0,
+    )
+    for kind, weight in KINDS.items()
+    for span in SPANS
+}
 
 
 @dataclass
 class Content(Signal):
-    """Each table has a unit line for each item, in which rare words or values weigh the most.
+    """Three tf-idf matrices, with a unit row for each item.
 
-    `searches` describes an item by the queries after which it was chosen.
+    `searches` describes an item by the queries after which it was chosen. A cosine is dense, and
+    so is worked out for the candidates alone, unless the signal `stands_in` for a model.
     """
 
     tag = "content"
+    features = tuple(COSINES.values())
     counts_searches = True
     words: sp.csr_array
     attributes: sp.csr_array
     searches: sp.csr_array
     is_timed: bool
+    stands_in: bool
 
     @classmethod
-    def count(cls, sources: Sources) -> "Content | None":
+    def fit(cls, sources: Sources) -> "Content | None":
         numbers: dict[str, int] = {}
         values = attribute_keywords(sources.log.catalogue)
         bags = [[numbers.setdefault(name, len(numbers)) for name in own] for own in values]
         searched = sources.votes.query_counts[1:].T.sqrt()
         words, attributes, searches = map(
-            _weighted, (sources.index.has.T, bag_matrix(bags, len(numbers)), searched)
+            _tf_idf, (sources.index.has.T, bag_matrix(bags, len(numbers)), searched)
         )
-        is_any = words.nnz or attributes.nnz or searches.nnz
-        return cls(words, attributes, searches, sources.log.is_timed) if is_any else None
+        if not (words.nnz or attributes.nnz or searches.nnz):
+            return None
+        return cls(words, attributes, searches, sources.log.is_timed, not sources.has_model)
 
-    def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
-        pasts = {"": contexts.overall}
-        if self.is_timed:
-            pasts |= {" lately": contexts.recent, " as the last": contexts.last}
+    def retrieve(self, batch: Batch) -> Hits:
+        if not (self.stands_in and len(batch.chosen.values)):
+            return {}
         return {
-            f"same {name}{when}": Likeness(past, table)
-            for name, table in (
-                ("words", self.words),
-                ("attributes", self.attributes),
-                ("searches", self.searches),
-            )
-            if table.nnz
-            for when, past in pasts.items()
+            COSINES[kind, "overall"]: batch.overall @ matrix @ self._transposed[kind]
+            for kind, matrix in self._matrices.items()
+            if KINDS[kind]
+        }
+
+    def compute(self, batch: Batch, items: np.ndarray) -> dict[Feature, np.ndarray]:
+        return {
+            COSINES[kind, span]: (getattr(batch, span) @ matrix).dot_at(matrix, items)
+            for kind, matrix in self._matrices.items()
+            for span in (SPANS if self.is_timed else SPANS[:1])
         }
 
     def similarities(self, item: int) -> np.ndarray:
-        tables = [table for table in (self.words, self.attributes, self.searches) if table.nnz]
-        return np.mean([table @ table[[item]].toarray()[0] for table in tables], axis=0)
+        """Return every item's mean cosine with one."""
+        return np.mean([one @ one[[item]].toarray()[0] for one in self._matrices.values()], axis=0)
+
+    @cached_property
+    def _matrices(self) -> dict[str, sp.csr_array]:
+        return {kind: getattr(self, kind) for kind in KINDS if getattr(self, kind).nnz}
+
+    @cached_property
+    def _transposed(self) -> dict[str, sp.csr_array]:
+        return {kind: as_csr(matrix.T) for kind, matrix in self._matrices.items()}
 
 
-def _weighted(has: sp.sparray) -> sp.csr_array:
-    having = sp.csr_array(has).sign().sum(axis=0)
+def _tf_idf(counts: sp.sparray) -> sp.csr_array:
+    having = sp.csr_array(counts).sign().sum(axis=0)
     # What only one item has makes it like no other.
-    rarity = np.log1p(has.shape[0] / having.clip(1)) * (having > 1)
-    weighted = unit_rows(sp.csr_array(has * rarity))
+    weighted = unit_rows(sp.csr_array(counts * (idf(having, counts.shape[0]) * (having > 1))))
     weighted.eliminate_zeros()
-    return as_table(weighted)
+    return as_csr(weighted)

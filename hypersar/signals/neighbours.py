@@ -1,114 +1,138 @@
-"""Items that go with those in the history: chosen by the same people, after them, or before."""
+"""Items that go with those of the history: by item-kNN, by transitions, and by EASE."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse as sp
 
 from hypersar.data.log import Log
 from hypersar.data.timeline import Timeline, visits
-from hypersar.signals.base import Evidence, PerRequest, Signal, Sources
-from hypersar.signals.context import REMEMBERED, Contexts
-from hypersar.text.index import TextIndex
-from hypersar.util.lines import as_table, best_of_product, table_of_best
-from hypersar.util.sparse import count_pairs, scale_rows
-from hypersar.util.top import top_of_lines
+from hypersar.signals.base import Signal, Sources
+from hypersar.signals.batch import LONGEST_HISTORY, RECENT_BASKETS, Batch
+from hypersar.signals.candidates import Hits
+from hypersar.signals.estimates import MEDIUM_LAG, decay
+from hypersar.signals.feature import Feature
+from hypersar.util.ease import ITEMS_AT_ONCE, ease_scores, solve_ease
+from hypersar.util.sparse import count_pairs, one_hot, scale_rows
+from hypersar.util.sparse_rows import as_csr, csr_of_top, top_of_product
+from hypersar.util.top import PADDING, top_k, top_of_rows
 
-KEPT_EACH = 100
-MOMENTS_APART, FADING = 8, 0.7
+NEIGHBOURS_EACH, EASE_RIDGE = 100, 150.0
 # EASE inverts a dense matrix of the users or of the items, whichever are fewer.
-EASE_SIDE, EASE_ITEMS, EASE_RIDGE, ITEMS_AT_ONCE = 5_000, 50_000, 150.0, 1024
+EASE_SIDE, EASE_ITEMS = 5_000, 50_000
+
+HISTORY_LENGTH = Feature("history length", "log of the number of items in the history")
+KNN = Feature("item-kNN", "cosine over people with the history", prior_alone=4, retrieves=True)
+RECENT_KNN = Feature("item-kNN, recent", "the same, with the recent baskets")
+EASE = Feature("EASE", "EASE's weights from the history", retrieves=True)
+RECENT_EASE = Feature("EASE, recent", "the same, from the recent baskets")
+FOLLOWS = Feature("follows recent", "transitions from the recent baskets", retrieves=True)
+PRECEDES = Feature("precedes recent", "transitions to the recent baskets")
+FOLLOWS_LAST = Feature(
+    "follows last",
+    "transitions from the last basket",
+    reason="Often chosen next",
+    reason_above=0.15,
+)
+PRECEDES_LAST = Feature("precedes last", "transitions to the last basket")
 
 
 @dataclass
 class Neighbours(Signal):
-    """Each table is items by items, and keeps the strongest few of each line."""
+    """Item-by-item matrices, each with the NEIGHBOURS_EACH greatest entries of every row."""
 
     tag = "neighbours"
-    alike: sp.csr_array
-    after: sp.csr_array | None
-    before: sp.csr_array | None
-    regressed: sp.csr_array | None
+    features = (
+        *(HISTORY_LENGTH, KNN, RECENT_KNN, EASE, RECENT_EASE),
+        *(FOLLOWS, PRECEDES, FOLLOWS_LAST, PRECEDES_LAST),
+    )
+    knn: sp.csr_array
+    ease: sp.csr_array | None
+    follows: sp.csr_array | None
+    precedes: sp.csr_array | None
 
     @classmethod
-    def count(cls, sources: Sources) -> "Neighbours | None":
+    def fit(cls, sources: Sources) -> "Neighbours | None":
         log = visits(sources.log)
         timeline = Timeline.of(log)
         if np.diff(timeline.starts).max(initial=0) < 2:
             return None
         rows = timeline.rows
         # A person with n items makes n² pairs.
-        rows = rows[timeline.starts[log.user[rows] + 1] - np.arange(len(rows)) <= 2 * REMEMBERED]
-        shape = len(log.users), len(log.items)
+        from_end = timeline.starts[log.user[rows] + 1] - np.arange(len(rows))
+        rows, shape = rows[from_end <= 2 * LONGEST_HISTORY], (len(log.users), len(log.items))
         chosen = count_pairs(
             log.user[rows], log.item[rows], shape, log.relative_weight[rows]
         ).sqrt()
-        after, before = _in_time(log, timeline) if timeline.moment.any() else (None, None)
-        return cls(_alike(chosen), after, before, _ease(chosen.sign()))
+        ease = _ease(chosen.sign(), is_needed=EASE.name in sources.needed)
+        transitions = _transitions(log, timeline) if timeline.basket.any() else (None, None)
+        return cls(_item_knn(chosen), ease, *transitions)
 
-    def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
-        length = np.log1p(np.diff(contexts.chosen.starts)).astype(np.float32)
-        found: dict[str, Evidence] = {"history length": PerRequest(length)}
-        found["alike"] = contexts.overall @ self.alike
-        if self.regressed is not None:
-            found["regressed"] = contexts.overall @ self.regressed
-        if self.after is not None and self.before is not None:
-            found["alike lately"] = contexts.recent @ self.alike
-            found["after the last"] = contexts.last @ self.after
-            found["before the last"] = contexts.last @ self.before
-            found["after"] = contexts.recent @ self.after
-            found["before"] = contexts.recent @ self.before
-            if self.regressed is not None:
-                found["regressed lately"] = contexts.recent @ self.regressed
-        return found
+    def retrieve(self, batch: Batch) -> Hits:
+        products = {KNN: (batch.overall, self.knn), EASE: (batch.overall, self.ease)}
+        if self.follows is not None:
+            products |= {
+                RECENT_KNN: (batch.recent, self.knn),
+                RECENT_EASE: (batch.recent, self.ease),
+                FOLLOWS: (batch.recent, self.follows),
+                PRECEDES: (batch.recent, self.precedes),
+                FOLLOWS_LAST: (batch.last, self.follows),
+                PRECEDES_LAST: (batch.last, self.precedes),
+            }
+        return {
+            feature: history @ matrix
+            for feature, (history, matrix) in products.items()
+            if matrix is not None
+        }
+
+    def compute(self, batch: Batch, items: np.ndarray) -> dict[Feature, np.ndarray]:
+        return {HISTORY_LENGTH: np.log1p(np.diff(batch.chosen.starts))[:, None]}
 
 
-def _alike(chosen: sp.csr_array) -> sp.csr_array:
+def _item_knn(chosen: sp.csr_array) -> sp.csr_array:
     """A cosine over people, in which someone who chose much says less about each pair."""
-    damping = sp.diags_array((chosen.sum(axis=0) + 1) ** -0.5)
-    return best_of_product((chosen @ damping).T, scale_rows(chosen, 0.5) @ damping, KEPT_EACH)
+    norms = sp.diags_array((chosen.sum(axis=0) + 1) ** -0.5)
+    return top_of_product((chosen @ norms).T, scale_rows(chosen, 0.5) @ norms, NEIGHBOURS_EACH)
 
 
-def _in_time(log: Log, timeline: Timeline) -> tuple[sp.csr_array, sp.csr_array]:
-    opens, moment = np.unique(timeline.opens, return_inverse=True)
+def _transitions(log: Log, timeline: Timeline) -> tuple[sp.csr_array, sp.csr_array]:
+    """Cosines between the baskets that have an item, and those after them or before."""
+    opens, basket = np.unique(timeline.opens, return_inverse=True)
     rows, count = timeline.rows, len(opens)
     weights = np.sqrt(log.relative_weight[rows] / timeline.size)
-    baskets = count_pairs(moment, log.item[rows], (count, len(log.items)), weights)
+    baskets = count_pairs(basket, log.item[rows], (count, len(log.items)), weights)
     later = sp.csr_array((count, count), dtype=np.float32)
-    for apart in range(1, MOMENTS_APART + 1):
-        second = np.flatnonzero(timeline.moment[opens] >= apart)
-        later += FADING ** (apart - 1) * count_pairs(second - apart, second, (count, count))
+    for apart in range(1, RECENT_BASKETS):
+        second = np.flatnonzero(timeline.basket[opens] >= apart)
+        later += decay(apart - 1, MEDIUM_LAG) * count_pairs(second - apart, second, (count, count))
     baskets = baskets @ sp.diags_array((baskets.sum(axis=0) + 1) ** -0.5)
-    after, before = (
-        best_of_product(baskets.T, way @ baskets, KEPT_EACH) for way in (later, later.T)
+    follows, precedes = (
+        top_of_product(baskets.T, way @ baskets, NEIGHBOURS_EACH) for way in (later, later.T)
     )
-    return after, before
+    return follows, precedes
 
 
-def _ease(seen: sp.csr_array) -> sp.csr_array | None:
-    """The largest weights of I - P / diag P, where P = (XᵀX + λI)⁻¹ ∝ I - Xᵀ(XXᵀ + λI)⁻¹X."""
-    used = np.flatnonzero(seen.sum(axis=0))
-    x = seen[np.diff(seen.indptr) > 1][:, used]
-    if not 1 < min(x.shape) <= EASE_SIDE or len(used) > EASE_ITEMS:
+def _ease(seen: sp.csr_array, is_needed: bool) -> sp.csr_array | None:
+    """Return EASE's greatest weights, or None for a log that is too large.
+
+    One that has outgrown the limits since its reranker was trained is cut to its most active users
+    or its most chosen items.
+    """
+    people, x = seen.sum(axis=0), seen[np.diff(seen.indptr) > 1]
+    used = np.flatnonzero(people)
+    is_large = min(x.shape[0], len(used)) > EASE_SIDE or len(used) > EASE_ITEMS
+    if min(x.shape[0], len(used)) < 2 or (is_large and not is_needed):
         return None
-    by_items, items = x.shape[1] <= x.shape[0], sp.csr_array(x.T)
-    gram = (items @ x if by_items else x @ items).toarray()
-    gram[np.diag_indices(len(gram))] += EASE_RIDGE
-    inverse = scipy.linalg.inv(gram, overwrite_a=True)
-    spans = [slice(n, n + ITEMS_AT_ONCE) for n in range(0, len(used), ITEMS_AT_ONCE)]
-    if by_items:
-        diagonal = inverse.diagonal()
-    else:
-        diagonal = 1 - np.concatenate(
-            [(items[s] * (items[s] @ inverse)).sum(axis=1) for s in spans]
-        )
-    parts = []
-    for span in spans:
-        weights = (-inverse[span] if by_items else (items[span] @ inverse) @ x) / diagonal
-        np.fill_diagonal(weights[:, span], 0)
-        best = top_of_lines(weights, KEPT_EACH)
+    by_users = x.shape[0] < len(used)
+    if is_large:
+        used = np.sort(used[top_k(people[used], EASE_ITEMS if by_users else EASE_SIDE)])
+        x = x[top_k(np.diff(x.indptr), EASE_SIDE)] if by_users else x
+    x, each, parts = x[:, used], sp.eye_array(len(used), dtype=np.float32, format="csr"), []
+    solved = solve_ease(x, EASE_RIDGE)
+    for first in range(0, len(used), ITEMS_AT_ONCE):
+        weights = ease_scores(each[first : first + ITEMS_AT_ONCE], x, *solved)
+        np.fill_diagonal(weights[:, first:], 0)
+        best = top_of_rows(weights, NEIGHBOURS_EACH)
         values = np.take_along_axis(weights, best, axis=1)
-        parts.append(table_of_best(np.where(values > 0, used[best], -1), values, seen.shape[1]))
-    places = count_pairs(used, np.arange(len(used)), (seen.shape[1], len(used)))
-    return as_table(places @ sp.vstack(parts))
+        parts.append(csr_of_top(np.where(values > 0, used[best], PADDING), values, seen.shape[1]))
+    return as_csr(one_hot(used, seen.shape[1]).T @ sp.vstack(parts))

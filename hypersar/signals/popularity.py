@@ -4,60 +4,60 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hypersar.data.log import Log
-from hypersar.signals.base import Evidence, PerItem, Signal, Sources, faded
-from hypersar.signals.context import Contexts
-from hypersar.text.index import TextIndex
+from hypersar.signals.base import Signal, Sources
+from hypersar.signals.estimates import (
+    LONG_DAYS,
+    MEDIUM_DAYS,
+    SHORT_DAYS,
+    decayed_weights,
+    shrunk,
+)
+from hypersar.signals.feature import Feature
 
-HALF_LIVES = {"trend": 14, "surge": 2}
-# Rows added to both sides of a trend's ratio, so that a few rows make none.
-STEADYING_ROWS = 2.0
-# There is always room for this many new items to each chosen one.
-NEW_SHARE = 0.15
-CROWDED = 10
+POPULARITY = Feature("popularity", "log of the people who chose it", prior_alone=1)
+VOTES = Feature("votes", "as popularity, with each of a person's queries counted apart")
+NEW = Feature("new", "whether nobody has chosen it", reason="New")
+SEARCHED_FOR = Feature("searched for", "log of its votes with a query")
+BROWSED_TO = Feature("browsed to", "log of its votes with none")
+TREND = "log of its recent votes, over what its total would predict"
+TRENDS = {
+    LONG_DAYS: Feature(f"trend, {LONG_DAYS} days", TREND, 0.7, reason="Trending", reason_above=0.7),
+    MEDIUM_DAYS: Feature(f"trend, {MEDIUM_DAYS} days", TREND, 0.3),
+    SHORT_DAYS: Feature(f"trend, {SHORT_DAYS} days", TREND),
+}
 
 
 @dataclass
 class Popularity(Signal):
-    """`values` has a line for each of `names`."""
+    """Counts of each item. `values` is [features, items], for the features of these `names`."""
 
     tag = "popularity"
-    counts_searches = True
-    fades = True
+    features = (POPULARITY, VOTES, NEW, SEARCHED_FOR, BROWSED_TO, *TRENDS.values())
+    is_personal, decays, counts_searches = False, True, True
     names: list[str]
     values: np.ndarray
 
     @classmethod
-    def count(cls, sources: Sources) -> "Popularity | None":
+    def fit(cls, sources: Sources) -> "Popularity | None":
         log = sources.votes
         if not len(log):
             return None
-        rows = np.bincount(log.item, log.relative_weight, len(log.items))
-        searched = np.bincount(log.item, log.relative_weight * log.is_search, len(log.items))
-        found = {"popularity": np.log1p(log.popularity), "rows": np.log1p(rows), "new": rows == 0}
-        if crowding(log, int((rows == 0).sum())) > CROWDED:
-            found["in a crowd"] = rows == 0
+
+        def counted(weights: np.ndarray) -> np.ndarray:
+            return np.bincount(log.item, weights, len(log.items))
+
+        total = counted(log.relative_weight)
+        found = {POPULARITY: np.log1p(log.popularity), VOTES: np.log1p(total), NEW: total == 0}
         if log.is_search.any():
-            found["searched for"], found["browsed to"] = np.log1p(
-                [searched, (rows - searched).clip(0)]
-            )
-        if log.dated and log.is_timed:
-            for name, days in HALF_LIVES.items():
-                lately = np.bincount(log.item, faded(log, days), len(log.items))
-                expected = rows * lately.sum() / (rows.sum() or 1)
-                found[name] = np.log((lately + STEADYING_ROWS) / (expected + STEADYING_ROWS))
-        return cls(list(found), np.array(list(found.values()), np.float32))
+            found[SEARCHED_FOR] = np.log1p(counted(log.relative_weight * log.is_search))
+            found[BROWSED_TO] = np.log1p(counted(log.relative_weight * ~log.is_search))
+        for days, feature in TRENDS.items() if log.dated and log.is_timed else ():
+            recent = counted(decayed_weights(log, days))
+            found[feature] = np.log(shrunk(recent, total * recent.sum() / (total.sum() or 1), 1))
+        return cls([feature.name for feature in found], np.array(list(found.values()), np.float32))
 
-    def evidence(self, contexts: Contexts, index: TextIndex) -> dict[str, Evidence]:
-        return {name: PerItem(line) for name, line in zip(self.names, self.values, strict=True)}
-
-
-def crowding(log: Log, new_items: int) -> float:
-    """Return how many times more new items there are than the log gives reason to show, from 1.
-
-    By Good and Turing, the next row's item is new about as often as a row is its item's only one.
-    """
-    rows = np.bincount(log.item)
-    lone = int(np.count_nonzero(rows == 1))
-    room = max(NEW_SHARE, lone / max(len(log) - lone, 1)) * int(np.count_nonzero(rows))
-    return max(1.0, new_items / room)
+    def item_features(self) -> dict[Feature, np.ndarray]:
+        values = dict(zip(self.names, self.values, strict=True))
+        return {
+            feature: values[feature.name] for feature in self.features if feature.name in values
+        }

@@ -4,6 +4,7 @@ Data files are named by their contents, and `model.json`, written last, lists th
 dies half-way therefore leaves the earlier model readable, and the next save clears up after it.
 """
 
+import dataclasses
 import hashlib
 import json
 import logging
@@ -32,6 +33,11 @@ OWN_FILE = re.compile(
 CSR_PARTS = ("data", "indices", "indptr")
 # Named groups of values: arrays, CSR matrices, Arrow columns, lists of text, or what JSON holds.
 Groups = dict[str, dict[str, Any]]
+
+
+def fields_of(value: Any) -> dict[str, Any]:
+    """Return a dataclass as a group."""
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
 
 def write_groups(folder: Path, groups: Groups, form: Format, like: Path | None = None) -> bool:

@@ -1,15 +1,11 @@
 """The steps from each released format to the next. Values here are history, and never change."""
 
-from collections import Counter
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from hypersar.signals.text import Text
 from hypersar.storage.versions import Format
-from hypersar.text.terms import compact, stem, terms
 from hypersar.util.errors import HypersarError
 
 SCORER_TAGS = {
@@ -21,6 +17,58 @@ SCORER_TAGS = {
     "EaseScorer": "ease",
 }
 TITLE_WEIGHTS = {"meant words": 8.0, "meant bm25": 16.0, "meant name": 12.0, "meant start": 6.0}
+# What format 3 calls the features of format 2, where that differs. Three half-lives moved a little.
+FEATURES = {
+    "words": "query coverage",
+    "of title": "title coverage",
+    "pairs": "bigrams",
+    "begun": "last word's prefix",
+    "letters": "trigrams",
+    "start": "name's prefix",
+    "meant bm25": "bm25 × intent",
+    "meant words": "query coverage × intent",
+    "meant letters": "trigrams × intent",
+    "meant name": "name × intent",
+    "meant start": "name's prefix × intent",
+    "trust": "intent",
+    "terms": "query length",
+    "items with a word": "document frequency",
+    "ordinary": "ordinary words",
+    "recent clicks": "clicks, 3 days",
+    "latest clicks": "clicks, 0.5 days",
+    "latest clicks nearby": "clicks nearby, 0.5 days",
+    "rows": "votes",
+    "trend": "trend, 14 days",
+    "surge": "trend, 3 days",
+    "alike": "item-kNN",
+    "alike lately": "item-kNN, recent",
+    "regressed": "EASE",
+    "regressed lately": "EASE, recent",
+    "after": "follows recent",
+    "before": "precedes recent",
+    "after the last": "follows last",
+    "before the last": "precedes last",
+    "share of visits": "share of baskets",
+    "return rate": "repeat rate",
+    "chosen lately": "chosen, 7 baskets",
+    "just chosen": "chosen, 1 baskets",
+    "habit": "expected repeat",
+    "one-off": "unlikely repeat",
+    **{
+        f"same {kind}{old}": f"same {kind}, {new}"
+        for kind in ("words", "attributes", "searches")
+        for old, new in (("", "overall"), (" lately", "recent"), (" as the last", "last"))
+    },
+}
+# Format 2 kept a weight for each of these features, whichever signals a model had.
+WEIGHED_BY = {
+    "text": ("meant words", "meant bm25", "meant letters", "meant name", "meant start"),
+    "clicks": ("clicks", "recent clicks", "latest clicks", "clicks nearby", "clicks by word"),
+    "popularity": ("popularity", "trend", "surge"),
+    "own": ("habit", "one-off", "chosen lately"),
+    "neighbours": ("alike", "after"),
+    "content": ("same words", "same attributes"),
+}
 # The data options that format 1 read for each source. It ignored the others.
 OPTIONS_READ = {
     "demo": ["seed"],
@@ -41,12 +89,6 @@ def _model_1_to_2(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
         groups["embedder"]["tag"] = groups["embedder"].pop("loader")
     pairs, listed = old["seen"].tocoo(), np.ones(len(old["items"]), bool)
     columns = {"title": pa.array([title or None for title in old["titles"]], pa.string())}
-    uses = list(zip(vocabulary["names"], vocabulary["counts"].tolist(), strict=True))
-    stems, names = Counter[str](), Counter[str]()
-    for text, rows in uses:
-        names[compact(terms(text))] += rows
-        for term in set(terms(text)) if " " not in text else ():
-            stems[stem(term)] += rows
     return groups | {
         "reading": {},
         "log": {
@@ -65,7 +107,7 @@ def _model_1_to_2(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
         },
         "columns": columns,
         "rejected": {"users": [], "items": []},
-        "signal/text": asdict(Text.of_hits(stems, Counter(), names, Counter())),
+        "signal/text": {"stems": vocabulary["names"]},
         "ranking": {
             "returns": False,
             "tolerant": vocabulary.pop("correct_spelling"),
@@ -76,30 +118,78 @@ def _model_1_to_2(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
 
 
 def _model_2_to_3(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """Format 2 did not say which stemmer made its caches, and counted each person without bound."""
-    log, settings, ranking = groups["log"], groups["reading"], groups["ranking"]
-    added = {"clicks by new word": 12.0} if "meant words" in ranking["weights"] else {}
-    # A model that began in format 1 has no queries from which to count its text signal again.
-    kept = () if log["query"].any() else ("signal/text",)
-    caches = [name for name in groups if name.startswith(("index", "speller", "signal/"))]
-    dropped = [name for name in caches if name not in kept or not groups[name]["stems"]]
+    """Format 2's index and counts are dropped, to be counted again. What it learned is renamed."""
+    log, ranking, rejected = groups["log"], groups["ranking"], groups["rejected"]
+    kept = ("about", "log", "columns", "vocabulary", "keyphrases", "embedder", "encoder")
+    new = {name: groups[name] for name in kept if name in groups}
+    renamed = {"doubt": "history_shrinkage", "keyword_doubt": "keyword_shrinkage", "rarity": "idf"}
+    for old, name in {"scorer": "scorer", "guesser": "oov", "placer": "cold start"}.items():
+        if old in groups:
+            new[name] = {renamed.get(key, key): value for key, value in groups[old].items()}
+    for kind in ("rec", "search"):
+        if network := groups.get(f"network/{kind}"):
+            new[f"reranker/{kind}"] = _reranker_2_to_3(network)
+    weights, signals = ranking["weights"], ranking["signals"]
+    weighed = [name for tag in signals for name in WEIGHED_BY.get(tag, ()) if name in weights]
+    priors = {FEATURES.get(name, name): weights[name] for name in weighed}
+    priors |= {"clicks by new word": 12.0} if "clicks" in signals and "habit" in weights else {}
+    # A model that began in format 1 has only its vocabulary to tell what people searched for.
+    is_untraced = not log["query"].any() and groups.get("signal/text", {}).get("stems")
+    searched = groups["vocabulary"] if is_untraced else {"names": [], "counts": np.zeros(0, int)}
+    return new | {
+        "reading": {"json": _reading_2_to_3(log, groups["reading"])},
+        "rejected": rejected | {"items": [log["items"][item] for item in rejected["items"]]},
+        "forgotten": {"people": {}},
+        "untraced": {"queries": searched["names"], "rows": searched["counts"]},
+        "ranking": ranking
+        | {"priors": priors, "can_be_trained": groups["about"]["model"] != "counts"},
+    }
+
+
+def _reading_2_to_3(log: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """The log's roles, and its kind of times, show in its rows."""
     had = {"user": log["user"] >= 0, "query": log["query"] > 0, "weight": log["weight"] != 1}
     names = settings.get("columns", {})
     layout = {
         "roles": {r: (names.get(r) or r).strip().casefold() for r in had if had[r].any()},
         "times": None if log["dated"] or np.isnan(log["time"]).all() else "plain",
     }
-    return {name: group for name, group in groups.items() if name not in dropped} | {
-        "reading": {"json": {"settings": settings, "log": layout, "catalogue": {}}},
-        "forgotten": {"people": {}},
-        "ranking": ranking | {"counted_by": None, "weights": ranking["weights"] | added},
+    return {"settings": settings, "log": layout, "catalogue": {}}
+
+
+def _reranker_2_to_3(network: dict[str, Any]) -> dict[str, Any]:
+    """Its input "in a crowd" was 0 for every candidate, and is gone."""
+    kept = [place for place, name in enumerate(network["names"]) if name != "in a crowd"]
+    parts = (network["names"][place].partition(", of the best") for place in kept)
+    names = [FEATURES.get(name, name) + (", relative" if mark else "") for name, mark, _ in parts]
+    by_input = {
+        key: np.array(network[key], np.float32)[..., kept]
+        for key in ("low", "high", "linear", "inner")
     }
+    return (
+        network
+        | {key: np.ascontiguousarray(part) for key, part in by_input.items()}
+        | {"names": names}
+    )
 
 
 def _checkpoint_1_to_2(progress: dict[str, Any]) -> dict[str, Any]:
     """Format 1 had one trial."""
     history = [{"trial": 0, **record} for record in progress["history"]]
     return progress | {"trial": 0, "history": history}
+
+
+def _checkpoint_2_to_3(progress: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 kept the parts of the plan among its progress."""
+    networks, gains = progress.pop("networks", {}), progress.pop("gains", {})
+    if progress["stage"] != "final" or not progress["best_epoch"]:
+        return progress
+    plan = {"options": progress["choice"], "epochs": progress["best_epoch"], "gains": gains}
+    rerankers = {
+        kind: {key: np.asarray(part).tolist() for key, part in _reranker_2_to_3(network).items()}
+        for kind, network in networks.items()
+    }
+    return progress | {"plan": plan | {"rerankers": rerankers}}
 
 
 def _run_1_to_2(config: dict[str, Any]) -> dict[str, Any]:
@@ -126,5 +216,5 @@ def _run_2_to_3(config: dict[str, Any]) -> dict[str, Any]:
 
 
 MODEL = Format([_model_1_to_2, _model_2_to_3])
-CHECKPOINT = Format([_checkpoint_1_to_2])
+CHECKPOINT = Format([_checkpoint_1_to_2, _checkpoint_2_to_3])
 RUN = Format([_run_1_to_2, _run_2_to_3])

@@ -38,7 +38,7 @@ class KeywordFeatures:
 
 
 @dataclass(frozen=True)
-class KeywordGuesser:
+class OovProjection:
     """A keyword vector for text that was not in training, from its embedder vector alone."""
 
     embedder: Embedder
@@ -49,7 +49,7 @@ class KeywordGuesser:
     @classmethod
     def fit(
         cls, features: KeywordFeatures, trained: np.ndarray, counts: np.ndarray
-    ) -> "KeywordGuesser":
+    ) -> "OovProjection":
         """Refit the projection to the `trained` keyword vectors, residuals included.
 
         Common keywords count for more, as their vectors are better learnt.

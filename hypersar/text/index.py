@@ -1,4 +1,4 @@
-"""The catalogue's text, indexed by stems, by pairs of them, by letters and by whole names."""
+"""The catalogue's text, indexed by stems, by pairs of them, by trigrams and by whole names."""
 
 import bisect
 import itertools
@@ -15,32 +15,33 @@ from hypersar.text.attributes import labels
 from hypersar.text.edits import NearTexts
 from hypersar.text.terms import compact, names, stem, terms
 from hypersar.text.trigrams import index_trigrams
-from hypersar.util.lines import as_table
-from hypersar.util.sparse import bag_matrix, count_pairs, scale_rows
+from hypersar.util.sparse import bag_matrix, count_pairs, idf, scale_rows
+from hypersar.util.sparse_rows import as_csr
 
 K1, B = 1.2, 0.75
 # What a word outside the title counts for, in BM25 and in covering a query.
 ELSEWHERE, ELSEWHERE_COVERS = 0.3, 0.8
+SHORTEST_PREFIX, COMPLETIONS = 3, 20
 LAST_LETTER, ID_MARK = "\U0010ffff", "\0"
 
 
 @dataclass
 class TextIndex:
-    """The tables have a column for each item, and a line for each of `stems`, `pairs` or `letters`.
+    """The tables have a column for each item, and a row for each of `stems`, `pairs` or `trigrams`.
 
-    `bm25` lacks the factor `rarity`. `has` is 1 for a stem in the title, and `of_title` is that
-    stem's share of the title's rarity. `spellings` and `names` are sorted.
+    `bm25` lacks the factor `idf`. `has` is 1 for a stem in the title, and `of_title` is that
+    stem's share of the title's idf. `spellings` and `names` are sorted.
     """
 
     stems: list[str]
-    rarity: np.ndarray
+    idf: np.ndarray
     bm25: sp.csr_array
     has: sp.csr_array
     of_title: sp.csr_array
     pairs: np.ndarray
     has_pair: sp.csr_array
-    letters: np.ndarray
-    has_letters: sp.csr_array
+    trigrams: np.ndarray
+    has_trigram: sp.csr_array
     spellings: list[str]
     spelling_items: np.ndarray
     names: list[str]
@@ -70,7 +71,7 @@ class TextIndex:
             matrix.sum_duplicates()
         counts = in_title + ELSEWHERE * elsewhere
         having = np.bincount(counts.indices, minlength=len(stems))
-        rarity = np.log1p((count - having + 0.5) / (having + 0.5)).astype(np.float32)
+        stem_idf = idf(having, count)
         titled = (
             (name, item)
             for item, title_terms in enumerate(titles)
@@ -86,10 +87,10 @@ class TextIndex:
         named = sorted([*titled, *spelt])
         return cls(
             stems,
-            rarity,
-            as_table(_saturated(counts).T),
-            as_table(in_title.sign().maximum(ELSEWHERE_COVERS * elsewhere.sign()).T),
-            as_table(scale_rows(sp.csr_array(in_title.sign() * rarity)).T),
+            stem_idf,
+            as_csr(_saturated(counts).T),
+            as_csr(in_title.sign().maximum(ELSEWHERE_COVERS * elsewhere.sign()).T),
+            as_csr(scale_rows(sp.csr_array(in_title.sign() * stem_idf)).T),
             pairs,
             has_pair,
             *index_trigrams([compact(title) for title in titles]),
@@ -104,9 +105,9 @@ class TextIndex:
         return self.has.shape[1]
 
     @cached_property
-    def greatest_rarity(self) -> float:
-        """The rarity of a word that no item has."""
-        return float(np.log1p((self.items + 0.5) / 0.5))
+    def greatest_idf(self) -> float:
+        """The idf of a word that no item has."""
+        return float(idf(0, self.items))
 
     @cached_property
     def name_lengths(self) -> np.ndarray:
@@ -137,11 +138,17 @@ class TextIndex:
     def _near_names(self) -> NearTexts:
         return NearTexts(one for one in enumerate(self.names) if not one[1].startswith(ID_MARK))
 
-    def begun_by(self, term: str, most: int) -> list[int]:
+    def with_prefix(self, term: str) -> list[int]:
         """Return the stems of the commonest words that begin with a term."""
         span = starting_with(self.spellings, term)
-        best = np.argsort(-self.spelling_items[span], kind="stable")[:most] + span.start
+        best = np.argsort(-self.spelling_items[span], kind="stable")[:COMPLETIONS] + span.start
         return list(dict.fromkeys(self.number(self.spellings[place]) for place in best))
+
+    def stems_of(self, term: str) -> list[int]:
+        """Return a term's stem. A term that no item has stands for the words that it begins."""
+        if (number := self.number(term)) >= 0:
+            return [number]
+        return self.with_prefix(term) if len(term) >= SHORTEST_PREFIX else []
 
 
 def place_in(ordered: list[str], text: str) -> int:
@@ -159,7 +166,7 @@ def _pairs(in_order: sp.csr_array) -> tuple[np.ndarray, sp.csr_array]:
     beside = item[1:] == item[:-1]
     codes = (numbers[:-1].astype(np.int64) * stems + numbers[1:])[beside]
     pairs, pair = np.unique(codes, return_inverse=True)
-    return pairs, as_table(count_pairs(pair, item[1:][beside], (len(pairs), count)).sign())
+    return pairs, as_csr(count_pairs(pair, item[1:][beside], (len(pairs), count)).sign())
 
 
 def _saturated(counts: sp.csr_array) -> sp.csr_array:

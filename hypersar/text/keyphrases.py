@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
+from hypersar.data.catalogue import Catalogue
 from hypersar.data.log import MIN_PEOPLE, Log
 from hypersar.text.anonymity import is_shared, shared_queries
 from hypersar.text.attributes import labels
@@ -63,6 +64,10 @@ class Keyphrases:
         shown, span = self.shown, slice(*self.shown.indptr[item : item + 2])
         return [self.names[number] for number in shown.indices[span][shown.data[span].argsort()]]
 
+    def of_attributes(self, catalogue: Catalogue) -> sp.csr_array:
+        """Return items by keyphrases, with 1 where the keyphrase is one of the item's values."""
+        return _bags(labels(catalogue), self.names)
+
     def recounted(self, old: Log, new: Log) -> "Keyphrases":
         """Count the difference between two logs' votes. Reviews are not kept to count again."""
         before, after = (_counted(log, _of_rows(log, self.names), self.names) for log in (old, new))
@@ -78,7 +83,7 @@ class Keyphrases:
         if self.are_given or not self.names:
             return self
         by_row = _of_rows(log, self.names) if by_row is None else by_row
-        is_label = _bags(labels(log.catalogue), self.names).sum(axis=0) > 0
+        is_label = self.of_attributes(log.catalogue).sum(axis=0) > 0
         is_shown = is_label | is_shared(log, by_row, self.by_user)
         kept = sp.diags_array(is_shown.astype(np.float32))
         names = [name if shown else "" for name, shown in zip(self.names, is_shown, strict=True)]

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hypersar.text.features import KeywordGuesser
+from hypersar.text.features import OovProjection
 from hypersar.text.spelling import Speller
 from hypersar.text.terms import compact, fold, stem, terms
 from hypersar.text.tokenise import MAX_KEYWORDS, pieces, words
@@ -55,14 +55,14 @@ class QueryReader:
     vocabulary: Vocabulary
     speller: Speller = field(default_factory=Speller)
     tolerant: bool = False
-    guesser: KeywordGuesser | None = None
+    oov: OovProjection | None = None
 
     def prepare(self, texts: Iterable[str]) -> None:
         """Embed the unseen words of many queries in one pass, which is cached across runs."""
-        if self.guesser is not None and self.guesser.embedder.identity() is not None:
+        if self.oov is not None and self.oov.embedder.identity() is not None:
             parts = {part for text in texts for part in self._unseen(self._look_up(text))}
             if unseen := sorted(parts - self._prepared.keys()):
-                self._prepared.update(dict.fromkeys(unseen) | self.guesser.guess(unseen, True))
+                self._prepared.update(dict.fromkeys(unseen) | self.oov.guess(unseen, True))
 
     @cached_property
     def _prepared(self) -> dict[str, np.ndarray | None]:
@@ -124,12 +124,12 @@ class QueryReader:
         return unseen
 
     def _guess(self, query: Query) -> None:
-        if self.guesser is None or not (unseen := self._unseen(query)):
+        if self.oov is None or not (unseen := self._unseen(query)):
             return
         vectors = {text: self._prepared.get(text) for text in unseen}
         try:
             if missing := [text for text in unseen if text not in self._prepared]:
-                vectors |= self.guesser.guess(missing, False)
+                vectors |= self.oov.guess(missing, False)
         except HypersarError as error:
             logger.warning("Unseen words are left out of the search. %s", error)
         query.guessed = {text: vector for text, vector in vectors.items() if vector is not None}

@@ -10,12 +10,12 @@ import numpy as np
 from hypersar.data.log import Log
 from hypersar.text.anonymity import is_shared
 from hypersar.text.edits import NearTexts
-from hypersar.text.index import TextIndex, place_in, starting_with
+from hypersar.text.index import SHORTEST_PREFIX, TextIndex, place_in, starting_with
 from hypersar.text.terms import stem, terms
 from hypersar.util.sparse import bag_matrix, columns_of
 
 # Shorter words are one edit away from too many others.
-ONE_EDIT_FROM, TWO_EDITS_FROM, BEGINNINGS_FROM = 4, 8, 3
+ONE_EDIT_FROM, TWO_EDITS_FROM = 4, 8
 
 
 @cache
@@ -57,8 +57,8 @@ class Speller:
         """Whether an item has the term, in any form, spacing or length."""
         if self.index is None:
             return False
-        begun = len(term) >= BEGINNINGS_FROM and _begins(self.index.spellings, term)
-        return self.index.number(term) >= 0 or begun or len(self._halves(term)) > 1
+        is_prefix = len(term) >= SHORTEST_PREFIX and _begins(self.index.spellings, term)
+        return self.index.number(term) >= 0 or is_prefix or len(self._halves(term)) > 1
 
     def correction(self, term: str) -> str | None:
         """Return the commonest of the nearest known words, if the term can only be a typo."""

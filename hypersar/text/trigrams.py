@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.util.lines import Lines, as_table
 from hypersar.util.sparse import count_pairs
+from hypersar.util.sparse_rows import SparseRows, as_csr
 
 CODE_BITS = 21
 
@@ -14,9 +14,9 @@ CODE_BITS = 21
 def trigrams(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Return, for each trigram of each text, the text's number and the trigram as a number."""
     joined = "".join(texts).encode("utf-32-le", "surrogatepass")
-    letters = np.frombuffer(joined, np.uint32).astype(np.int64)
+    points = np.frombuffer(joined, np.uint32).astype(np.int64)
     text = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
-    codes = (letters[:-2] << 2 * CODE_BITS) | (letters[1:-1] << CODE_BITS) | letters[2:]
+    codes = (points[:-2] << 2 * CODE_BITS) | (points[1:-1] << CODE_BITS) | points[2:]
     inside = text[:-2] == text[2:]
     return text[:-2][inside], codes[inside]
 
@@ -26,10 +26,10 @@ def index_trigrams(texts: Sequence[str]) -> tuple[np.ndarray, sp.csr_array]:
     text, codes = trigrams(texts)
     known = np.unique(codes)
     table = count_pairs(known.searchsorted(codes), text, (len(known), len(texts)))
-    return known, as_table(table.sign())
+    return known, as_csr(table.sign())
 
 
-def shared_trigrams(texts: Sequence[str], known: np.ndarray, table: sp.csr_array) -> Lines:
+def shared_trigrams(texts: Sequence[str], known: np.ndarray, table: sp.csr_array) -> SparseRows:
     """Return the share of each text's trigrams that each indexed text has."""
     text, codes = trigrams(texts)
     sizes = np.bincount(text, minlength=len(texts))
@@ -38,4 +38,4 @@ def shared_trigrams(texts: Sequence[str], known: np.ndarray, table: sp.csr_array
     found[found] = known[places[found]] == codes[found]
     starts = text[found].searchsorted(np.arange(len(texts) + 1))
     shares = (1 / sizes[text[found]]).astype(np.float32)
-    return Lines(starts, places[found].astype(np.int32), shares, len(known)) @ table
+    return SparseRows(starts, places[found].astype(np.int32), shares, len(known)) @ table

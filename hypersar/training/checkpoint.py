@@ -18,8 +18,9 @@ from hypersar.util.files import atomic
 class Progress:
     """How far a run has come. `history` has a record for each epoch of every stage so far.
 
-    The stage "stopping" watches valid, a `trial` at a time, to find `best_epoch` and the `choice`
-    of options, and then the blend's `networks`. "final" trains for a set time.
+    The stage "stopping" validates a `trial` at a time, and has found its `best_score` so far at
+    `best_epoch`, with the `choice` of options. `plan` is what `select` gave, once it has ended.
+    The stage "final" trains for a set time.
     Random draws follow from the seed and the epoch, so the sampler has no state to keep.
     """
 
@@ -29,8 +30,7 @@ class Progress:
     best_epoch: int = 0
     best_score: float = -1.0
     choice: dict[str, Any] = field(default_factory=dict)
-    networks: dict[str, dict[str, list]] = field(default_factory=dict)
-    gains: dict[str, dict[str, float]] = field(default_factory=dict)
+    plan: dict[str, Any] | None = None
     history: list[dict[str, Any]] = field(default_factory=list)
 
 

@@ -1,140 +1,76 @@
-"""What the blend learns from: candidates for valid requests, and for those that valid lacks."""
+"""What the reranker learns from: requests' candidates and features, just as they are served."""
 
-import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.data.log import Log
 from hypersar.evaluation.replay import Replay
-from hypersar.ranking.blend import Candidates, movable, select
-from hypersar.ranking.path import Block, in_blocks
+from hypersar.ranking.batching import Asked, in_batches
+from hypersar.ranking.features import Inputs, compute_features
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
-from hypersar.signals.base import SIGNALS, Sources
-from hypersar.text.tokenise import phrase, words
-from hypersar.text.vocabulary import Vocabulary
-from hypersar.util.lines import Lines
-from hypersar.util.sparse import count_pairs, one_hot
-
-MOST_REQUESTS = 20_000
-NAME_SHARE, FEWEST_NAMES, SHORTEST_START = 0.05, 200, 5
-WORD_FOLDS = 4
+from hypersar.ranking.retrieval import retrieve
+from hypersar.util.sparse import count_pairs
+from hypersar.util.sparse_rows import SparseRows
 
 
-@dataclass
+@dataclass(frozen=True)
 class Examples:
-    """Requests that have a chosen item among their candidates, as in `Candidates`.
+    """B requests that have a chosen item among their C candidates.
 
-    `wanted` is each candidate's weight of rows. `rows` is the weight of all rows that were asked.
-    `owners` gives the signal of each kind of evidence.
+    first: [B, C] first-stage scores, with -inf for padding.
+    chosen: [B, C] the weight of the rows in which each candidate was chosen.
+    asked: The weight of all the rows asked about, also those whose item was not retrieved.
     """
 
-    names: list[str]
-    inputs: np.ndarray
+    inputs: Inputs
     first: np.ndarray
-    moved: np.ndarray
-    wanted: np.ndarray
-    rows: float
-    owners: dict[str, str]
+    chosen: np.ndarray
+    asked: float
 
     def __len__(self) -> int:
         return len(self.first)
 
-    def take(self, chosen: np.ndarray) -> "Examples":
-        wanted = self.wanted[chosen]
-        rows = self.rows * len(wanted) / len(self)
-        parts = self.inputs[chosen], self.first[chosen], self.moved[chosen]
-        return Examples(self.names, *parts, wanted, float(rows), self.owners)
-
-    def select(self, names: list[str]) -> np.ndarray:
-        return select(self.inputs, self.names, names)
+    def take(self, some: np.ndarray) -> "Examples":
+        inputs, first = Inputs(self.inputs.names, self.inputs.values[some]), self.first[some]
+        return Examples(inputs, first, self.chosen[some], self.asked * len(first) / len(self))
 
     @classmethod
     def joined(cls, parts: list["Examples"]) -> "Examples":
-        names = list(dict.fromkeys(name for part in parts for name in part.names))
-        inputs = [part.select(names) for part in parts]
-        owners = {name: tag for part in parts for name, tag in part.owners.items()}
-        first, moved, wanted = (
-            np.concatenate([getattr(part, name) for part in parts])
-            for name in ("first", "moved", "wanted")
+        names = list(dict.fromkeys(name for part in parts for name in part.inputs.names))
+        return cls(
+            Inputs(names, np.concatenate([part.inputs.only(names).values for part in parts])),
+            np.concatenate([part.first for part in parts]),
+            np.concatenate([part.chosen for part in parts]),
+            sum(part.asked for part in parts),
         )
-        rows = sum(part.rows for part in parts)
-        return cls(names, np.concatenate(inputs), first, moved, wanted, rows, owners)
 
 
-def valid_examples(
-    ranker: Ranker, valid: Replay, numbers: np.ndarray, anonymous: bool = False
-) -> Examples:
-    valid.prepare(ranker, numbers)
+def examples_of(ranker: Ranker, requests: Iterable[Request], chosen: sp.csr_array) -> Examples:
+    """`chosen` is the requests by the items that answered them."""
+
+    def of_batch(asked: Asked) -> Examples:
+        head, own = retrieve(ranker, asked)[0], chosen[list(asked.places)]
+        inputs = compute_features(ranker.signals, ranker.weights, asked.batch, head)
+        weights = SparseRows.of_matrix(own).at(head.items)
+        kept = weights.any(axis=1)
+        # Half precision halves the memory, and is finer than any weight can tell.
+        inputs = Inputs(inputs.names, inputs.values[kept].astype(np.float16))
+        return Examples(inputs, head.scores[kept], weights[kept], float(own.sum()))
+
+    return Examples.joined(list(in_batches(ranker, requests, of_batch)))
+
+
+def chosen_in(valid: Replay) -> sp.csr_array:
+    """Return valid's requests by the items that were chosen."""
     rows = valid.rows
-    chosen = count_pairs(
+    return count_pairs(
         valid.request, rows.item, (len(valid), len(rows.items)), rows.relative_weight
     )
-    requests = (Request(query=one.query) if anonymous else one for one in valid.requests(numbers))
-    return _examples(ranker, requests, chosen[numbers])
 
 
-def unseen_word_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator[Examples]:
-    """Hide each share of the words from the log, and ask the valid searches that have no others.
-
-    The rows stay, with no query: an item that a new word describes has seldom been searched for.
-    """
-    log = ranker.histories.counted
-    reader = replace(ranker.reader, vocabulary=Vocabulary.empty(), guesser=None)
-    logged, asked = _word_folds(log), _word_folds(valid.rows)
-    tags = [tag for tag in ranker.signals if SIGNALS[tag].counts_searches]
-    for fold in range(WORD_FOLDS):
-        is_hidden = np.array([own == {fold} for own in asked])[valid.queries(numbers)]
-        if is_hidden.any() and ranker.index is not None:
-            is_kept = np.array([fold not in own for own in logged])[log.query]
-            rest = replace(log, query=log.query * is_kept).take(np.arange(len(log)))
-            sources = Sources(rest, ranker.index, ranker.returns)
-            signals = ranker.signals | {tag: SIGNALS[tag].count(sources) for tag in tags}
-            unaware = replace(ranker, reader=reader, signals=signals)
-            yield valid_examples(unaware, valid, numbers[is_hidden])
-
-
-def _word_folds(log: Log) -> list[set[int]]:
-    return [{zlib.crc32(ascii(w).encode()) % WORD_FOLDS for w in words(q)} for q in log.queries]
-
-
-def name_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> list[Examples]:
-    """Search for items by title, by its start and by id, as a log of tags never does."""
-    titles, rng = ranker.catalogue.titles, np.random.default_rng(0)
-    odds = np.sqrt(1.0 + ranker.popularity.astype(float)) * (titles != "")
-    if not odds.any():
-        return []
-    # However many items have no rows, most searches by name are for those that have.
-    is_new = ranker.popularity == 0
-    odds[is_new] *= min(1, odds[~is_new].sum() / max(odds[is_new].sum(), 1)) or 1
-    count, logged = (
-        max(FEWEST_NAMES, int(NAME_SHARE * len(numbers))),
-        set(map(phrase, ranker.log.queries)),
-    )
-    items = rng.choice(len(titles), count, p=odds / odds.sum())
-    requests, named = [], []
-    for item, request in zip(items, valid.requests(rng.choice(numbers, count)), strict=True):
-        title = titles[item]
-        start = title[: max(SHORTEST_START, round(len(title) * rng.uniform(0.5, 1)))]
-        text = rng.choice([title, start, ranker.items.names[item]], p=[0.5, 0.45, 0.05])
-        if phrase(text) not in logged:
-            asker = request if rng.random() < 0.5 else Request()
-            requests.append(replace(asker, query=str(text)))
-            named.append(item)
-    return [_examples(ranker, requests, one_hot(np.array(named), len(titles)))] if named else []
-
-
-def _examples(ranker: Ranker, requests: Iterable[Request], chosen: sp.csr_array) -> Examples:
-    def finish(block: Block) -> Examples:
-        candidates = Candidates.draw(block.scores, block.evidence, ranker.blend.weights)
-        moved, own = movable(candidates, block.contexts), chosen[list(block.places)]
-        wanted = Lines.of_matrix(own).at(candidates.items) * moved
-        kept = wanted.any(axis=1)
-        # Half precision halves the memory, and is finer than any weight can tell.
-        parts = candidates.inputs[kept].astype(np.float16), candidates.first[kept], moved[kept]
-        return Examples(candidates.names, *parts, wanted[kept], float(own.sum()), block.owners)
-
-    return Examples.joined(list(in_blocks(ranker, requests, finish)))
+def valid_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Examples:
+    valid.prepare(ranker, numbers)
+    return examples_of(ranker, valid.requests(numbers), chosen_in(valid)[numbers])

@@ -1,33 +1,31 @@
 """The counts as they stood at several times during valid, as updates would have kept them.
 
-With one set of counts, the blend would learn which items happened to be rising then. With several,
-of which some are fresh and some days old, it learns what a trend is worth.
+With one set of counts, the reranker would learn which items happened to be rising then. With
+several, of which some are fresh and some days old, it learns what a trend is worth.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from hypersar.data.log import Log
 from hypersar.evaluation.replay import Replay
+from hypersar.ranking.counting import refitted
 from hypersar.ranking.ranker import Ranker
-from hypersar.signals.base import SIGNALS, Sources
 
 SNAPSHOTS, FRESH_SHARE = 8, 0.5
 
 
 def snapshots(ranker: Ranker, known: Log, is_valid: np.ndarray) -> Iterator[tuple[Ranker, Replay]]:
     """Yield rankers, each with the valid rows that it is asked about. All of those are later."""
-    valid, fading = known.take(is_valid), [tag for tag in ranker.signals if SIGNALS[tag].fades]
+    valid, decaying = known.take(is_valid), [one.tag for one in ranker.signals if one.decays]
     follows_train = known.dated and valid.time.min() >= known.time[~is_valid].max()
-    if not (follows_train and fading and ranker.index is not None):
+    if not (follows_train and decaying):
         yield ranker, Replay(valid)
         return
     cuts = np.unique(np.quantile(valid.time, np.arange(SNAPSHOTS) / SNAPSHOTS, method="lower"))
     latest, rng = cuts.searchsorted(valid.time, "right") - 1, np.random.default_rng(0)
     chosen = np.where(rng.random(len(valid)) < FRESH_SHARE, latest, rng.integers(latest + 1))
     for number, cut in enumerate(cuts):
-        sources = Sources(known.take(~is_valid | (known.time < cut)), ranker.index, ranker.returns)
-        counted = {tag: SIGNALS[tag].count(sources) for tag in fading}
-        yield replace(ranker, signals=ranker.signals | counted), Replay(valid, chosen == number)
+        earlier = known.take(~is_valid | (known.time < cut))
+        yield refitted(ranker, earlier, decaying), Replay(valid, chosen == number)

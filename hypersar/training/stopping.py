@@ -11,12 +11,11 @@ from hypersar.evaluation.metrics import per_row
 from hypersar.evaluation.replay import Replay
 from hypersar.models.trainable import TrainableModel
 from hypersar.ranking.ranker import Ranker
-from hypersar.signals.context import Histories
+from hypersar.signals.history import Histories
 from hypersar.signals.scorers.base import Scorer
 from hypersar.text.queries import QueryReader
 from hypersar.text.spelling import Speller
 from hypersar.training.allocator import recycled_memory
-from hypersar.training.device_products import scoring_on
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
 from hypersar.training.trainer import prefixed, under
@@ -24,8 +23,8 @@ from hypersar.training.trainer import prefixed, under
 logger = logging.getLogger(__name__)
 # A deep cut-off moves more smoothly from epoch to epoch than NDCG@20 does.
 STOPPING_METRIC = "ndcg@100"
-WATCHED = f"valid_{STOPPING_METRIC}"
-WATCHED_REQUESTS = 6_000
+VALIDATED = f"valid_{STOPPING_METRIC}"
+VALIDATED_REQUESTS = 6_000
 # Fewer valid rows than this are noise.
 MIN_VALID_ROWS = 100
 # A trial is given up when it is this far behind what an earlier one had after as many epochs.
@@ -51,8 +50,8 @@ class Validator:
             scorer.learn_fold_in(self.histories.seen)
         reader = QueryReader(model.corpus.vocabulary, self.speller)
         ranker = Ranker(self.histories, scorer, reader, self.returns)
-        own = np.array_split(self.valid.sample(WATCHED_REQUESTS, among), processes.size)
-        ranks = self.valid.rank(scoring_on(processes.device, ranker), own[processes.rank])[1]
+        own = np.array_split(self.valid.sample(VALIDATED_REQUESTS, among), processes.size)
+        ranks = self.valid.rank(ranker, own[processes.rank])[1]
         return float(
             per_row(STOPPING_METRIC, np.sort(np.concatenate(processes.gather(ranks)))).mean()
         )
@@ -64,8 +63,8 @@ def stop_on_valid(
     trials: Sequence[Choice],
     build: Callable[[Choice], TrainableModel],
     validate: Validator,
-) -> TrainableModel:
-    """Return the best model that any trial reached. `epochs.progress` says which, and when."""
+) -> tuple[TrainableModel, Choice, int]:
+    """Return the best model that any trial reached, its options, and its number of epochs."""
     progress, settings = epochs.progress, epochs.settings
     best = under("best", epochs.saved)
     for number in range(progress.trial, len(trials)):
@@ -78,7 +77,7 @@ def stop_on_valid(
             if progress.epoch % settings.check_every == 0 or progress.epoch == settings.max_epochs:
                 weights = trainer.result()
                 with trainer.swapped_in(weights):
-                    record[WATCHED] = score = validate(model, model.scorer())
+                    record[VALIDATED] = score = validate(model, model.scorer())
                 if score > progress.best_score:
                     progress.best_epoch, progress.best_score = progress.epoch, score
                     progress.choice, best = dict(trials[number]), weights
@@ -89,26 +88,26 @@ def stop_on_valid(
         model = build(progress.choice)
     model.load_state_dict(best)
     logger.info("Valid was best after %d epochs.", progress.best_epoch)
-    progress.choice = progress.choice | _best_variant(model, validate)
-    model.choose(progress.choice)
-    if progress.choice:
-        logger.info("Valid chose %s.", _spelt(progress.choice))
-    return model
+    choice = progress.choice | _best_variant(model, validate)
+    model.choose(choice)
+    if choice:
+        logger.info("Valid chose %s.", _spelt(choice))
+    return model, choice, progress.best_epoch
 
 
 def _is_over(epochs: Epochs) -> bool:
     progress, settings = epochs.progress, epochs.settings
-    checks = [record for record in progress.history if WATCHED in record]
+    checks = [record for record in progress.history if VALIDATED in record]
     own = [record for record in checks if record["trial"] == progress.trial]
     gained_at, level = 0, -1.0
     for record in own:
-        if record[WATCHED] > level * (1 + LEAST_GAIN):
-            gained_at, level = record["epoch"], record[WATCHED]
+        if record[VALIDATED] > level * (1 + LEAST_GAIN):
+            gained_at, level = record["epoch"], record[VALIDATED]
     patience = settings.patience * settings.check_every
     if progress.epoch >= min(settings.max_epochs, gained_at + patience):
         return True
     earlier = (record for record in checks if record["trial"] < progress.trial)
-    rival = max((r[WATCHED] for r in earlier if r["epoch"] <= progress.epoch), default=0)
+    rival = max((r[VALIDATED] for r in earlier if r["epoch"] <= progress.epoch), default=0)
     return len(own) > 1 and level < HOPELESS * rival
 
 

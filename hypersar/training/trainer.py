@@ -1,4 +1,4 @@
-"""The one training loop, for every model that learns by gradient descent."""
+"""The one training loop, for the models and for the reranker."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -9,37 +9,35 @@ import torch
 from torch import Tensor
 
 from hypersar.models.nn.sampling import Batch
-from hypersar.models.trainable import TrainableModel
+from hypersar.models.trainable import Learner
 from hypersar.training.distributed import Processes
 from hypersar.util.settings import TrainSettings
 
-MIN_BATCH_ROWS, PACED_ROWS = 64, 4096
+MIN_BATCH_ROWS, SMALLEST_SPLIT_BATCH = 64, 4096
 Weights = dict[str, Tensor]
 
 
-def batch_size(settings: TrainSettings, rows: int, pace: int = 1) -> int:
+def batch_size(settings: TrainSettings, rows: int, step_factor: int = 1) -> int:
     """A bounded number of steps, each propagating once, keeps an epoch linear in the log."""
     usual = math.ceil(rows / settings.steps_per_epoch)
     return settings.batch_size or max(
-        math.ceil(usual / pace), min(usual, PACED_ROWS), MIN_BATCH_ROWS
+        math.ceil(usual / step_factor), min(usual, SMALLEST_SPLIT_BATCH), MIN_BATCH_ROWS
     )
 
 
 class Trainer:
     """Owns the optimiser and the running average of the weights."""
 
-    def __init__(
-        self, model: TrainableModel, settings: TrainSettings, processes: Processes
-    ) -> None:
+    def __init__(self, model: Learner, settings: TrainSettings, processes: Processes) -> None:
         self.model, self.settings, self.processes = model.to(processes.device), settings, processes
         self.weights: Weights = dict(model.named_parameters())
-        self.rows = len(model.user)
-        self.batch_size = batch_size(settings, self.rows, model.pace)
+        self.rows = model.rows
+        self.batch_size = batch_size(settings, self.rows, model.step_factor)
         self.steps = math.ceil(self.rows / self.batch_size)
-        # A model's quicker pace takes smaller steps, and averages over fewer epochs of them.
+        # More steps to an epoch are smaller steps, averaged over fewer epochs.
         self.damping = (self.batch_size / batch_size(settings, self.rows)) ** 0.5
-        free = [weight for name, weight in self.weights.items() if name.endswith("gates")]
-        decayed = [weight for name, weight in self.weights.items() if not name.endswith("gates")]
+        free = model.gates()
+        decayed = [w for w in self.weights.values() if not any(w is gate for gate in free)]
         groups: list[dict] = [{"params": decayed}, {"params": free, "weight_decay": 0.0}]
         self.optimiser = torch.optim.AdamW(
             groups,
@@ -62,7 +60,7 @@ class Trainer:
         order = torch.randperm(self.rows, generator=shared, device=device)
         total = torch.zeros((), device=device)
         for step, rows in enumerate(order.split(self.batch_size)):
-            batch = self.model.sampler(rows, shared, int(seeds[-1 - step]))
+            batch = self.model.batch(rows, shared, int(seeds[-1 - step]))
             total += self.step(batch, own) * len(rows)
             self._update_average((number - 1) * self.steps + step + 1)
             after_step()

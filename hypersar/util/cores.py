@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 import psutil
+from threadpoolctl import threadpool_limits
 
 from hypersar.util.cgroups import group_limits
 
@@ -36,7 +37,8 @@ def in_threads(work: Callable[[T], R], parts: Iterable[T]) -> Iterator[R]:
     if len(first) < 2 or (threads := usable_cores()) == 1:
         yield from map(work, itertools.chain(first, parts))
         return
-    with ThreadPoolExecutor(threads) as pool:
+    # The parts would otherwise queue for one pool of BLAS threads.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         running = deque(pool.submit(work, part) for part in first)
         for part in parts:
             running.append(pool.submit(work, part))

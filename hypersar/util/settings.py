@@ -1,4 +1,4 @@
-"""Typed settings. Their values come from `conf/`; docs/configuration.md explains each."""
+"""Typed settings. `conf/` gives those that have no default here; docs/configuration.md explains each."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, is_dataclass
@@ -173,13 +173,14 @@ class EmbedderSettings:
 class TrainSettings:
     lr: float
     weight_decay: float
-    epochs: int | None
-    max_epochs: int
-    check_every: int
-    patience: int
     batch_size: int | None
-    steps_per_epoch: int
     average_epochs: float
+    # These say when to stop, and what a null `batch_size` is.
+    epochs: int | None = None
+    max_epochs: int = 1
+    check_every: int = 1
+    patience: int = 1
+    steps_per_epoch: int = 1
 
     def __post_init__(self) -> None:
         counts = ("epochs", "max_epochs", "check_every", "patience", "batch_size")

@@ -46,3 +46,8 @@ def resized(matrix: sp.csr_array, shape: tuple[int, int]) -> sp.csr_array:
 
 def columns_of(matrix: sp.csr_array, row: int) -> np.ndarray:
     return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
+
+
+def idf(having: np.ndarray | int, documents: int) -> np.ndarray:
+    """BM25's inverse document frequency, for terms that so many of the documents have."""
+    return np.log1p((documents - having + 0.5) / (having + 0.5)).astype(np.float32)

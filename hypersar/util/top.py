@@ -1,25 +1,25 @@
-"""The best k of each line of scores. Ties go to the lower number; LEFT_OUT never appears."""
+"""The best k of each row of scores. Ties go to the lower number; EXCLUDED never appears."""
 
 import numba
 import numpy as np
 
 from hypersar.util.compiled import compiled
 
-LEFT_OUT, NOTHING = -np.inf, -1
+EXCLUDED, PADDING = -np.inf, -1
 RUN = 64
 
 
 def top_k(scores: np.ndarray, k: int) -> np.ndarray:
-    """Return up to k places of one line, best first."""
-    best = top_of_lines(scores[None], k)[0]
-    return best[best != NOTHING]
+    """Return up to k places of one row, best first."""
+    best = top_of_rows(scores[None], k)[0]
+    return best[best != PADDING]
 
 
-def top_of_lines(scores: np.ndarray, k: int) -> np.ndarray:
-    """Return [lines, k] places, best first, padded with NOTHING. k stops at the lines' length."""
-    best = np.full((len(scores), min(k, scores.shape[1])), NOTHING, np.int64)
+def top_of_rows(scores: np.ndarray, k: int) -> np.ndarray:
+    """Return [rows, k] places, best first, padded with PADDING. k stops at the rows' length."""
+    best = np.full((len(scores), min(k, scores.shape[1])), PADDING, np.int64)
     if best.size:
-        _top_of_lines(np.ascontiguousarray(scores, np.float32), best)
+        _top_of_rows(np.ascontiguousarray(scores, np.float32), best)
     return best
 
 
@@ -52,13 +52,13 @@ def _sort(values: np.ndarray, items: np.ndarray) -> None:
 
 
 @compiled()
-def _top_of_lines(scores: np.ndarray, best: np.ndarray) -> None:
+def _top_of_rows(scores: np.ndarray, best: np.ndarray) -> None:
     values = np.empty(best.shape[1], np.float32)
-    for line in range(len(scores)):
-        items = best[line]
-        values[:] = LEFT_OUT
+    for row in range(len(scores)):
+        items = best[row]
+        values[:] = EXCLUDED
         for start in range(0, scores.shape[1], RUN):
-            run, floor = scores[line, start : start + RUN], values[0]
+            run, floor = scores[row, start : start + RUN], values[0]
             # Counting has no branch, so most runs are passed over many scores at a time.
             better = 0
             for place in range(len(run)):
@@ -73,12 +73,12 @@ def _top_of_lines(scores: np.ndarray, best: np.ndarray) -> None:
 def top_of_sparse(
     starts: np.ndarray, columns: np.ndarray, data: np.ndarray, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `top_of_lines`, for the positive entries of a CSR matrix. Returns their values too."""
-    best = np.full((len(starts) - 1, k), NOTHING, np.int64)
+    """As `top_of_rows`, for the positive entries of a CSR matrix. Returns their values too."""
+    best = np.full((len(starts) - 1, k), PADDING, np.int64)
     kept = np.zeros(best.shape, np.float32)
-    for line in range(len(best)):
-        values, items = kept[line], best[line]
-        for entry in range(starts[line], starts[line + 1]):
+    for row in range(len(best)):
+        values, items = kept[row], best[row]
+        for entry in range(starts[row], starts[row + 1]):
             if _is_worse(values[0], items[0], data[entry], columns[entry]):
                 _sink(values, items, k, data[entry], np.int64(columns[entry]))
         _sort(values, items)
@@ -86,16 +86,16 @@ def top_of_sparse(
 
 
 @compiled()
-def ranks_in_lines(scores: np.ndarray, lines: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """Return the place, from 1, of each item in its line, or 0 if it is left out."""
+def ranks_in_rows(scores: np.ndarray, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Return the place, from 1, of each item in its row, or 0 if it is excluded."""
     ranks = np.zeros(len(items), np.int32)
-    for row in range(len(items)):
-        line, item = scores[lines[row]], items[row]
-        if item < len(line) and line[item] > LEFT_OUT:
-            score, before, after, ahead = line[item], line[:item], line[item + 1 :], 0
+    for n in range(len(items)):
+        row, item = scores[rows[n]], items[n]
+        if item < len(row) and row[item] > EXCLUDED:
+            score, before, after, ahead = row[item], row[:item], row[item + 1 :], 0
             for other in range(len(before)):
                 ahead += before[other] >= score
             for other in range(len(after)):
                 ahead += after[other] > score
-            ranks[row] = ahead + 1
+            ranks[n] = ahead + 1
     return ranks

@@ -1,12 +1,10 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from hypersar.api.model import Model
-from hypersar.ranking.blend import Blend
 
 
 @pytest.mark.parametrize("form", ["parquet", "numpy"])
@@ -24,7 +22,7 @@ def test_exported_products_are_the_models_scores(cli, demo_run, demo_model, tmp_
 
     (items, item_vectors), (asked, contexts) = read("items"), read("contexts")
     assert list(asked["user"]) == ["2", "7"]
-    alone = Model(replace(demo_model.ranker, signals={}, blend=Blend()))
+    alone = Model(demo_model.ranker.alone())
     for user, query, vector in zip(asked["user"], asked["query"], contexts, strict=True):
         wanted = alone.recommend(user, query, k=50)
         scores = pd.Series(item_vectors @ vector, items["item"])

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 import hypersar
 from hypersar.data.demo import generate
-from hypersar.storage.model_folder import to_groups
+from hypersar.storage.groups import to_groups
 from tests.helpers import found, frame, quick_fit, random_log
 from tests.models.test_every_model import MODELS
 
@@ -31,8 +31,8 @@ def test_counts_after_an_update_are_those_of_a_fresh_fit(model):
     before = model.recommend("2")
     updated = model.update(LATE[:500]).update(LATE)
     fresh = quick_fit(LOG, items=ITEMS, epochs=1)
-    assert all(updated.ranker.signals.values())
-    for tag, signal in updated.ranker.signals.items():
+    assert all(updated.ranker.signals.by_tag.values())
+    for tag, signal in updated.ranker.signals.by_tag.items():
         ours, theirs = (to_groups(one.ranker)[f"signal/{tag}"] for one in (updated, fresh))
         # This is the one count that tells the rows since the fit from the others.
         ours.pop("new_words", None)

@@ -10,10 +10,10 @@ from hypersar.data.readers.items import read_catalogue
 from hypersar.data.readers.requests import read_requests
 from hypersar.data.sources.table import from_frame
 from hypersar.training.epochs import Epochs
-from hypersar.training.fit import Fitting
+from hypersar.training.fitting import Fitting
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import ColumnNames, DataSettings
-from tests.helpers import fitting
+from tests.helpers import fitted, fitting
 
 WRITERS = {
     "a.csv": lambda frame, path: frame.to_csv(path, index=False),
@@ -63,9 +63,9 @@ def test_a_log_gives_the_same_rows_and_model(tmp_path_factory, rows):
         log = dataset.log
         ids = (map(int, log.users.names[log.user]), map(int, log.items.names[log.item]))
         assert list(zip(*ids, log.queries[log.query], log.time, log.weight, strict=True)) == rows
-        ranker = Fitting(
-            job.settings, dataset, Epochs(job.settings.train, job.epochs.processes)
-        ).fit()
+        ranker = fitted(
+            Fitting(job.settings, dataset, Epochs(job.settings.train, job.epochs.processes))
+        )
         digests.add((dataset.fingerprint(), log.dated, ranker.scorer.items.tobytes()))
     assert len(digests) == 1
 

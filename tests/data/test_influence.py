@@ -57,9 +57,11 @@ def test_a_few_rows_do_not_erase_a_trend(people, days):
     ahead = pd.DataFrame({"user": [f"x{n}" for n in range(people)], "item": "band-1"})
     rows = pd.concat([LOG, ahead.assign(time=END + pd.Timedelta(days=days))])
     plain, shifted = (
-        dict(zip(signal.names, signal.values, strict=True))["surge"]
+        dict(zip(signal.names, signal.values, strict=True))["trend, 3 days"]
         for log in (LOG, rows)
-        for signal in [quick_fit(log, items=ITEMS, model="counts").ranker.signals["popularity"]]
+        for signal in [
+            quick_fit(log, items=ITEMS, model="counts").ranker.signals.by_tag["popularity"]
+        ]
     )
     assert shifted.argmax() == plain.argmax()
     assert shifted.max() == pytest.approx(plain.max(), rel=0.1)

@@ -14,9 +14,9 @@ from hypersar.data.log import Log
 from hypersar.evaluation.held_out import evaluate
 from hypersar.evaluation.metrics import METRICS, NOT_RANKED, per_row
 from hypersar.evaluation.replay import Replay
-from hypersar.ranking import path
+from hypersar.ranking import batching
 from hypersar.ranking.ranker import Ranker
-from hypersar.signals.context import Histories
+from hypersar.signals.history import Histories
 from hypersar.signals.scorers.base import Scorer
 from hypersar.text.queries import QueryReader
 from hypersar.text.vocabulary import Vocabulary
@@ -89,7 +89,7 @@ def test_equal_scores_give_chance_whatever_the_batch_size(monkeypatch):
     assert scorer.asked == 500
     assert ranks.mean() == pytest.approx(1000, rel=0.15)
     assert (ranks <= 200).mean() == pytest.approx(0.1, abs=0.06)
-    monkeypatch.setattr(path, "BLOCK_SIZES", (1, 1))
+    monkeypatch.setattr(batching, "BATCH_SIZES", (1, 1))
     assert np.array_equal(ranks, evaluated(scorer, nothing, log)[0]["rank"])
 
 

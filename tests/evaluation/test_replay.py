@@ -32,7 +32,7 @@ def served_ranks(model, log, unfitted):
     later, ranks = log[log["split"].isin(unfitted)], []
     for row in log[log["split"] == "test"].itertuples():
         earlier = later[(later["user"] == row.user) & (later["time"] < row.time)]
-        history = earlier["item"] if row.user else []
+        history = earlier[["item", "time"]].to_dict("records") if row.user else []
         shown = list(model.recommend(row.user, row.query, history=history, k=1000)["item"])
         ranks.append(shown.index(row.item) + 1 if row.item in shown else NOT_RANKED)
     return ranks

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hypersar.critiquing.base import Filter, Method
 from hypersar.experiments.simulation import Simulation
+from hypersar.rules.critiques.base import Filter, Method
 from tests.helpers import critiquing
 
 

@@ -8,7 +8,7 @@ from torch_geometric.nn import LightGCN
 
 from hypersar.models.nn.csr import EdgeDropout
 from hypersar.models.nn.losses import binary_cross_entropy, bpr
-from hypersar.signals.context import Context
+from hypersar.signals.batch import Context
 from hypersar.text.queries import QueryReader
 from hypersar.util.errors import HypersarError
 from tests.helpers import build, random_log
@@ -102,8 +102,8 @@ def test_bm25_equals_its_formula():
         np.array(list(map(f, documents))) for f in (lambda words: words.count("hard"), len)
     )
     having = (count > 0).sum()
-    rarity = np.log(1 + (len(documents) - having + 0.5) / (having + 0.5))
-    expected = rarity * count / (count + 1.5 * (0.25 + 0.75 * length / length.mean()))
+    idf = np.log(1 + (len(documents) - having + 0.5) / (having + 0.5))
+    expected = idf * count / (count + 1.5 * (0.25 + 0.75 * length / length.mean()))
     np.testing.assert_allclose(scores_of(model, [0], ["hard"])[0], expected, atol=1e-4)
 
 

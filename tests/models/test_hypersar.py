@@ -7,7 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from hypersar.models.nn import csr as sparse
 from hypersar.models.nn import losses
 from hypersar.models.nn.hypergraph import incidence
-from hypersar.signals.context import Context
+from hypersar.signals.batch import Context
 from hypersar.text.queries import QueryReader
 from hypersar.training.distributed import Processes
 from hypersar.training.trainer import Trainer

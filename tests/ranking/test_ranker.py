@@ -25,7 +25,7 @@ def share(ranking, column, value):
     query=st.sampled_from(["", "jazz", "The Amber Anchors"]),
 )
 def test_a_large_k_gives_exactly_the_eligible_items(demo_model, allow, deny, history, query):
-    had = demo_model.ranker.histories.past(demo_model.users.number("1")).items
+    had = demo_model.ranker.histories.of_user(demo_model.users.number("1")).items
     seen, filters = set(demo_model.items.names[had]), {"allow": allow, "deny": deny}
     found = demo_model.recommend("1", query, history=history, **filters, k=1000, include_seen=False)
     assert sorted(found["item"]) == sorted(set(allow) - set(deny) - set(history) - seen)

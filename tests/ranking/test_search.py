@@ -11,7 +11,7 @@ import hypersar
 from hypersar.data.demo import generate_tastes
 from hypersar.ranking.answers import rankings
 from hypersar.ranking.completion import Completer
-from hypersar.ranking.path import score_one
+from hypersar.ranking.pipeline import run_one
 from hypersar.ranking.reasons import reasons
 from hypersar.ranking.request import Request
 from tests.helpers import SHARED, found, frame, needs_data, quick_fit
@@ -117,7 +117,7 @@ def test_nonsense_has_no_matches(shop, typed):
 
 
 def test_include_seen_overrides_the_policy_and_a_description_keeps_seen_items_out(demo_model):
-    past = demo_model.ranker.histories.past(demo_model.users.number("2"))
+    past = demo_model.ranker.histories.of_user(demo_model.users.number("2"))
     own, title = (
         demo_model.items.names[past.items],
         demo_model.ranker.catalogue.titles[past.items[0]],
@@ -155,14 +155,14 @@ def test_a_word_new_to_the_log_does_not_drown_the_person(emb):
         assert np.mean(kept) > 0.8, word
 
 
-def test_a_new_word_is_trusted_as_far_as_words_searched_for_once_were():
+def test_a_new_word_has_the_intent_of_those_searched_for_once():
     items = pd.DataFrame({"item": [*"abcde"], "title": ["Ash", "Birch", "Cedar", "Deal", "Elm"]})
     searches = [("a", "ash"), ("a", "birch"), ("a", "cedar"), ("b", "oak"), *[("d", "deal")] * 2]
     model = quick_fit(
         frame((f"u{n}", *row) for n, row in enumerate(searches)), items=items, model="counts"
     )
     # One hit in three, and one in one to start from.
-    assert score_one(model.ranker, Request(query="elm")).evidence["trust"].values == [0.5]
+    assert model.ranker.signals.by_tag["text"].new_stem_intent == 0.5
 
 
 def test_of_many_items_with_one_title_the_chosen_ones_come_first():
@@ -262,7 +262,7 @@ def test_reasons_are_true(stocked):
     request = Request(query="the metal", history=list(items.index[items["genre"] == "pop"][:2]))
     ranking = model.rank(request)
     for item, why in zip(
-        ranking.items, reasons(score_one(model.ranker, request), ranking), strict=True
+        ranking.items, reasons(run_one(model.ranker, request), ranking), strict=True
     ):
         assert why["matches"] == (["metal"] if items["genre"][item] == "metal" else [])
         assert all(items["genre"][near["item"]] == items["genre"][item] for near in why["near"])
@@ -306,10 +306,10 @@ def test_explaining_takes_memory_in_step_with_a_descriptions_length():
             {"item": ["a"], "title": "Kettle", "description": "steel lid " * words}
         )
         ranker = hypersar.fit(None, items=items).ranker
-        block = score_one(ranker, Request(query="stee"))
-        ranking = rankings(block)[0]
+        ranked = run_one(ranker, Request(query="stee"))
+        ranking = rankings(ranked)[0]
         tracemalloc.start()
-        assert reasons(block, ranking)[0]["matches"] == ["stee"]
+        assert reasons(ranked, ranking)[0]["matches"] == ["stee"]
         try:
             return tracemalloc.get_traced_memory()[1]
         finally:

@@ -1,12 +1,16 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
 import Stemmer
 
 import hypersar
+from hypersar.data.demo import generate
+from hypersar.storage.caches import cache_groups
+from hypersar.storage.groups import to_groups
 from hypersar.text import terms
 from tests.helpers import quick_fit, random_log
 
@@ -81,3 +85,18 @@ def test_a_model_is_counted_again_under_another_stemmer(tmp_path, monkeypatch):
     assert terms.stem("organic") != older
     answer = hypersar.load(tmp_path).recommend(query="organic")
     assert (answer["item"][0], answer.attrs["matches"]) == ("a", 1)
+
+
+def test_what_is_versioned_keeps_its_names():
+    """A name that changes here needs a step in `storage/migrations.py`."""
+    log, items = generate()
+    scorers = {}
+    for order in (True, False):
+        small = {"model.order": order, "model.dim": 4, "train.max_epochs": 1}
+        model = quick_fit(log, items=items, emb="fasttext", epochs=None, settings=small)
+        groups = to_groups(model.ranker)
+        scorers[model.ranker.scorer.tag] = list(groups.pop("scorer"))
+    kept = {name: list(groups[name]) for name in groups.keys() - cache_groups(model.ranker).keys()}
+    features = sorted(feature.name for feature in model.ranker.signals.owners)
+    wanted = json.loads((Path(__file__).parent / "format3.json").read_text(encoding="utf-8"))
+    assert {"groups": kept, "scorers": scorers, "features": features} == wanted

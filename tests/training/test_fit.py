@@ -13,6 +13,7 @@ from hypersar.api.model import Model
 from hypersar.data.sources import load_dataset
 from hypersar.data.split import TEST, TRAIN, VALID
 from hypersar.models.nn.whitening import whiten
+from hypersar.models.trainable import TrainableModel
 from hypersar.ranking.answers import rank
 from hypersar.ranking.request import Request
 from hypersar.training import stopping, threads
@@ -20,7 +21,7 @@ from hypersar.training.checkpoint import load_checkpoint
 from hypersar.training.distributed import Processes
 from hypersar.training.trainer import Trainer
 from hypersar.util.errors import HypersarError
-from tests.helpers import build, fitting, held_out, needs_data, random_log, settings_for
+from tests.helpers import build, fitted, fitting, held_out, needs_data, random_log, settings_for
 
 SMALL = ("model.dim=16", "train.steps_per_epoch=4")
 
@@ -54,7 +55,7 @@ def scramble(dataset, from_part):
 )
 def test_held_out_rows_do_not_affect_the_model(demo, tmp_path, overrides, from_part):
     def saved(name, dataset):
-        Model(fitting(dataset, "emb=fasttext", *SMALL, *overrides).fit()).save(tmp_path / name)
+        Model(fitted(fitting(dataset, "emb=fasttext", *SMALL, *overrides))).save(tmp_path / name)
         return (tmp_path / name / "model.json").read_text()
 
     # The manifest names each file by a digest of its contents.
@@ -64,7 +65,7 @@ def test_held_out_rows_do_not_affect_the_model(demo, tmp_path, overrides, from_p
 
 @pytest.mark.parametrize(("mode", "parts"), [("valid", TRAIN), ("test", VALID), ("none", TEST)])
 def test_each_mode_fits_on_its_rows(demo, mode, parts):
-    model = fitting(demo, f"eval={mode}", "train.max_epochs=2", *SMALL).fit()
+    model = fitted(fitting(demo, f"eval={mode}", "train.max_epochs=2", *SMALL))
     assert model.about["rows"] == model.histories.seen.sum() == (demo.part <= parts).sum()
 
 
@@ -81,7 +82,7 @@ def test_stopping_returns_the_best_model_and_refits_for_as_long(demo, monkeypatc
             *SMALL,
             *overrides,
         )
-        return job.fit().scorer.items, len(job.epochs.progress.history)
+        return fitted(job).scorer.items, len(job.epochs.progress.history)
 
     for mode, epochs in (("eval=valid", 4), ("eval=test", 6)):
         stopped, trained = fit(mode)
@@ -94,9 +95,9 @@ def test_valid_chooses_the_whitening_of_the_refitted_model(demo, monkeypatch):
         return -np.abs(scorer.users[0] - whiten(model.scorer().users[0], 0.2)).max() * 0.1
 
     monkeypatch.setattr(stopping.Validator, "__call__", score)
-    chosen = fitting(demo, "train.max_epochs=2", *SMALL).fit().scorer.users
+    chosen = fitted(fitting(demo, "train.max_epochs=2", *SMALL)).scorer.users
     for power in (0, 0.2):
-        fixed = fitting(demo, "train.epochs=2", f"model.whitening={power}", *SMALL).fit()
+        fixed = fitted(fitting(demo, "train.epochs=2", f"model.whitening={power}", *SMALL))
         assert np.array_equal(chosen, fixed.scorer.users) == (power == 0.2)
 
 
@@ -122,10 +123,12 @@ def test_the_saved_model_gives_the_reported_metrics(demo, cli, tmp_path):
     ],
 )
 def test_a_resumed_fit_equals_an_unbroken_one(demo, tmp_path, monkeypatch, overrides, stop_at):
-    whole = fitting(demo, *SMALL, *overrides).fit()
+    whole = fitted(fitting(demo, *SMALL, *overrides))
     epoch, calls = Trainer.epoch, []
 
     def dying(self, *arguments):
+        if not isinstance(self.model, TrainableModel):
+            return epoch(self, *arguments)
         calls.append(arguments[0])
         if len(calls) == stop_at:
             raise KeyboardInterrupt
@@ -133,8 +136,8 @@ def test_a_resumed_fit_equals_an_unbroken_one(demo, tmp_path, monkeypatch, overr
 
     monkeypatch.setattr(Trainer, "epoch", dying)
     with pytest.raises(KeyboardInterrupt):
-        fitting(demo, *SMALL, *overrides, checkpoint=tmp_path / "c").fit()
-    resumed = fitting(demo, *SMALL, *overrides, checkpoint=tmp_path / "c").fit()
+        fitted(fitting(demo, *SMALL, *overrides, checkpoint=tmp_path / "c"))
+    resumed = fitted(fitting(demo, *SMALL, *overrides, checkpoint=tmp_path / "c"))
     assert calls[stop_at] == calls[stop_at - 1] > 1
     assert np.array_equal(whole.scorer.items, resumed.scorer.items)
     request = Request("2", "jazz")
@@ -151,14 +154,14 @@ def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(demo, tmp_path, mo
 
     monkeypatch.setattr(Trainer, "epoch", exploding)
     with pytest.raises(HypersarError, match="epoch 3.*train.lr"):
-        fitting(demo, "recipe=paper", checkpoint=tmp_path / "c").fit()
+        fitted(fitting(demo, "recipe=paper", checkpoint=tmp_path / "c"))
     progress, tensors = load_checkpoint(tmp_path / "c")
     assert progress.epoch == 2
     assert all(torch.isfinite(tensor).all() for tensor in tensors.values())
 
 
 def test_a_full_disk_leaves_the_earlier_checkpoint(demo, tmp_path, monkeypatch):
-    fitting(demo, "train.epochs=1", *SMALL, checkpoint=tmp_path / "c").fit()
+    fitted(fitting(demo, "train.epochs=1", *SMALL, checkpoint=tmp_path / "c"))
 
     def full(tensors, path, metadata):
         path.write_bytes(b"half")
@@ -166,7 +169,7 @@ def test_a_full_disk_leaves_the_earlier_checkpoint(demo, tmp_path, monkeypatch):
 
     monkeypatch.setattr("hypersar.training.checkpoint.save_file", full)
     with pytest.raises(OSError, match="No space"):
-        fitting(demo, "train.epochs=2", *SMALL, checkpoint=tmp_path / "c").fit()
+        fitted(fitting(demo, "train.epochs=2", *SMALL, checkpoint=tmp_path / "c"))
     assert load_checkpoint(tmp_path / "c")[0].epoch == 1
     assert [path.name for path in tmp_path.iterdir()] == ["c"]
 
@@ -181,7 +184,7 @@ def test_steps_in_an_epoch_do_not_grow_with_the_log():
 @needs_data("lastfm")
 def test_smoke_lastfm_small_beats_popularity():
     dataset = load_dataset(settings_for("data=lastfm-small").data)
-    test, model = dataset.only(TEST), fitting(dataset, "emb=fasttext").fit()
+    test, model = dataset.only(TEST), fitted(fitting(dataset, "emb=fasttext"))
     ranks = held_out(model, dataset)[0]["rank"].to_numpy()
     popular = np.where(model.histories.seen.toarray() > 0, -1, model.log.popularity)
     top = np.argsort(-popular, axis=1)[:, :20]
@@ -191,8 +194,8 @@ def test_smoke_lastfm_small_beats_popularity():
 
 
 def test_refit_false_keeps_the_model_of_train(demo):
-    once = fitting(demo, "refit=false", "train.max_epochs=2", *SMALL).fit()
-    on_train = fitting(demo, "eval=valid", "train.max_epochs=2", *SMALL).fit()
+    once = fitted(fitting(demo, "refit=false", "train.max_epochs=2", *SMALL))
+    on_train = fitted(fitting(demo, "eval=valid", "train.max_epochs=2", *SMALL))
     assert once.about["rows"] == (demo.part == TRAIN).sum()
     assert rank(once, Request("2", "jazz")) == rank(on_train, Request("2", "jazz"))
 

@@ -8,53 +8,60 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 from hypersar.util import cgroups, cores
-from hypersar.util.lines import Lines, as_table, best_of_product
-from hypersar.util.products import Panels
+from hypersar.util.products import products, products_at, refine
 from hypersar.util.ridge import sparse_ridge
-from hypersar.util.top import LEFT_OUT, ranks_in_lines, top_k
+from hypersar.util.sparse_rows import SparseRows, as_csr, top_of_product
+from hypersar.util.top import EXCLUDED, ranks_in_rows, top_k
 
 seeds = st.integers(0, 1000)
 
 
 def random_table(rng, *shape):
-    return as_table(sp.csr_array(rng.integers(1, 4, shape) * (rng.random(shape) < 0.3)))
+    return as_csr(sp.csr_array(rng.integers(1, 4, shape) * (rng.random(shape) < 0.3)))
 
 
 @given(seeds, st.integers(1, 50), st.integers(1, 15), st.integers(1, 40))
 def test_a_product_is_right_and_the_same_to_the_bit_in_any_batch(seed, items, batch, width):
-    vectors, others = np.split(
-        np.random.default_rng(seed).normal(size=(items + batch, width)), [items]
-    )
-    together = Panels(vectors).times(others)
+    rng = np.random.default_rng(seed)
+    vectors, others = np.split(rng.normal(size=(items + batch, width)).astype(np.float32), [items])
+    together = products(others, vectors)
     np.testing.assert_allclose(together, others @ vectors.T, atol=1e-4)
-    assert np.array_equal(together, np.vstack([Panels(vectors).times(one[None]) for one in others]))
+    assert np.array_equal(together, np.vstack([products(one[None], vectors) for one in others]))
+    wanted = rng.integers(items, size=(batch, 5))
+    assert np.array_equal(
+        products_at(others, vectors, wanted), np.take_along_axis(together, wanted, 1)
+    )
+    rough, bound = together + np.float32(0.01), np.full(batch, 9e9, np.float32)
+    refined = rough.copy()
+    refine(refined, 0 * rough, others, vectors, np.arange(batch), 0 * bound, bound)
+    assert np.array_equal(refined, np.where(rough > 0, together, rough))
 
 
 @given(seeds, st.integers(1, 300), st.integers(1, 400))
 def test_the_top_is_a_stable_sort_and_ranks_are_places_in_it(seed, size, k):
-    scores = np.random.default_rng(seed).choice([LEFT_OUT, -1, 0, 0.5, 2], size).astype(np.float32)
-    order = [place for place in np.argsort(-scores, kind="stable") if scores[place] > LEFT_OUT]
+    scores = np.random.default_rng(seed).choice([EXCLUDED, -1, 0, 0.5, 2], size).astype(np.float32)
+    order = [place for place in np.argsort(-scores, kind="stable") if scores[place] > EXCLUDED]
     assert list(top_k(scores, k)) == order[:k]
-    ranks = ranks_in_lines(scores[None], np.zeros(size + 1, np.int64), np.arange(size + 1))
+    ranks = ranks_in_rows(scores[None], np.zeros(size + 1, np.int64), np.arange(size + 1))
     assert list(ranks) == [order.index(n) + 1 if n in order else 0 for n in range(size + 1)]
 
 
 @given(seeds)
-def test_lines_equal_dense_algebra(seed):
+def test_sparse_rows_equal_dense_algebra(seed):
     rng = np.random.default_rng(seed)
     left, right, other = random_table(rng, 5, 8), random_table(rng, 8, 12), random_table(rng, 7, 12)
-    lines, dense = Lines.of_matrix(left) @ right, (left @ right).toarray()
+    rows, dense = SparseRows.of_matrix(left) @ right, (left @ right).toarray()
     wanted = rng.integers(-1, 7, (5, 4))
-    for got, whole in ((lines.at(wanted), dense), (lines.dot_at(other, wanted), dense @ other.T)):
+    for got, whole in ((rows.at(wanted), dense), (rows.dot_at(other, wanted), dense @ other.T)):
         assert np.array_equal(got, np.take_along_axis(whole, wanted, 1) * (wanted >= 0))
     some = rng.integers(5, size=5)
     assert np.array_equal(
-        lines.take(some).at(wanted), np.take_along_axis(dense[some], wanted, 1) * (wanted >= 0)
+        rows.take(some).at(wanted), np.take_along_axis(dense[some], wanted, 1) * (wanted >= 0)
     )
-    scores = rng.choice([0, LEFT_OUT], dense.shape).astype(np.float32)
+    scores = rng.choice([0, EXCLUDED], dense.shape).astype(np.float32)
     left_in = dense * (scores == 0)
-    assert np.array_equal(lines.best(3, scores)[1], -np.sort(-left_in)[:, :3])
-    lines.where(lines.values > 2).add_to(added := np.ones_like(scores), 2)
+    assert np.array_equal(rows.top(3, scores)[1], -np.sort(-left_in)[:, :3])
+    rows.where(rows.values > 2).add_to(added := np.ones_like(scores), 2)
     assert np.array_equal(added, 1 + 2 * dense * (dense > 2))
 
 
@@ -62,7 +69,7 @@ def test_lines_equal_dense_algebra(seed):
 def test_the_best_of_a_product_leaves_out_its_diagonal(seed):
     x = random_table(np.random.default_rng(seed), 20, 9)
     dense = (x.T @ x).toarray() * (1 - np.eye(9))
-    kept = best_of_product(x.T, x, 3).toarray()
+    kept = top_of_product(x.T, x, 3).toarray()
     assert np.array_equal(np.sort(kept)[:, -3:], np.sort(dense)[:, -3:])
     assert np.array_equal(kept[kept > 0], dense[kept > 0])
 

@@ -13,5 +13,5 @@ NOTE = "The demo data is generated: its listeners, bands and tags are made up."
 
 def load(settings: DataSettings) -> Dataset:
     frames = generate() if settings.shop else generate_tastes()
-    as_table = replace(settings, shop=DataSettings.shop)
-    return replace(from_frame(*frames, as_table), notes=[NOTE])
+    as_csr = replace(settings, shop=DataSettings.shop)
+    return replace(from_frame(*frames, as_csr), notes=[NOTE])

@@ -146,7 +146,7 @@ def signal_gains(groups: list[Group]) -> Table:
             lines.append({"run": group.label, "kind": kind})
             for signal in gains:
                 lines[-1] |= _across_seeds(signal, 100 * gains[[signal]].to_numpy())
-    note = "Points of NDCG@10 on valid rows that the blend loses without each signal."
+    note = "Points of NDCG@10 on valid rows that the reranker loses without each signal."
     return Table("Signals", note, pd.DataFrame(lines))
 
 

@@ -1,8 +1,10 @@
-"""What a team would ship with no model: clicks and then BM25; habits, neighbours, popularity."""
+"""What a team would ship with no model: clicks and then BM25; repeats, neighbours, popularity."""
 
 from dataclasses import dataclass
 
 from hypersar.models.base import BaseModel
+from hypersar.signals import clicks, neighbours, popularity, repeats, text
+from hypersar.signals.estimates import LONG_DAYS
 
 
 @dataclass
@@ -11,25 +13,26 @@ class Options:
 
 
 class Model(BaseModel):
-    """Each kind of evidence mostly breaks the ties of the one before. Chosen on valid rows."""
+    """Each kind of feature mostly breaks the ties of the one before. Chosen on valid rows."""
 
     tag, options_type = "counts", Options
+    learns = False
     signals = ("text", "clicks", "own", "neighbours", "popularity")
-    weights = {
-        "latest clicks": 100.0,
-        "recent clicks": 100.0,
-        "clicks": 20.0,
-        "clicks nearby": 5.0,
-        "clicks by word": 5.0,
-        "meant bm25": 30.0,
-        "meant letters": 2.0,
-        "meant name": 10.0,
-        "meant start": 2.0,
-        "chosen lately": 2.0,
-        "after": 0.5,
-        "alike": 0.5,
-        "popularity": 0.002,
-        "trend": 0.002,
+    priors = {
+        clicks.LATEST_CLICKS: 100.0,
+        clicks.RECENT_CLICKS: 100.0,
+        clicks.CLICKS: 20.0,
+        clicks.NEARBY: 5.0,
+        clicks.BY_WORD: 5.0,
+        text.BY_INTENT[text.BM25]: 30.0,
+        text.BY_INTENT[text.TRIGRAMS]: 2.0,
+        text.BY_INTENT[text.NAME]: 10.0,
+        text.BY_INTENT[text.NAME_PREFIX]: 2.0,
+        repeats.CHOSEN_LATELY: 2.0,
+        neighbours.FOLLOWS: 0.5,
+        neighbours.KNN: 0.5,
+        popularity.POPULARITY: 0.002,
+        popularity.TRENDS[LONG_DAYS]: 0.002,
     }
 
     def scorer(self) -> None:

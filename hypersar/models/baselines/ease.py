@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 
 from hypersar.models.baselines import popular
 from hypersar.signals.scorers.keyword import EaseScorer
+from hypersar.util.ease import solve_ease
 from hypersar.util.limits import refuse_unless_fits
 from hypersar.util.settings import require_positive
 
-ITEMS_AT_ONCE = 2048
 # The sparse Gram matrix, a dense copy in double precision, and the saved one twice in single.
 BYTES_PER_ENTRY = 24
 
@@ -36,23 +35,12 @@ class Model(popular.Model):
             f"EASE inverts a {side:,} by {side:,} matrix",
             "Use model=hypersar or model=plrec.",
         )
-        by_items = side == seen.shape[1]
-        gram = (seen.T @ seen if by_items else seen @ seen.T).astype(np.float64).toarray()
-        gram[np.diag_indices(side)] += options.ridge
-        inverse = scipy.linalg.inv(gram, overwrite_a=True).astype(np.float32)
-        if by_items:
-            diagonal = inverse.diagonal().copy()
-        else:
-            items = seen.T.tocsr()
-            blocks = (items[n : n + ITEMS_AT_ONCE] for n in range(0, seen.shape[1], ITEMS_AT_ONCE))
-            diagonal = 1 - np.concatenate(
-                [(part * (part @ inverse)).sum(axis=1) for part in blocks]
-            )
+        inverse, diagonal = solve_ease(seen.astype(np.float64), options.ridge)
         return EaseScorer(
             **vars(super().scorer()),
             seen=seen,
             inverse=inverse,
-            diagonal=diagonal,
+            diagonal=diagonal.astype(np.float32),
             query_power=options.query_power,
             floor=options.floor,
         )

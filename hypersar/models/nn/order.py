@@ -17,12 +17,12 @@ STARTING_DECAY = 0.7
 
 
 class RecentItems(nn.Module):
-    """For each row of a log, reads the `window` items that its person chose at earlier moments."""
+    """For each row of a log, reads the `window` items that its person chose at earlier baskets."""
 
     end: Tensor
     begin: Tensor
     item: Tensor
-    moment: Tensor
+    basket: Tensor
     share: Tensor
     decay: Tensor
 
@@ -37,7 +37,7 @@ class RecentItems(nn.Module):
             "end": end,
             "begin": np.maximum(timeline.starts[log.user.clip(0)], end - window).clip(max=end),
             "item": earlier.item[rows].astype(np.int32),
-            "moment": timeline.moment.astype(np.int32),
+            "basket": timeline.basket.astype(np.int32),
             "share": (timeline.size**-0.5).astype(np.float32),
             "decay": (np.arange(1.0, window + 1)[:, None] ** -STARTING_DECAY).astype(np.float32),
         }
@@ -61,15 +61,15 @@ class RecentItems(nn.Module):
         places = self.end[rows, None] - 1 - torch.arange(len(self.gates), device=rows.device)
         weights = (places >= self.begin[rows, None]).float()
         places = places.clamp_(min=0).flatten()
-        item, moment, share = (
+        item, basket, share = (
             part.index_select(0, places).view(weights.shape)
-            for part in (self.item, self.moment, self.share)
+            for part in (self.item, self.basket, self.share)
         )
-        ago = (moment[:, :1] - moment).clamp_(0, len(self.gates) - 1)
+        lag = (basket[:, :1] - basket).clamp_(0, len(self.gates) - 1)
         weights *= share
         if dropout:
             weights *= keep_mask(weights.shape, dropout, generator)
-        both = gated_sums(inputs, self.gates * self.decay, item, ago, weights)
+        both = gated_sums(inputs, self.gates * self.decay, item, lag, weights)
         inner, outer, bias = self._dense()
         hidden = torch.addmm(bias.to(dtype), both.to(dtype), inner.to(dtype)).relu_()
         has_past = (self.end[rows] > self.begin[rows])[:, None]
@@ -87,13 +87,13 @@ class RecentItems(nn.Module):
         return dict(zip(names, map(to_numpy, parts), strict=True))
 
 
-def gated_sums(x: Tensor, gates: Tensor, item: Tensor, ago: Tensor, weights: Tensor) -> Tensor:
-    """Return [Σ weight · gates[ago] ⊙ x[item], Σ weight · [ago = 0] · x[item]] for each row."""
+def gated_sums(x: Tensor, gates: Tensor, item: Tensor, lag: Tensor, weights: Tensor) -> Tensor:
+    """Return [Σ weight · gates[lag] ⊙ x[item], Σ weight · [lag = 0] · x[item]] for each row."""
     if csr.host_can_look(x):
-        return _GatedSums.apply(x, gates, item, ago, weights)
+        return _GatedSums.apply(x, gates, item, lag, weights)
     chosen = gather(x, item) * weights[..., None]
     return torch.cat(
-        [(chosen * gather(gates, ago)).sum(1), (chosen * (ago == 0)[..., None]).sum(1)], 1
+        [(chosen * gather(gates, lag)).sum(1), (chosen * (lag == 0)[..., None]).sum(1)], 1
     )
 
 
@@ -121,7 +121,7 @@ def _forward(
     x: np.ndarray,
     gates: np.ndarray,
     item: np.ndarray,
-    ago: np.ndarray,
+    lag: np.ndarray,
     weights: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -131,10 +131,10 @@ def _forward(
         for place in range(item.shape[1]):
             weight = weights[row, place]
             if weight != 0:
-                chosen, gate = x[item[row, place]], gates[ago[row, place]]
+                chosen, gate = x[item[row, place]], gates[lag[row, place]]
                 for j in range(width):
                     summed[j] += weight * gate[j] * chosen[j]
-                for j in range(width if ago[row, place] == 0 else 0):
+                for j in range(width if lag[row, place] == 0 else 0):
                     last[j] += weight * chosen[j]
 
 
@@ -143,7 +143,7 @@ def _backward(
     x: np.ndarray,
     gates: np.ndarray,
     item: np.ndarray,
-    ago: np.ndarray,
+    lag: np.ndarray,
     weights: np.ndarray,
     grad: np.ndarray,
     to_x: np.ndarray,
@@ -160,7 +160,7 @@ def _backward(
             for place in range(item.shape[1]):
                 weight = weights[row, place]
                 if weight != 0:
-                    number, when = item[row, place], ago[row, place]
+                    number, when = item[row, place], lag[row, place]
                     if owns_item[number]:
                         target, gate = to_x[number], gates[when]
                         lately = weight if when == 0 else np.float32(0)

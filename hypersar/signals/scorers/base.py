@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.signals.context import Context
+from hypersar.signals.batch import Context
 from hypersar.util.registry import Registry
 
 SCORERS: Registry[type["Scorer"]] = Registry("scorer", "hypersar.signals.scorers")
@@ -36,7 +36,7 @@ class Scorer(ABC):
 
     def is_personal(self, context: Context) -> bool:
         """Whether the scores for this context depend on whose it is."""
-        return context.user >= 0 or len(context.history) > 0
+        return context.user >= 0 or len(context.untrained) > 0
 
     def understands(self, context: Context) -> bool:
         return self.uses_query and bool(context.query.keywords or context.query.guessed)

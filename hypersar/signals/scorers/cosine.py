@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.signals.context import Context
+from hypersar.signals.batch import Context
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.util.sparse import columns_of
 
@@ -15,7 +15,7 @@ from hypersar.util.sparse import columns_of
 class CosineScorer(DotScorer):
     """An item vector is a unit vector, then its log popularity; so ranking is still one product.
 
-    The vector of an item that is placed by its content alone is shorter, as it is less sure.
+    The vector of an item that has only its content is shorter, as it is less sure.
 
     Row n of `memory` marks the items that a user reached by a query, where
     `memory_keys[n]` is user × keywords + the query's keyword.
@@ -51,7 +51,7 @@ class CosineScorer(DotScorer):
             return columns_of(self.memory, int(row))
         return self.memory.indices[:0]
 
-    def placing(self, items: np.ndarray, directions: np.ndarray, priors: np.ndarray) -> Self:
+    def with_items(self, items: np.ndarray, directions: np.ndarray, priors: np.ndarray) -> Self:
         """Return a scorer with new directions for some items, and a new prior for each item."""
         vectors = self.items.copy()
         vectors[items, :-1], vectors[:, -1] = directions, priors

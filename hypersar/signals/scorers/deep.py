@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hypersar.signals.context import Context
+from hypersar.signals.batch import Context
 from hypersar.signals.scorers.dot import DotScorer
 
 ITEMS_AT_ONCE = 2048
@@ -45,8 +45,8 @@ class DeepScorer(DotScorer):
         ]
         for start in range(0, len(self.items), ITEMS_AT_ONCE):
             block = slice(start, start + ITEMS_AT_ONCE)
-            for line, shift in zip(scores, np.array(shifts) + self.bias, strict=True):
+            for row, shift in zip(scores, np.array(shifts) + self.bias, strict=True):
                 # relu(a + b) = max(a, -b) + b, which saves a pass over the items.
-                line[block] += np.maximum(self._from_items[block], -shift) @ self.outer
-                line[block] += shift @ self.outer
+                row[block] += np.maximum(self._from_items[block], -shift) @ self.outer
+                row[block] += shift @ self.outer
         return scores

@@ -8,27 +8,30 @@ from typing import ClassVar
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.signals.context import Context
+from hypersar.signals.batch import Context
 from hypersar.signals.scorers.base import Scorer
 from hypersar.util.errors import HypersarError
-from hypersar.util.products import Multiplier, Panels
+from hypersar.util.products import products
 from hypersar.util.ridge import ridge
 from hypersar.util.sparse import scale_rows
 from hypersar.util.vectors import normalised
 
 FOLD_IN_RIDGE = 1e-3
-FEW_ITEMS, DRAWS, DOUBT = 2, 4, 3.0
+FEW_ITEMS, SAMPLES, HISTORY_SHRINKAGE = 2, 4, 3.0
 
 
 @dataclass
 class DotScorer(Scorer):
     """The context vector is users[kind, user] + the pooled keyword vectors.
 
-    `users` is [kinds, users, width], with one kind, or rec then search. Keywords are summed
-    and divided by their number to the power `pooling`. `fold_in` [kinds, width + 1, width]
-    takes the mean of a history's item vectors to a user vector. In a search, that of n items
-    counts for n / (n + `doubt`). The keywords of a query with a `support` of n count for
-    n / (n + `keyword_doubt`), as a vector fitted to so few would drown the person's.
+    items: [items, width].
+    users: [kinds, users, width], with one kind, or rec then search.
+    keywords: [keywords, width]. A query's are summed, and divided by their number to the power
+        `pooling`.
+    fold_in: [kinds, width + 1, width], from the mean of a history's item vectors to a user vector.
+    history_shrinkage: In a search, a history of n items counts for n / (n + this).
+    keyword_shrinkage: The keywords of a query with a `support` of n count for n / (n + this), as a
+        vector fitted to so few would drown the person's.
     """
 
     tag = "dot"
@@ -38,8 +41,11 @@ class DotScorer(Scorer):
     keywords: np.ndarray
     pooling: float = 0.0
     fold_in: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
-    doubt: float = 0.0
-    keyword_doubt: float = 0.0
+    history_shrinkage: float = 0.0
+    keyword_shrinkage: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.items = np.ascontiguousarray(self.items, np.float32)
 
     @property
     def uses_query(self) -> bool:
@@ -53,16 +59,17 @@ class DotScorer(Scorer):
         return [bool(kind.any()) for kind in self.users]
 
     def _kind(self, context: Context) -> int:
-        """A query that is mostly in doubt leaves the person as they are in a recommendation."""
+        """A query that is mostly shrunk away leaves the person as they are in a recommendation."""
         query = context.query
-        return int(query.is_search and query.support >= self.keyword_doubt and len(self.users) > 1)
-
-    @cached_property
-    def panels(self) -> Multiplier:
-        return Panels(self.items)
+        return int(
+            query.is_search and query.support >= self.keyword_shrinkage and len(self.users) > 1
+        )
 
     def scores(self, contexts: Sequence[Context]) -> np.ndarray:
-        return self.panels.times(np.array([self.vector(context) for context in contexts]))
+        return products(self.vectors(contexts), self.items)
+
+    def vectors(self, contexts: Sequence[Context]) -> np.ndarray:
+        return np.array([self.vector(context) for context in contexts], np.float32)
 
     def vector(self, context: Context) -> np.ndarray:
         return self.user_vector(context) + self.query_vector(context)
@@ -70,10 +77,13 @@ class DotScorer(Scorer):
     def user_vector(self, context: Context) -> np.ndarray:
         kind = self._kind(context)
         vector = self.users[kind, context.user] if context.user >= 0 else self._zeros()
-        if len(context.history):
-            folded = np.append(self.items[context.history].mean(axis=0), np.float32(1))
-            count = len(context.history) + len(context.seen)
-            share, sure = len(context.history) / count, count / (count + kind * self.doubt)
+        if len(context.untrained):
+            folded = np.append(self.items[context.untrained].mean(axis=0), np.float32(1))
+            count = len(context.untrained) + len(context.seen)
+            share, sure = (
+                len(context.untrained) / count,
+                count / (count + kind * self.history_shrinkage),
+            )
             vector = (1 - share) * vector + share * sure * (folded @ self.fold_in[kind])
         return vector
 
@@ -82,7 +92,7 @@ class DotScorer(Scorer):
         count = len(query.keywords) + len(query.guessed)
         if not (count and self.uses_query):
             return self._zeros()
-        sure = 1 - self.keyword_doubt / (query.support + self.keyword_doubt or 1)
+        sure = 1 - self.keyword_shrinkage / (query.support + self.keyword_shrinkage or 1)
         total = sure * self.keywords[query.keywords].sum(axis=0) + sum(query.guessed.values())
         return total / count**self.pooling
 
@@ -114,11 +124,11 @@ class DotScorer(Scorer):
         """
         trained = np.flatnonzero(np.diff(seen.indptr))
         shape = len(self.users), self.items.shape[1] + 1, self.users.shape[2]
-        self.fold_in, self.doubt = np.zeros(shape, np.float32), DOUBT
+        self.fold_in, self.history_shrinkage = np.zeros(shape, np.float32), HISTORY_SHRINKAGE
         for kind, vectors in enumerate(self.users if len(trained) else []):
             means, whose = scale_rows(seen[trained]) @ self.items, trained
             if kind:
-                whose = np.tile(trained, DRAWS)
+                whose = np.tile(trained, SAMPLES)
                 sizes = np.diff(seen.indptr)[whose, None]
                 draws = np.random.default_rng(0).integers(sizes, size=(len(whose), FEW_ITEMS))
                 means = self.items[seen.indices[seen.indptr[whose, None] + draws]].mean(axis=1)

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.signals.context import Context
+from hypersar.signals.batch import Context
 from hypersar.signals.scorers.base import Scorer
+from hypersar.util.ease import ease_scores
 from hypersar.util.sparse import bag_matrix
 
 
 @dataclass
 class KeywordScorer(Scorer):
-    """The sum of the query's lines of `weights` [keywords, items], plus a faint `popularity`."""
+    """The sum of the query's rows of `weights` [keywords, items], plus a faint `popularity`."""
 
     tag = "keyword"
     weights: sp.csr_array
@@ -29,10 +30,10 @@ class KeywordScorer(Scorer):
 
 @dataclass
 class EaseScorer(KeywordScorer):
-    """EASE's r(I - P / diag P), for searches times the query's popularity to `query_power`.
+    """EASE's scores, for searches times the query's popularity to `query_power`.
 
-    `inverse` is P = (XᵀX + λI)⁻¹. Where users are fewer than items it is K = (XXᵀ + λI)⁻¹
-    instead, as λP = I - XᵀKX. `floor` keeps items that EASE scores at zero or less in order.
+    `inverse` and `diagonal` are from `solve_ease`. `floor` keeps items that EASE scores at zero or
+    less in order.
     """
 
     tag = "ease"
@@ -46,7 +47,7 @@ class EaseScorer(KeywordScorer):
         return Scorer.is_personal(self, context)
 
     def forgetting(self, users: np.ndarray) -> "EaseScorer":
-        """Take the users' lines out of X. K loses their rows and columns by a Schur complement."""
+        """Take the users' rows out of X. K loses their rows and columns by a Schur complement."""
         gone = np.isin(np.arange(self.seen.shape[0]), users)
         seen = sp.csr_array(sp.diags_array((~gone).astype(np.float32)) @ self.seen)
         seen.eliminate_zeros()
@@ -58,14 +59,11 @@ class EaseScorer(KeywordScorer):
         return replace(self, seen=seen, inverse=inverse)
 
     def scores(self, contexts: Sequence[Context]) -> np.ndarray:
-        owned = [(*context.seen.tolist(), *context.history.tolist()) for context in contexts]
+        owned = [(*context.seen.tolist(), *context.untrained.tolist()) for context in contexts]
         places = {items: place for place, items in enumerate(dict.fromkeys(owned))}
         rows = bag_matrix(list(places), len(self.diagonal))
-        if len(self.inverse) == len(self.diagonal):
-            solved = rows @ self.inverse
-        else:
-            solved = rows - ((rows @ self.seen.T).sorted_indices() @ self.inverse) @ self.seen
-        scores = np.asarray(rows - solved / self.diagonal)[[places[items] for items in owned]]
+        scores = ease_scores(rows, self.seen, self.inverse, self.diagonal)
+        scores = scores[[places[items] for items in owned]]
         if asked := [n for n, context in enumerate(contexts) if context.query.keywords]:
             popularity = super().scores([contexts[n] for n in asked])
             scores[asked] = (scores[asked].clip(0) + self.floor) * popularity**self.query_power

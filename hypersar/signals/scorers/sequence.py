@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hypersar.signals.context import Context
+from hypersar.signals.batch import Context
 from hypersar.signals.scorers.cosine import CosineScorer
 
 
@@ -13,8 +13,8 @@ from hypersar.signals.scorers.cosine import CosineScorer
 class SequenceScorer(CosineScorer):
     """The person's vector is s + relu([s, last] @ inner + bias) @ outer, times their kind's gate.
 
-    s sums the latest items' directions plus `offsets`, each times the line of `gates` for how
-    many moments ago it was. `last` is that sum for the latest moment alone, with no gate.
+    s sums the latest items' directions plus `offsets`, each times the row of `gates` for how
+    many baskets ago it was. `last` is that sum for the latest basket alone, with no gate.
     """
 
     tag = "sequence"
@@ -26,16 +26,16 @@ class SequenceScorer(CosineScorer):
     kind_gates: np.ndarray
 
     def is_personal(self, context: Context) -> bool:
-        return context.user >= 0 or len(context.history) > 0
+        return context.user >= 0 or len(context.untrained) > 0
 
     def user_vector(self, context: Context) -> np.ndarray:
-        past, window = context.past, slice(-len(self.gates), None)
-        if not len(past.items):
+        history, window = context.history, slice(-len(self.gates), None)
+        if not len(history.items):
             return self._zeros()
-        items, ago = past.items[window], past.ago[window]
-        shares = (past.together[window, None] ** -0.5).astype(np.float32)
+        items, lag = history.items[window], history.lag[window]
+        shares = (history.basket_size[window, None] ** -0.5).astype(np.float32)
         inputs = (self.directions[items] + self.offsets[items]) * shares
-        summed, last = (inputs * self.gates[ago]).sum(axis=0), inputs[ago == 0].sum(axis=0)
+        summed, last = (inputs * self.gates[lag]).sum(axis=0), inputs[lag == 0].sum(axis=0)
         hidden = np.maximum(np.concatenate([summed, last]) @ self.inner + self.bias, 0)
         return (summed + hidden @ self.outer) * self.kind_gates[int(context.query.is_search)]
 

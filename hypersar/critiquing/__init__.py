@@ -1,1 +1,0 @@
-"""Re-ranking when someone says "less of this, more of that"."""

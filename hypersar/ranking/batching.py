@@ -1,0 +1,79 @@
+"""Requests become batches: ids turn into numbers, and queries into keywords and terms."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import TypeVar
+
+import numpy as np
+
+from hypersar.data.catalogue import Catalogue
+from hypersar.ranking.ranker import Ranker
+from hypersar.ranking.request import Request
+from hypersar.signals.batch import Batch, Context
+from hypersar.text.index import TextIndex
+from hypersar.text.queries import Query
+from hypersar.util.cores import in_threads
+
+T = TypeVar("T")
+SCORES_AT_ONCE, BATCH_SIZES = 2_000_000, (24, 192)
+CACHED_QUERIES = 10_000
+
+
+@dataclass(frozen=True)
+class Asked:
+    """Some `requests` of one kind, their `places` among all that were asked, and their `batch`."""
+
+    places: Sequence[int]
+    requests: Sequence[Request]
+    batch: Batch
+
+
+def ask_one(ranker: Ranker, request: Request) -> Asked:
+    return _asked(ranker, [(0, request, ranker.reader.read(request.query))])
+
+
+def in_batches(
+    ranker: Ranker, requests: Iterable[Request], work: Callable[[Asked], T]
+) -> Iterator[T]:
+    """Yield what `work` makes of each batch, on several threads. Batches come in no set order."""
+    return in_threads(lambda group: work(_asked(ranker, group)), _grouped(ranker, requests))
+
+
+def context_of(ranker: Ranker, request: Request, query: Query | None = None) -> Context:
+    user = -1 if request.user is None else ranker.users.number(request.user)
+    query = ranker.reader.read(request.query) if query is None else query
+    return Context.of(ranker.histories, user, query, _given(ranker, request), ranker.has_vector)
+
+
+def _given(ranker: Ranker, request: Request) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the items of a request's history that the catalogue has, with their times."""
+    if not len(request.history):
+        return None
+    items = np.array(list(map(ranker.items.number, request.history)))
+    times = request.history_times if len(request.history_times) else np.full(len(items), np.nan)
+    return (items[known], np.asarray(times)[known]) if (known := items >= 0).any() else None
+
+
+def _grouped(
+    ranker: Ranker, requests: Iterable[Request]
+) -> Iterator[list[tuple[int, Request, Query]]]:
+    size = np.clip(SCORES_AT_ONCE // len(ranker.items), *BATCH_SIZES)
+    read, waiting = lru_cache(CACHED_QUERIES)(ranker.reader.read), dict[bool, list]()
+    for place, request in enumerate(requests):
+        query = read(request.query)
+        waiting.setdefault(query.is_search, []).append((place, request, query))
+        if len(waiting[query.is_search]) == size:
+            yield waiting.pop(query.is_search)
+    yield from waiting.values()
+
+
+def _asked(ranker: Ranker, group: list[tuple[int, Request, Query]]) -> Asked:
+    places, requests, _ = zip(*group, strict=True)
+    contexts = [context_of(ranker, request, query) for _, request, query in group]
+    return Asked(places, requests, Batch(contexts, ranker.items, ranker.index or _no_text()))
+
+
+@cache
+def _no_text() -> TextIndex:
+    return TextIndex.of(Catalogue())

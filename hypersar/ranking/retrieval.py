@@ -1,0 +1,99 @@
+"""Stage 1: find each request's candidates among the items that it may be shown."""
+
+import numpy as np
+
+from hypersar.ranking.batching import Asked
+from hypersar.ranking.first_stage import FirstStage
+from hypersar.ranking.ranker import Ranker
+from hypersar.signals.candidates import Candidates, Hits
+from hypersar.signals.history import NO_ITEMS
+from hypersar.util.compiled import compiled
+from hypersar.util.top import EXCLUDED, PADDING
+
+# The head is what gets reranked. Its first places go by the first-stage score. The features that
+# retrieve then take turns to offer their best, and the first stage fills what is left.
+HEAD_SIZE, FIRST_STAGE_PLACES, OFFERED_EACH = 128, 64, 32
+
+
+def retrieve(ranker: Ranker, asked: Asked) -> tuple[Candidates, FirstStage]:
+    """Return the head with its first-stage scores, and the first stage of the other items."""
+    hits = ranker.signals.retrieve(asked.batch)
+    first_stage = FirstStage(ranker, asked.batch, hits)
+    _exclude_ineligible(first_stage, ranker, asked, hits)
+    best = first_stage.top(HEAD_SIZE)
+    offers = [hits[one].top(OFFERED_EACH, first_stage.scores)[0] for one in hits if one.retrieves]
+    items = best
+    if offers:
+        in_turns = np.stack(offers, axis=2).reshape(len(best), -1)
+        offered = np.hstack([best[:, :FIRST_STAGE_PLACES], in_turns, best[:, FIRST_STAGE_PLACES:]])
+        items = _first_distinct(offered, best.shape[1], len(ranker.items))
+    head = Candidates(items, first_stage.at(items), hits)
+    first_stage.exclude(head.mask.nonzero()[0], items[head.mask])
+    return head, first_stage
+
+
+def with_tail(head: Candidates, rest: FirstStage, depth: int | None) -> Candidates:
+    """Follow the head by the next items in first-stage order, to a `depth` or to the end.
+
+    Their scores are lowered as far as it takes to keep them below the head.
+    """
+    if depth is None:
+        scores = rest.everything()
+        items = np.where(scores > EXCLUDED, np.arange(scores.shape[1]), PADDING)
+    elif depth > head.items.shape[1]:
+        items = rest.top(depth - head.items.shape[1])
+        scores = np.where(
+            items == PADDING, EXCLUDED, np.take_along_axis(rest.scores, items, axis=1)
+        )
+    else:
+        return head
+    floor = head.scores.min(axis=1, keepdims=True, where=head.mask, initial=np.inf)
+    scores = np.minimum(scores - (scores.max(axis=1, keepdims=True) - floor).clip(0), floor)
+    return Candidates(np.hstack([head.items, items]), np.hstack([head.scores, scores]), head.hits)
+
+
+def _exclude_ineligible(first_stage: FirstStage, ranker: Ranker, asked: Asked, hits: Hits) -> None:
+    """Exclude what is filtered out, what the person rated low, and what they already have."""
+    filtered: dict[tuple[int, ...], np.ndarray] = {}
+    for row, (request, had) in enumerate(
+        zip(asked.requests, _had(ranker, asked, hits), strict=True)
+    ):
+        # The requests of a batch share their filters.
+        key = id(request.where or None), id(request.allow), id(request.deny)
+        if key not in filtered:
+            filtered[key] = ranker.filters.excluded(request)
+        rejected = ranker.items.known(ranker.histories.rejected.get(request.user or "", ()))
+        first_stage.exclude(row, np.concatenate([filtered[key], rejected, had]))
+
+
+def _had(ranker: Ranker, asked: Asked, hits: Hits) -> list[np.ndarray]:
+    """Return the items of each history that are not to be shown again.
+
+    A search still finds one that it names, unless it asks for none that was seen.
+    """
+    policies = [request.include_seen for request in asked.requests]
+    had = [
+        NO_ITEMS if (ranker.returns if policy is None else policy) else context.history.items
+        for policy, context in zip(policies, asked.batch.contexts, strict=True)
+    ]
+    if not (asked.batch.is_search and (longest := max(map(len, had)))):
+        return had
+    padded = np.full((len(had), longest), PADDING, np.int64)
+    for row, items in zip(padded, had, strict=True):
+        row[: len(items)] = items
+    named = zip(policies, had, ranker.signals.are_named(hits, padded), strict=True)
+    return [items if policy is False else items[~own[: len(items)]] for policy, items, own in named]
+
+
+@compiled()
+def _first_distinct(offered: np.ndarray, count: int, catalogue: int) -> np.ndarray:
+    items, taken = np.full((len(offered), count), PADDING, np.int64), np.zeros(catalogue, np.bool_)
+    for row in range(len(offered)):
+        size = 0
+        for item in offered[row]:
+            if size < count and item != PADDING and not taken[item]:
+                items[row, size], taken[item] = item, True
+                size += 1
+        for item in items[row, :size]:
+            taken[item] = False
+    return items

@@ -1,0 +1,116 @@
+"""Requests in numbers, as scorers and signals read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from hypersar.data.ids import Ids
+from hypersar.signals.estimates import MEDIUM_LAG, decay
+from hypersar.signals.history import NO_ITEMS, Histories, History
+from hypersar.text.index import TextIndex
+from hypersar.text.queries import Query
+from hypersar.util.sparse_rows import SparseRows
+
+# Signals read no further back in a history than this many items.
+LONGEST_HISTORY = 500
+# After five half-lives, a basket no longer counts as recent.
+RECENT_BASKETS = 5 * MEDIUM_LAG
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """One request's person and query.
+
+    user: The user's number, or -1 for a cold user, on whom the model was not trained.
+    seen: The items that the user had in training.
+    untrained: The further items of their history that the model has a vector for: those given
+        with the request, or by an update.
+    history: All that they chose.
+    """
+
+    user: int
+    query: Query
+    seen: np.ndarray = field(default_factory=lambda: NO_ITEMS)
+    untrained: np.ndarray = field(default_factory=lambda: NO_ITEMS)
+    history: History = field(default_factory=History)
+
+    @classmethod
+    def of(
+        cls,
+        histories: Histories,
+        user: int,
+        query: Query,
+        given: tuple[np.ndarray, np.ndarray] | None = None,
+        has_vector: np.ndarray | None = None,
+    ) -> "Context":
+        """`given` has items and times that follow the user's stored rows."""
+        history, seen, untrained = histories.of_user(user), histories.seen_by(user), NO_ITEMS
+        history = history if given is None else history.then(*given)
+        if given is not None or (user >= 0 and histories.has_untrained_rows[user]):
+            untrained = np.setdiff1d(history.items, seen)
+            untrained = untrained if has_vector is None else untrained[has_vector[untrained]]
+        return cls(user if len(seen) else -1, query, seen, untrained, history)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B requests, all of them searches or none, with the catalogue's `ids` and text `index`.
+
+    Its properties give the histories as [B, catalogue] matrices, weighted in several ways.
+    """
+
+    contexts: Sequence[Context]
+    ids: Ids
+    index: TextIndex
+
+    def __len__(self) -> int:
+        return len(self.contexts)
+
+    @cached_property
+    def queries(self) -> list[Query]:
+        return [context.query for context in self.contexts]
+
+    @property
+    def is_search(self) -> bool:
+        return self.queries[0].is_search
+
+    @cached_property
+    def by_query(self) -> tuple["Batch", np.ndarray]:
+        """A batch with one request for each distinct query, and each request's place in it."""
+        distinct = {context.query.text: context for context in self.contexts}
+        places = {text: place for place, text in enumerate(distinct)}
+        own = np.array([places[query.text] for query in self.queries])
+        return Batch(list(distinct.values()), self.ids, self.index), own
+
+    @cached_property
+    def chosen(self) -> SparseRows:
+        """Each entry of each history, by its weight. An item may stand in a row more than once."""
+        return SparseRows.of(self._latest("items"), self._latest("weight"), len(self.ids))
+
+    @cached_property
+    def lag(self) -> np.ndarray:
+        """For each entry of `chosen`."""
+        return np.concatenate(self._latest("lag"))
+
+    @cached_property
+    def overall(self) -> SparseRows:
+        """The whole history, evenly."""
+        return self.chosen.scaled(np.diff(self.chosen.starts).clip(1) ** -0.5)
+
+    @cached_property
+    def recent(self) -> SparseRows:
+        """The latest few baskets, with time decay."""
+        weights = decay(self.lag, MEDIUM_LAG) / np.sqrt(np.concatenate(self._latest("basket_size")))
+        return self.chosen.with_values(self.chosen.values * weights).where(
+            self.lag < RECENT_BASKETS
+        )
+
+    @cached_property
+    def last(self) -> SparseRows:
+        """The latest basket."""
+        return self.recent.where(self.lag[self.lag < RECENT_BASKETS] == 0)
+
+    def _latest(self, name: str) -> list[np.ndarray]:
+        return [getattr(context.history, name)[-LONGEST_HISTORY:] for context in self.contexts]

@@ -1,0 +1,58 @@
+"""The part of a saved model that can be counted again: its text index, speller and signals.
+
+They are saved for a quick start, and have no migrations. Where this release, its stemmer or a
+plug-in's signal would count them otherwise, they are counted again as the model loads.
+"""
+
+import dataclasses
+from dataclasses import replace
+
+import numpy as np
+import Stemmer
+
+from hypersar.ranking.counting import with_cold_start, with_counts
+from hypersar.ranking.ranker import Ranker
+from hypersar.signals.base import SIGNALS
+from hypersar.signals.signal_set import SignalSet
+from hypersar.storage.container import Groups, fields_of
+from hypersar.text.index import TextIndex
+from hypersar.text.spelling import Speller
+
+# Raise this when what is counted into a cache changes.
+VERSION = 2
+
+
+def cache_groups(ranker: Ranker) -> Groups:
+    speller = fields_of(ranker.reader.speller)
+    groups = {f"signal/{signal.tag}": fields_of(signal) for signal in ranker.signals}
+    groups |= {} if (index := speller.pop("index")) is None else {"index": fields_of(index)}
+    return groups | {"speller": speller, "caches": {"made_by": _made_by(ranker)}}
+
+
+def with_caches(ranker: Ranker, groups: Groups) -> Ranker:
+    """Complete a ranker that has only its versioned parts."""
+    if groups.get("caches") != {"made_by": _made_by(ranker)}:
+        return _counted_again(ranker)
+    index = TextIndex(**groups["index"]) if "index" in groups else None
+    signals = {
+        tag: SIGNALS[tag](**groups[f"signal/{tag}"]) if f"signal/{tag}" in groups else None
+        for tag in ranker.signals.by_tag
+    }
+    reader = replace(ranker.reader, speller=Speller(**groups["speller"], index=index))
+    return replace(ranker, reader=reader, signals=SignalSet(signals))
+
+
+def _made_by(ranker: Ranker) -> dict[str, object]:
+    kinds = [TextIndex, Speller, *(SIGNALS[tag] for tag in ranker.signals.by_tag)]
+    return {
+        "version": VERSION,
+        "stemmer": Stemmer.version(),
+        "fields": [" ".join(one.name for one in dataclasses.fields(kind)) for kind in kinds],
+        "features": [feature.name for feature in ranker.signals.owners],
+    }
+
+
+def _counted_again(ranker: Ranker) -> Ranker:
+    ranker = replace(ranker, keyphrases=ranker.keyphrases.gated(ranker.histories.votes))
+    # Beside signals, the popularity in the item vectors is a count like theirs.
+    return with_counts(with_cold_start(ranker, np.arange(0)) if ranker.signals else ranker)

@@ -1,0 +1,142 @@
+"""The versioned part of a saved model: its rows, its catalogue, and what was learned.
+
+A change to any name here needs a step in `migrations`. What can be counted again is in `caches`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from hypersar.data.catalogue import Catalogue
+from hypersar.data.forgotten import Forgotten
+from hypersar.data.ids import Ids
+from hypersar.data.log import ROW_FIELDS, Log
+from hypersar.data.reading import Reading
+from hypersar.ranking.ranker import Ranker
+from hypersar.ranking.reranker import KINDS, Reranker
+from hypersar.signals.cold_start import ColdStartProjection
+from hypersar.signals.history import Histories
+from hypersar.signals.scorers.base import SCORERS, Scorer
+from hypersar.signals.signal_set import SignalSet
+from hypersar.storage.caches import cache_groups, with_caches
+from hypersar.storage.container import Groups, fields_of
+from hypersar.text.embedders import restore_embedder
+from hypersar.text.features import OovProjection
+from hypersar.text.keyphrases import Keyphrases
+from hypersar.text.queries import QueryReader
+from hypersar.text.vocabulary import Vocabulary
+from hypersar.util.errors import HypersarError
+
+# The attributes that are saved of each part.
+VOCABULARY = ("names", "counts", "phrases")
+KEYPHRASES = ("names", "by_user", "by_item", "are_given")
+RERANKER = ("names", "low", "high", "linear", "inner", "bias", "outer")
+OOV = ("mean", "projection", "offset")
+COLD_START = ("idf", "slopes", "confidence")
+
+
+def to_groups(ranker: Ranker) -> Groups:
+    reader, cold_start = ranker.reader, ranker.cold_start
+    groups = _of_histories(ranker.histories) | {
+        "about": ranker.about,
+        "reading": {"json": ranker.reading.as_json()},
+        "vocabulary": _picked(reader.vocabulary, VOCABULARY),
+        "keyphrases": _picked(ranker.keyphrases, KEYPHRASES),
+        "ranking": {
+            "returns": ranker.returns,
+            "tolerant": reader.tolerant,
+            "signals": list(ranker.signals.by_tag),
+            "priors": ranker.priors,
+            "can_be_trained": ranker.can_be_trained,
+        },
+    }
+    groups |= {f"reranker/{kind}": _picked(one, RERANKER) for kind, one in ranker.rerankers.items()}
+    if ranker.scorer is not None:
+        groups["scorer"] = fields_of(ranker.scorer) | {"tag": _own_tag(ranker.scorer)}
+    if reader.oov is not None:
+        groups |= {"oov": _picked(reader.oov, OOV), "embedder": reader.oov.embedder.state()}
+    if cold_start is not None:
+        groups["cold start"] = _picked(cold_start, COLD_START)
+        groups |= {} if cold_start.encoder is None else {"encoder": cold_start.encoder.state()}
+    return groups | cache_groups(ranker)
+
+
+def from_groups(groups: Groups) -> Ranker:
+    def part(name: str, kind: Any, **more: Any) -> Any:
+        return kind(**groups[name], **more) if name in groups else None
+
+    def embedder(name: str) -> Any:
+        return restore_embedder(groups[name]) if name in groups else None
+
+    ranking, oov = groups["ranking"], part("oov", OovProjection, embedder=embedder("embedder"))
+    ranker = Ranker(
+        histories=_histories(groups),
+        scorer=part("scorer", lambda tag, **fields: SCORERS[tag](**fields)),
+        reader=QueryReader(part("vocabulary", Vocabulary), tolerant=ranking["tolerant"], oov=oov),
+        returns=ranking["returns"],
+        signals=SignalSet(dict.fromkeys(ranking["signals"])),
+        priors=ranking["priors"],
+        rerankers={kind: one for kind in KINDS if (one := part(f"reranker/{kind}", Reranker))},
+        cold_start=part("cold start", ColdStartProjection, encoder=embedder("encoder")),
+        keyphrases=part("keyphrases", Keyphrases),
+        reading=Reading.from_json(groups["reading"]["json"]),
+        can_be_trained=ranking["can_be_trained"],
+        about=groups["about"],
+    )
+    return with_caches(ranker, groups)
+
+
+def _of_histories(histories: Histories) -> Groups:
+    log, rejected, untraced = histories.log, histories.rejected, histories.untraced_searches
+    return {
+        "log": {
+            "users": list(log.users.names),
+            "items": list(log.items.names),
+            "listed": log.catalogue.listed,
+            "queries": list(log.queries),
+            **_picked(log, (*ROW_FIELDS, "dated")),
+            **_picked(histories, ("trained", "batches")),
+        },
+        "columns": log.catalogue.columns,
+        "rejected": {
+            "users": [user for user, items in rejected.items() for _ in items],
+            "items": [item for items in rejected.values() for item in items],
+        },
+        # As keys, they stand in the manifest itself.
+        "forgotten": {"people": dict.fromkeys(sorted(histories.forgotten.digests))},
+        "untraced": {
+            "queries": list(untraced),
+            "rows": np.array(list(untraced.values()), np.int64),
+        },
+    }
+
+
+def _histories(groups: Groups) -> Histories:
+    rows, rejected, untraced = groups["log"], dict[str, list[str]](), groups["untraced"]
+    for user, item in zip(groups["rejected"]["users"], groups["rejected"]["items"], strict=True):
+        rejected.setdefault(user, []).append(item)
+    log = Log(
+        Ids(rows["users"]),
+        Catalogue(Ids(rows["items"]), groups["columns"], rows["listed"]),
+        np.array(rows["queries"], dtype=object),
+        **{name: rows[name] for name in (*ROW_FIELDS, "dated")},
+    )
+    return Histories(
+        log,
+        rows["trained"],
+        rejected,
+        rows["batches"],
+        Forgotten(frozenset(groups["forgotten"]["people"])),
+        dict(zip(untraced["queries"], untraced["rows"].tolist(), strict=True)),
+    )
+
+
+def _picked(value: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in names}
+
+
+def _own_tag(scorer: Scorer) -> str:
+    kind = type(scorer)
+    if "tag" not in vars(kind):
+        raise HypersarError(f"{kind.__name__} needs a `tag` of its own, by which it is saved.")
+    return kind.tag

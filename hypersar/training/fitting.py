@@ -1,0 +1,88 @@
+"""One job's rows, and the untrained models that are built on them."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from hypersar.data.dataset import Dataset
+from hypersar.data.log import Log
+from hypersar.data.split import TEST, TRAIN, VALID
+from hypersar.data.timeline import people_come_back
+from hypersar.models.base import MODELS, BaseModel, Corpus
+from hypersar.text.attributes import content_keywords
+from hypersar.text.embedders import build_embedder
+from hypersar.text.features import KeywordFeatures
+from hypersar.text.index import TextIndex
+from hypersar.text.vocabulary import Vocabulary
+from hypersar.training.epochs import Epochs
+from hypersar.util.settings import Settings
+
+logger = logging.getLogger(__name__)
+SCORED_PART = {"valid": VALID, "test": TEST}
+
+
+@dataclass
+class Fitting:
+    """What `select` and `fit` both work from. `epochs` runs and checkpoints their training."""
+
+    settings: Settings
+    dataset: Dataset
+    epochs: Epochs
+    embed_seconds: float = field(default=0.0, init=False)
+
+    @property
+    def kind(self) -> type[BaseModel]:
+        return MODELS[self.settings.model_name]
+
+    @property
+    def last_part(self) -> int:
+        """The last of the parts that the final model is fitted on, as `eval` and `refit` allow."""
+        return SCORED_PART.get(self.settings.eval, TEST + 1) - 1 if self.settings.refit else TRAIN
+
+    def rows(self, part: int) -> Log:
+        """Return the rows to learn from, of the parts up to this one."""
+        log = self.dataset.up_to(part)
+        return log.take(self.dataset.is_trained_on(log))
+
+    def corpus(self, log: Log) -> Corpus:
+        settings, features = self.settings, None
+        content = self._content if self.kind.reads_content(settings.model_options) else None
+        vocabulary = Vocabulary.from_log(log, settings.text, content or ())
+        if self.kind.uses_embedder and len(vocabulary):
+            with self.embedding():
+                if embedder := build_embedder(settings.emb, log, settings.seed):
+                    logger.info("Keyword vectors: %s.", embedder.description)
+                    embedder = embedder.on(str(self.epochs.processes.device))
+                    features = KeywordFeatures.fit(
+                        embedder, vocabulary.names, settings.emb.components
+                    )
+        return Corpus(log, vocabulary, features, content and vocabulary.content_bags(content))
+
+    def build(self, corpus: Corpus, options: dict[str, Any]) -> Any:
+        return self.kind(
+            corpus, replace(self.settings.model_options, **options), self.settings.seed
+        )
+
+    @contextmanager
+    def embedding(self) -> Iterator[None]:
+        """Count the time that passes as the embedder's."""
+        start = time.perf_counter()
+        yield
+        self.embed_seconds += time.perf_counter() - start
+
+    @cached_property
+    def returns(self) -> bool:
+        """Whether the items that a person has are to stay in their rankings."""
+        return not self.dataset.published and people_come_back(self.rows(self.last_part))
+
+    @cached_property
+    def index(self) -> TextIndex:
+        return TextIndex.of(self.dataset.log.catalogue)
+
+    @cached_property
+    def _content(self) -> list[list[str]]:
+        return content_keywords(self.dataset.log.catalogue)

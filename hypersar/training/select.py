@@ -1,0 +1,61 @@
+"""A fit's first step: train on train, and let valid decide the plan."""
+
+import logging
+from functools import partial
+
+from hypersar.data.split import TRAIN, VALID
+from hypersar.evaluation.replay import Replay
+from hypersar.models.trainable import TrainableModel
+from hypersar.ranking.ranker import Ranker
+from hypersar.training.assembly import assemble
+from hypersar.training.fitting import Fitting
+from hypersar.training.plan import Plan
+from hypersar.training.reranker import train_rerankers
+from hypersar.training.stopping import MIN_VALID_ROWS, Validator, stop_on_valid
+
+logger = logging.getLogger(__name__)
+EPOCHS_WITHOUT_VALID = 20
+
+
+def select(fitting: Fitting) -> tuple[Plan, Ranker | None]:
+    """Return the plan, and the ranker that was fitted on train alone if finding it took one."""
+    settings, kind = fitting.settings, fitting.kind
+    is_trained, reranks = (
+        issubclass(kind, TrainableModel),
+        settings.blend and bool(settings.signals),
+    )
+    has_valid = (fitting.dataset.part == VALID).sum() >= MIN_VALID_ROWS
+    if settings.train.epochs is not None or not has_valid or not (is_trained or reranks):
+        return _without_valid(fitting), None
+
+    corpus, known = fitting.corpus(fitting.rows(TRAIN)), fitting.dataset.up_to(VALID)
+    kept, part = fitting.dataset.is_trained_on(known), fitting.dataset.part
+    known, is_valid = known.take(kept), (part[part <= VALID] == VALID)[kept]
+    if is_trained:
+        valid = Replay(known.take(is_valid))
+        validate = Validator(corpus.log, valid, fitting.returns, fitting.epochs.processes)
+        trials, build = (
+            kind.trials(settings.model_options, corpus.log),
+            partial(fitting.build, corpus),
+        )
+        model, options, epochs = stop_on_valid(fitting.epochs, trials, build, validate)
+    else:
+        model, options, epochs = fitting.build(corpus, {}), {}, 0
+    scorer = model.scorer()
+    del model
+    if not reranks and fitting.last_part > TRAIN:
+        return Plan(options, epochs), None
+    ranker = assemble(fitting, TRAIN, corpus, scorer, {})
+    return Plan(
+        options, epochs, *(train_rerankers(ranker, known, is_valid) if reranks else ())
+    ), ranker
+
+
+def _without_valid(fitting: Fitting) -> Plan:
+    """Take the likeliest options."""
+    settings, epochs = fitting.settings, fitting.settings.train.epochs
+    if epochs is None and issubclass(fitting.kind, TrainableModel):
+        epochs = min(EPOCHS_WITHOUT_VALID, settings.train.max_epochs)
+        logger.info("Too few valid rows to stop on: training for %d epochs.", epochs)
+    trials = fitting.kind.trials(settings.model_options, fitting.rows(fitting.last_part))
+    return Plan(trials[0], epochs or 0)

@@ -1,0 +1,246 @@
+"""A CSR matrix with a row for each request of a batch, without SciPy's cost for each call."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from hypersar.util.compiled import compiled
+from hypersar.util.top import PADDING, top_of_sparse
+
+ROWS_AT_ONCE = 512
+
+
+@dataclass(slots=True)
+class SparseRows:
+    """A CSR matrix of `width` columns. A row's columns are in no order.
+
+    `starts`, `columns` and `values` are SciPy's `indptr`, `indices` and `data`.
+    """
+
+    starts: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+    width: int
+
+    @classmethod
+    def of(
+        cls, columns: Sequence[np.ndarray], values: Sequence[np.ndarray], width: int
+    ) -> "SparseRows":
+        starts = np.cumsum([0, *map(len, columns)])
+        joined = np.concatenate(columns, dtype=np.int32), np.concatenate(values, dtype=np.float32)
+        return cls(starts, *joined, width)
+
+    @classmethod
+    def of_bags(cls, bags: Sequence[Mapping[int, float]], width: int) -> "SparseRows":
+        columns = np.array([column for bag in bags for column in bag], np.int32)
+        values = np.array([value for bag in bags for value in bag.values()], np.float32)
+        return cls(np.cumsum([0, *map(len, bags)]), columns, values, width)
+
+    @classmethod
+    def of_matrix(cls, matrix: sp.csr_array) -> "SparseRows":
+        starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
+        return cls(starts, columns, matrix.data.astype(np.float32), matrix.shape[1])
+
+    def __matmul__(self, table: sp.csr_array) -> "SparseRows":
+        if self.width != table.shape[0]:
+            raise ValueError(
+                f"SparseRows of width {self.width} do not fit a table of {table.shape}."
+            )
+        parts = table.indptr, table.indices, table.data, table.shape[1]
+        starts, columns, values = _product(self.starts, self.columns, self.values, *parts)
+        return SparseRows(starts, columns, values, table.shape[1])
+
+    @property
+    def entry_rows(self) -> np.ndarray:
+        """Each entry's row."""
+        return np.repeat(np.arange(len(self.starts) - 1), self.starts[1:] - self.starts[:-1])
+
+    def columns_of(self, row: int) -> np.ndarray:
+        return self.columns[self.starts[row] : self.starts[row + 1]]
+
+    def take(self, rows: np.ndarray) -> "SparseRows":
+        starts, columns, values = _take(self.starts, self.columns, self.values, rows)
+        return SparseRows(starts, columns, values, self.width)
+
+    def with_values(self, values: np.ndarray) -> "SparseRows":
+        return SparseRows(
+            self.starts, self.columns, values.astype(np.float32, copy=False), self.width
+        )
+
+    def where(self, kept: np.ndarray) -> "SparseRows":
+        places = np.flatnonzero(kept)
+        starts = places.searchsorted(self.starts)
+        return SparseRows(starts, self.columns[places], self.values[places], self.width)
+
+    def scaled(self, factors: np.ndarray) -> "SparseRows":
+        """Multiply each row by its factor."""
+        return self.with_values(self.values * factors[self.entry_rows])
+
+    def at(self, columns: np.ndarray) -> np.ndarray:
+        """Return each row's values at its row of `columns`, with 0 for PADDING."""
+        return _look_up(self.starts, self.columns, self.values, self.width, columns)
+
+    def dot_at(self, table: sp.csr_array, wanted: np.ndarray) -> np.ndarray:
+        """Return each row's products with the rows of `table` that its row of `wanted` names."""
+        parts = table.indptr, table.indices, table.data
+        return _dot_at(self.starts, self.columns, self.values, self.width, *parts, wanted)
+
+    def add_to(self, dense: np.ndarray, weight: float | np.float32) -> None:
+        _add(self.starts, self.columns, self.values, np.float32(weight), dense)
+
+    def top(self, k: int, scores: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's best k columns and their values, of those that `scores` leaves in."""
+        values = self.values
+        if scores is not None:
+            values = _left_in(self.starts, self.columns, values, scores)
+        return top_of_sparse(self.starts, self.columns, values, k)
+
+
+def as_csr(matrix: sp.sparray) -> sp.csr_array:
+    """Return a matrix in the types that `SparseRows` is compiled for."""
+    csr = sp.csr_array(matrix, dtype=np.float32)
+    csr.indices, csr.indptr = csr.indices.astype(np.int32), csr.indptr.astype(np.int32)
+    return csr
+
+
+def csr_of_top(columns: np.ndarray, values: np.ndarray, width: int) -> sp.csr_array:
+    kept = columns != PADDING
+    starts = np.append(0, kept.sum(axis=1).cumsum())
+    return as_csr(sp.csr_array((values[kept], columns[kept], starts), (len(columns), width)))
+
+
+def top_of_product(left: sp.sparray, right: sp.sparray, k: int) -> sp.csr_array:
+    """Return the k largest entries of each row of a square product, off its diagonal."""
+    left, right, parts = sp.csr_array(left), as_csr(right), []
+    for first in range(0, left.shape[0], ROWS_AT_ONCE):
+        rows = SparseRows.of_matrix(left[first : first + ROWS_AT_ONCE]) @ right
+        rows.values[rows.columns == rows.entry_rows + first] = 0
+        columns, values = rows.top(k)
+        parts.append(csr_of_top(columns, values, right.shape[1]))
+    return as_csr(sp.vstack(parts))
+
+
+@compiled()
+def _product(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    table_starts: np.ndarray,
+    table_columns: np.ndarray,
+    table_values: np.ndarray,
+    width: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    room = 1
+    for row in range(len(starts) - 1):
+        reached = 0
+        for source in columns[starts[row] : starts[row + 1]]:
+            reached += table_starts[source + 1] - table_starts[source]
+        room += min(reached, width)
+    ends, size = np.zeros(len(starts), np.int64), 0
+    found, sums = np.empty(room, np.int32), np.empty(room, np.float32)
+    total, is_new = np.zeros(width, np.float32), np.ones(width, np.uint8)
+    for row in range(len(starts) - 1):
+        for entry in range(starts[row], starts[row + 1]):
+            source, factor = columns[entry], values[entry]
+            for place in range(
+                np.uint64(table_starts[source]), np.uint64(table_starts[source + 1])
+            ):
+                column = np.uint32(table_columns[place])
+                total[column] += factor * table_values[place]
+                # Writing first and counting after avoids a branch that cannot be predicted.
+                found[np.uint64(size)] = column
+                size += is_new[column]
+                is_new[column] = 0
+        for place in range(np.uint64(ends[row]), np.uint64(size)):
+            column = np.uint32(found[place])
+            sums[place], total[column], is_new[column] = total[column], 0, 1
+        ends[row + 1] = size
+    return ends, found[:size], sums[:size]
+
+
+@compiled()
+def _take(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    ends = np.zeros(len(rows) + 1, np.int64)
+    for place, row in enumerate(rows):
+        ends[place + 1] = ends[place] + starts[row + 1] - starts[row]
+    found, copies = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.float32)
+    for place, row in enumerate(rows):
+        source, target = np.uint64(starts[row]), np.uint64(ends[place])
+        for entry in range(np.uint64(ends[place + 1] - ends[place])):
+            found[target + entry], copies[target + entry] = (
+                columns[source + entry],
+                values[source + entry],
+            )
+    return ends, found, copies
+
+
+@compiled()
+def _spread(dense: np.ndarray, columns: np.ndarray, values: np.ndarray, factor: float) -> None:
+    for entry in range(len(columns)):
+        dense[np.uint32(columns[entry])] = factor * values[entry]
+
+
+@compiled()
+def _look_up(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int, wanted: np.ndarray
+) -> np.ndarray:
+    # PADDING is -1, and so reads the spare last entry.
+    out, dense = np.empty(wanted.shape, np.float32), np.zeros(width + 1, np.float32)
+    for row in range(len(wanted)):
+        span = slice(starts[row], starts[row + 1])
+        _spread(dense, columns[span], values[span], np.float32(1))
+        for place in range(wanted.shape[1]):
+            out[row, place] = dense[wanted[row, place]]
+        _spread(dense, columns[span], values[span], np.float32(0))
+    return out
+
+
+@compiled()
+def _dot_at(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    width: int,
+    table_starts: np.ndarray,
+    table_columns: np.ndarray,
+    table_values: np.ndarray,
+    wanted: np.ndarray,
+) -> np.ndarray:
+    out, dense = np.zeros(wanted.shape, np.float32), np.zeros(width, np.float32)
+    for row in range(len(wanted)):
+        span = slice(starts[row], starts[row + 1])
+        _spread(dense, columns[span], values[span], np.float32(1))
+        for place in range(wanted.shape[1]):
+            other = wanted[row, place]
+            if other != PADDING:
+                total = np.float32(0)
+                first, last = np.uint64(table_starts[other]), np.uint64(table_starts[other + 1])
+                for entry in range(first, last):
+                    total += dense[np.uint32(table_columns[entry])] * table_values[entry]
+                out[row, place] = total
+        _spread(dense, columns[span], values[span], np.float32(0))
+    return out
+
+
+@compiled()
+def _add(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, weight: float, dense: np.ndarray
+) -> None:
+    for row in range(len(dense)):
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            dense[row, np.uint32(columns[entry])] += weight * values[entry]
+
+
+@compiled()
+def _left_in(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, scores: np.ndarray
+) -> np.ndarray:
+    out = np.empty_like(values)
+    for row in range(len(scores)):
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            out[entry] = values[entry] * (scores[row, np.uint32(columns[entry])] > -np.inf)
+    return out

@@ -1,0 +1,241 @@
+"""The defaults beside `counts` on each kind of log.
+
+python scripts/accuracy.py OUT valid|test [JOB ...] [key=value ...]
+
+Each log is a folder of $HYPERSAR_DATA. A result is saved as it ends, and a job that OUT has already
+is not run again. On valid, the test rows are dropped, and some train rows take valid's place.
+"""
+
+import json
+import sys
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import Results, data_folder, fit, frames, load, table_overrides
+
+import hypersar
+from hypersar.data.split import TEST, TRAIN, VALID, split_log
+from hypersar.evaluation.held_out import evaluate
+from hypersar.evaluation.metrics import people_of, per_row
+from hypersar.evaluation.statistics import paired_test
+from hypersar.experiments.run import held_out_rows
+from hypersar.util.settings import DataSettings
+
+MODELS = ("hypersar", "counts")
+NEW_SHARE, CART_SIZES, CART_GIVEN, COMMON_WORDS = 0.1, (2, 100), 3, 100
+EVENT_WEIGHTS = {"view": 1, "cart": 3, "purchase": 5}
+
+
+@dataclass
+class Study:
+    """What a job is given. A job yields measures: a name, each model's values, rows' people."""
+
+    on: str
+    overrides: list[str]
+
+    def dataset(self, name):
+        dataset = load(*self.data(name))[0]
+        if self.on == "test":
+            return dataset
+        log, part = dataset.up_to(VALID), dataset.part[dataset.part < TEST]
+        column = pd.Series(np.where(part == VALID, "test", "train"))
+        return replace(dataset, log=log, part=split_log(log, DataSettings(), column)[0])
+
+    def data(self, name):
+        if name != "lastfm":
+            return table_overrides(name)
+        root = data_folder("bestbuy").parent
+        paths = [f"data.path={root}/lastfm-paper-split", f"data.items={root}/lastfm/artists.dat"]
+        return ["data=splits", *paths, "data.columns.item=id", "data.columns.title=name"]
+
+    def fitted(self, dataset, *overrides):
+        """`counts` takes none of the study's overrides, which are the model's."""
+        ours = fit(dataset, *overrides, *self.overrides)
+        return ours, fit(dataset, *overrides, "model=counts")
+
+    def replayed(self, dataset, *overrides):
+        """Return the ranks of the default, of `counts` and of the model alone, and the models."""
+        ours, counts = models = self.fitted(dataset, *overrides)
+        replay = held_out_rows(dataset, TRAIN if "refit=false" in overrides else VALID, TEST)
+        rankers = ours.ranker, counts.ranker, ours.ranker.alone()
+        return [evaluate(ranker, replay)[0] for ranker in rankers], models
+
+
+def measured(name, metric, ranks, chosen=slice(None)):
+    values = [per_row(metric, one["rank"].to_numpy()[chosen]) for one in ranks]
+    return name, values, people_of(ranks[0])[chosen]
+
+
+def frozen(name, *metrics, overrides=()):
+    def job(study):
+        ranks = study.replayed(study.dataset(name), *overrides)[0]
+        yield from (measured(metric, metric, ranks) for metric in metrics)
+
+    return job
+
+
+def lastfm(study):
+    ranks = study.replayed(study.dataset("lastfm"))[0]
+    is_search = ranks[0]["is_search"].to_numpy()
+    yield measured("rec recall@20", "recall@20", ranks, ~is_search)
+    yield measured("search recall@20", "recall@20", ranks, is_search)
+
+
+def gowalla(study):
+    _, values, people = measured("", "recall@20", study.replayed(study.dataset("gowalla"))[0])
+    means = [pd.Series(one).groupby(people).mean().to_numpy() for one in values]
+    yield "recall@20 over users", means, np.arange(len(means[0]))
+
+
+def taobao(study):
+    dataset, events = (
+        study.dataset("taobao"),
+        pd.read_parquet(data_folder("taobao") / "log.parquet"),
+    )
+    events = events if study.on == "test" else events[events["split"] != "test"]
+    log = replace(dataset.log, weight=events["event"].map(EVENT_WEIGHTS).to_numpy(np.float32))
+    ranks = study.replayed(replace(dataset, log=log), "train.epochs=8")[0]
+    yield from (measured(metric, metric, ranks) for metric in ("recall@10", "ndcg@10"))
+
+
+def daily(name, metric):
+    """Frozen, and then with each day's rows taken in by an update once they are scored."""
+
+    def job(study):
+        dataset = study.dataset(name)
+        ranks, models = study.replayed(dataset)
+        yield measured(metric, metric, ranks)
+        rows, means = ranks[0][["user", "item", "query", "time"]], []
+        days = [day for _, day in rows.groupby(rows["time"].dt.date)]
+        for model in models:
+            means.append([])
+            for day in days:
+                means[-1].append(model.evaluate(day)["all"][metric])
+                model = model.update(day)
+        sizes = list(map(len, days))
+        each_day = np.repeat(np.arange(len(days)), sizes)
+        yield f"{metric}, updated daily", [np.repeat(own, sizes) for own in means], each_day
+
+    return job
+
+
+def new_items(study):
+    """A random tenth of Beauty's items lose their train and valid rows."""
+    whole = study.dataset("amazon-beauty")
+    is_new = np.random.default_rng(0).random(len(whole.log.items)) < NEW_SHARE
+    kept = ~is_new[whole.log.item] | (whole.part == TEST)
+    dataset = replace(whole, log=whole.log.take(kept), part=whole.part[kept])
+    ranks, of_new = study.replayed(dataset, "refit=false")[0], is_new[dataset.only(TEST).item]
+    for name, chosen in (("all", slice(None)), ("new items", of_new), ("the others", ~of_new)):
+        yield measured(f"recall@10, {name}", "recall@10", ranks, chosen)
+
+
+def carts(study):
+    """Hide one item of each invoice in the last tenth of the log, given up to three others."""
+    log, items = frames("online-retail")
+    cuts = log["time"].quantile([0.8, 0.9, 1] if study.on == "valid" else [0.9, 1], "higher")
+    later = log[log["time"].between(*cuts[:2])].drop_duplicates(["session", "item"])
+    invoices = [own for _, own in later.sample(frac=1, random_state=0).groupby("session")]
+    invoices = [own for own in invoices if CART_SIZES[0] <= len(own) <= CART_SIZES[1]]
+    models = [fit_frame(study, log[log["time"] < cuts.iloc[0]], items, name) for name in MODELS]
+
+    def is_found(model, invoice, is_named):
+        hidden, *cart = invoice["item"][: 1 + CART_GIVEN]
+        user = invoice["user"].iloc[0] if is_named else None
+        return float(hidden in list(model.recommend(user, history=cart, deny=cart)["item"]))
+
+    for who, is_named in (("guest", False), ("named", True)):
+        values = [np.array([is_found(one, own, is_named) for own in invoices]) for one in models]
+        yield f"recall@10, {who}", values, np.arange(len(invoices))
+
+
+def best_sellers(study):
+    """With no searches in the log, a common word of the titles should find its best seller."""
+    log, items = frames("online-retail")
+    log = log[log["time"] >= "2011-11-01"]
+    items = items.assign(word=items["title"].str.lower().str.findall(r"[a-z]{3,}"))
+    having = items.assign(sold=items["item"].map(log["item"].value_counts())).explode("word")
+    common = having["word"].value_counts().index.difference(["and", "the", "with"], sort=False)
+    best = having.sort_values("sold", ascending=False).groupby("word")["item"].first()
+    best, items = best[common[:COMMON_WORDS]], items.drop(columns="word")
+    values = [
+        np.array([item in list(model.recommend(query=word)["item"]) for word, item in best.items()])
+        for model in (fit_frame(study, log, items, name) for name in MODELS)
+    ]
+    yield "best seller in the top 10", [one * 1.0 for one in values], np.arange(len(best))
+
+
+def catalogue_alone(name, metric):
+    """Rank each distinct query once. NDCG is by query, with all of its items as relevant."""
+
+    def job(study):
+        (log, items), values = frames(name), []
+        log = log[log["split"] == study.on] if "split" in log else log
+        queries = log[["query"]].drop_duplicates()
+        for model in (fit_frame(study, None, items, one) for one in MODELS):
+            found = model.recommend_many(queries)[["query", "item", "rank"]]
+            ranks = log.merge(found, how="left", on=["query", "item"])["rank"].fillna(np.inf)
+            values.append(pd.Series(per_row(metric, ranks.to_numpy()), log["query"]))
+        if metric.startswith("ndcg"):
+            places = log.groupby("query").cumcount().to_numpy() + 1
+            ideal = pd.Series(per_row(metric, places), log["query"]).groupby(level=0).sum()
+            values = [one.groupby(level=0).sum() / ideal for one in values]
+        yield metric, [one.to_numpy() for one in values], pd.factorize(values[0].index)[0]
+
+    return job
+
+
+def fit_frame(study, log, items, name):
+    given = dict(text.split("=", 1) for text in study.overrides) if name != "counts" else {}
+    return hypersar.fit(log, items=items, model=name, settings=given, verbose=False)
+
+
+NEXT_ITEM = {"overrides": ["refit=false"]}
+JOBS = {
+    "deskdrop": daily("deskdrop", "ndcg@10"),
+    "bestbuy": daily("bestbuy", "mrr@5"),
+    "lastfm": lastfm,
+    "home-depot": frozen("home-depot", "recall@10"),
+    "amazon-beauty": frozen("amazon-beauty", "recall@10", "ndcg@10", **NEXT_ITEM),
+    "amazon-beauty-new": new_items,
+    "tafeng": frozen("tafeng", "recall@10"),
+    "home-depot-alone": catalogue_alone("home-depot", "recall@10"),
+    **{
+        name: catalogue_alone(name, "ndcg@10")
+        for name in ("cranfield", "xquad-de", "xquad-ru", "xquad-th")
+    },
+    "online-retail-words": best_sellers,
+    "online-retail": carts,
+    "ml-1m": frozen("ml-1m", "recall@10", "ndcg@10", **NEXT_ITEM),
+    "taobao": taobao,
+    "gowalla": gowalla,
+}
+
+
+def summarised(measure, values, people):
+    test = paired_test(values[0][None], values[1][None], people)
+    means = {
+        name: f"{one.mean():.4f}" for name, one in zip([*MODELS, "alone"], values, strict=False)
+    }
+    gain = f"{test['difference']:+.4f} ± {test['95% half-width']:.4f}"
+    return {"measure": measure, "alone": "", **means, "gain": gain}
+
+
+if __name__ == "__main__":
+    if sys.argv[2:3] not in (["valid"], ["test"]):
+        sys.exit(__doc__)
+    given, results = sys.argv[3:], Results()
+    study = Study(sys.argv[2], [text for text in given if "=" in text])
+    folder = Path(sys.argv[1]) / "_".join([study.on, *study.overrides]).replace("/", "-")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in [text for text in given if "=" not in text] or JOBS:
+        if not (path := folder / f"{name}.json").exists():
+            start, rows = time.perf_counter(), [summarised(*one) for one in JOBS[name](study)]
+            seconds = f"{time.perf_counter() - start:.0f}"
+            path.write_text(json.dumps([{"log": name, **row, "seconds": seconds} for row in rows]))
+        for row in json.loads(path.read_text()):
+            results.add(row)
+    results.show("Accuracy", f"On {study.on} rows. The gain over counts has its 95% interval.")
