@@ -28,8 +28,11 @@ def register_configs() -> None:
     """Give Hydra the typed defaults, and each model and embedder from another package."""
     import_plugins()
     store = ConfigStore.instance()
-    typed = {"data": DataSettings(), "emb": EmbedderSettings(""), "keyphrases": KeyphraseSettings()}
-    defaults = {group: asdict(values) for group, values in typed.items()}
+    defaults = {
+        "data": asdict(DataSettings()),
+        "emb": asdict(EmbedderSettings(label="")),
+        "keyphrases": asdict(KeyphraseSettings()),
+    }
     # Only the data sets that take these have them.
     del defaults["data"]["users"], defaults["data"]["shop"]
     store.store("typed_defaults", defaults)

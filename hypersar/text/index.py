@@ -171,7 +171,8 @@ def _pairs(in_order: sp.csr_array) -> tuple[np.ndarray, sp.csr_array]:
 
 def _saturated(counts: sp.csr_array) -> sp.csr_array:
     lengths = counts.sum(axis=1)
-    relative = np.repeat(lengths / (lengths.mean() if lengths.any() else 1), np.diff(counts.indptr))
+    usual = lengths[lengths > 0].mean() if lengths.any() else 1
+    relative = np.repeat(lengths / usual, np.diff(counts.indptr))
     weights = counts.copy()
     weights.data = counts.data / (counts.data + K1 * (1 - B + B * relative))
     return weights

@@ -10,6 +10,9 @@ from hypersar.ranking.reranker import Reranker
 from hypersar.training.examples import Examples
 
 HIDDEN, SAMPLED_REQUESTS = 32, 1000
+# Shrinkage: the loss is as if so many more requests had gone as the first stage expects. Without
+# it, a few rows could drive the odds of whatever they happen to lack to zero.
+PRIOR_REQUESTS = 100
 
 
 class Network(Learner):
@@ -53,14 +56,11 @@ class Network(Learner):
         return self.linear * self.scale, inner, self.bias - inner @ self.mean
 
     def _cross_entropy(self, examples: Examples) -> Tensor:
-        x, chosen = (
-            torch.from_numpy(examples.inputs.values).float(),
-            torch.from_numpy(examples.chosen),
-        )
+        x = torch.from_numpy(examples.inputs.values).float()
         linear, inner, bias = self._for_raw_inputs()
         both = torch.bmm(torch.cat([linear[None], inner]).expand(len(x), -1, -1), x)
-        correction = both[:, 0] + ((both[:, 1:] + bias[:, None]).relu() * self.outer[:, None]).sum(
-            1
-        )
-        scores = torch.from_numpy(examples.first).clamp(min=-1e9) + correction
-        return -(scores.log_softmax(1) * chosen).sum() / chosen.sum()
+        hidden = (both[:, 1:] + bias[:, None]).relu()
+        first = torch.from_numpy(examples.first).clamp(min=-1e9)
+        scores = first + both[:, 0] + (hidden * self.outer[:, None]).sum(1)
+        target = torch.from_numpy(examples.chosen) + PRIOR_REQUESTS / self.rows * first.softmax(1)
+        return -(scores.log_softmax(1) * target).sum() / target.sum()

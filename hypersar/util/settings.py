@@ -1,4 +1,4 @@
-"""Typed settings. `conf/` gives those that have no default here; docs/configuration.md explains each."""
+"""Typed settings. `conf/` gives those with no default here, and docs/configuration.md explains."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, is_dataclass

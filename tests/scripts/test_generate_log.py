@@ -6,7 +6,7 @@ from hypersar.data.sources import load_dataset
 from hypersar.data.sources.table import from_frame
 from hypersar.util import limits as memory
 from scripts.generate_log import generate, write_movielens
-from tests.helpers import fitting, held_out, settings_for
+from tests.helpers import fitted, fitting, held_out, settings_for
 
 
 def test_a_log_is_seeded_and_long_tailed():
@@ -22,7 +22,7 @@ def test_the_defaults_find_the_planted_tastes_in_2000_rows():
     dataset = from_frame(generate(2000, 60, 300), None, settings_for("data=table").data)
 
     def recall(*overrides):
-        ranks = held_out(fitting(dataset, *overrides).fit(), dataset)[0]
+        ranks = held_out(fitted(fitting(dataset, *overrides)), dataset)[0]
         return np.mean(ranks["rank"] <= 20)
 
     assert recall() > recall("model=popular")
@@ -41,5 +41,5 @@ def test_a_job_that_cannot_fit_is_refused_with_the_estimate(monkeypatch, model):
     monkeypatch.setattr(memory, "host_memory", lambda: 10**6)
     job = fitting(load_dataset(settings_for().data), f"model={model}")
     with pytest.raises(HypersarError, match=r"needs about [\d.]+ GB"):
-        job.fit()
+        fitted(job)
     assert not job.epochs.progress.history

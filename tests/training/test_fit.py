@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
 import hypersar
 from hypersar.api.model import Model
@@ -161,9 +162,9 @@ def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(demo, tmp_path, mo
 
 
 def test_a_full_disk_leaves_the_earlier_checkpoint(demo, tmp_path, monkeypatch):
-    fitted(fitting(demo, "train.epochs=1", *SMALL, checkpoint=tmp_path / "c"))
-
     def full(tensors, path, metadata):
+        if not (tmp_path / "c").exists():
+            return save_file(tensors, path, metadata)
         path.write_bytes(b"half")
         raise OSError("No space left on device")
 
