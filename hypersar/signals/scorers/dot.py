@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.signals.batch import Context
+from hypersar.signals.estimates import PSEUDO_COUNT
 from hypersar.signals.scorers.base import Scorer
 from hypersar.util.errors import HypersarError
 from hypersar.util.products import products
@@ -17,7 +18,7 @@ from hypersar.util.sparse import scale_rows
 from hypersar.util.vectors import normalised
 
 FOLD_IN_RIDGE = 1e-3
-FEW_ITEMS, SAMPLES, HISTORY_SHRINKAGE = 2, 4, 3.0
+FEW_ITEMS, SAMPLES = 2, 4
 
 
 @dataclass
@@ -124,7 +125,7 @@ class DotScorer(Scorer):
         """
         trained = np.flatnonzero(np.diff(seen.indptr))
         shape = len(self.users), self.items.shape[1] + 1, self.users.shape[2]
-        self.fold_in, self.history_shrinkage = np.zeros(shape, np.float32), HISTORY_SHRINKAGE
+        self.fold_in, self.history_shrinkage = np.zeros(shape, np.float32), PSEUDO_COUNT
         for kind, vectors in enumerate(self.users if len(trained) else []):
             means, whose = scale_rows(seen[trained]) @ self.items, trained
             if kind:
