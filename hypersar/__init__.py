@@ -1,5 +1,6 @@
 """Joint personalised search and recommendation."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from hypersar.util.errors import HypersarError
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
 
 __all__ = ["HypersarError", "fit", "load"]
 __version__ = "0.3.0"
+
+# GNU OpenMP reads this as PyTorch loads. Its idle threads would otherwise spin for milliseconds,
+# which is ruinous on a busy machine.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 
 def fit(

@@ -93,8 +93,8 @@ class Model:
             query: Words to search by.
             history: Items chosen since the user's stored rows, oldest first. An entry is an id, or
                 a dict of "item" and "time". Neighbouring entries of one time are one basket.
-            dislike: Keyphrases. Items that have one come last.
-            like: Keyphrases. Items that have one come first.
+            dislike: Keyphrases. Items that plainly have one come last, and those like them fall.
+            like: Keyphrases. Items that plainly have one come first, and those like them rise.
             k: How many items.
             include_seen: Whether items that the person has may be shown. By default they may if
                 the log's people come back to items, or if the query names them.

@@ -117,7 +117,9 @@ def _recounted(old: Ranker, new: Ranker) -> Ranker:
     new = replace(
         new,
         # Trained weights and the reranker hold to the policy that they were fitted under.
-        returns=old.returns if old.scorer is not None else people_come_back(histories.counted),
+        shows_seen=old.shows_seen
+        if old.scorer is not None
+        else people_come_back(histories.counted),
         scorer=new.scorer and new.scorer.grown(len(new.items)),
         keyphrases=keyphrases,
     )

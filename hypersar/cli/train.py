@@ -1,5 +1,7 @@
 """`hypersar train`: the Hydra entry point."""
 
+import atexit
+import gc
 import hashlib
 import logging
 import math
@@ -18,19 +20,20 @@ from hypersar.api.hydra_config import RUN_KEYS, register_configs, resolve, to_se
 from hypersar.cli import plain_errors
 from hypersar.cli.figures import print_figures, spelt_difference
 from hypersar.cli.overrides import as_typed
-from hypersar.training.allocator import collect_seldom, own_process
 from hypersar.util.files import CONF
 from hypersar.util.terminal import resume_command, show_progress
 
 logger = logging.getLogger(__name__)
-MAX_NAME = 100
+MAX_NAME, OBJECTS_BETWEEN_COLLECTIONS = 100, 200_000
 
 
 def main(arguments: list[str]) -> None:
     if Path("/sys/kernel/mm/transparent_hugepage").exists():
         # PyTorch reads this as it loads. Huge pages speed up the random reads of large tables.
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    collect_seldom()
+    # Every full collection would go through all of PyTorch's objects.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     register_configs()
     # Hydra reads its overrides from sys.argv.
     typed, sys.argv = sys.argv, ["hypersar train", *as_typed(arguments)]
@@ -51,7 +54,6 @@ def job(config: DictConfig) -> float | None:
         from hypersar.experiments.run import read_dataset, run
         from hypersar.training.distributed import Processes
 
-        own_process()
         values = resolve(config)
         overrides = [
             text for text in HydraConfig.get().overrides.task if _key(text) not in RUN_KEYS

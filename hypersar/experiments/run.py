@@ -73,7 +73,7 @@ def run(
             "split": dataset.fingerprint(),
             "split_by": dataset.split,
         }
-        metrics |= {"shows_seen": ranker.returns, "history": progress.history}
+        metrics |= {"shows_seen": ranker.shows_seen, "history": progress.history}
         if processes.leads:
             folder.finish(metrics)
     return metrics

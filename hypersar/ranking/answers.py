@@ -1,6 +1,7 @@
 """The page: a batch's best items, with an account of how they were found."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def rankings(ranked: Ranked) -> list[Ranking]:
             context.query,
         )
         is_stored = len(context.history.items) > 0 and ranker.histories.has_rows(request.user)
-        unknown = query.unknown if reads_keywords else query.typed
+        unknown = query.unknown if reads_keywords else query.corrected
         found.append(
             Ranking(
                 items[row][page],
@@ -74,7 +75,7 @@ def answers_query(ranked: Ranked, items: np.ndarray) -> np.ndarray:
     ranker, batch, present = ranked.ranker, ranked.asked.batch, items != PADDING
     if not batch.is_search:
         return present
-    answering = ranker.signals.answer_query(ranked.candidates.hits, items)
+    answering = ranker.signals.are_matches(ranked.candidates.hits, items)
     if ranker.scorer is not None and not _counts_clicks(ranker):
         # Nothing else says what people mean by a word, so the model is taken at its word.
         answering[[ranker.scorer.understands(context) for context in batch.contexts]] = True
@@ -105,7 +106,7 @@ def _set_aside(ranked: Ranked, row: int, best: np.ndarray) -> list[str]:
     names = ranked.candidates.hits.get(NAME)
     if names is None or np.isin(named := names.columns_of(row), best).any():
         return []
-    keyphrases, titles = ranked.ranker.keyphrases, ranked.ranker.catalogue.titles
-    disliked = {keyphrases.names[keyphrases.number(k)] for k in ranked.asked.requests[row].dislike}
-    hidden = (i for i in named[:MOST_SET_ASIDE] if disliked & {*keyphrases.of_item(i)})
-    return list(dict.fromkeys(titles[item] for item in hidden))
+    request = ranked.asked.requests[row]
+    without = run_one(ranked.ranker, replace(request, dislike=())).top(len(best))[0]
+    hidden = named[np.isin(named, without)][:MOST_SET_ASIDE]
+    return list(dict.fromkeys(ranked.ranker.catalogue.titles[hidden]))

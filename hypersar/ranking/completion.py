@@ -59,7 +59,7 @@ class Completer:
             None
         ]
         values = {feature: hits[feature].at(items)[0] for feature in WEIGHTS}
-        fits = (self.text.answers_query(hits, items)[0] > LIKELY) | (
+        fits = (self.text.match_strength(hits, items)[0] > LIKELY) | (
             values[lexical.NAME_PREFIX] > 0
         )
         # While one word is being typed, any word that it begins will do.

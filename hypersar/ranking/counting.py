@@ -35,7 +35,7 @@ def refitted(ranker: Ranker, log: Log, tags: list[str] | None = None) -> Ranker:
     sources = Sources(
         log,
         ranker.index,
-        ranker.returns,
+        ranker.shows_seen,
         has_model=ranker.scorer is not None,
         needed={feature.name for feature in ranker.signals.named(features_behind(inputs))},
         since_fit=votes(ranker.histories.since_fit),

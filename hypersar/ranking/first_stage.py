@@ -9,6 +9,7 @@ import numpy as np
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
+from hypersar.signals.scorers.base import Scorer
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.util.products import products_at, refine
 from hypersar.util.top import EXCLUDED, PADDING, ranks_in_rows, top_of_rows
@@ -26,7 +27,9 @@ class FirstStage:
 
     def __init__(self, ranker: Ranker, batch: Batch, hits: Hits) -> None:
         self.offsets = np.tile(ranker.item_offsets[batch.is_search], (len(batch), 1))
-        self.factors = _add_model(ranker, batch, self.offsets)
+        self.factors: tuple[np.ndarray, np.ndarray] | None = None
+        if ranker.scorer is not None:
+            self._add_model(ranker.scorer, batch, ranker.popularity)
         for feature in hits:
             if weight := ranker.weights.get(feature):
                 hits[feature].add_to(self.offsets, weight)
@@ -35,6 +38,23 @@ class FirstStage:
             vectors, items = self.factors
             self.scores = vectors @ items.T
             self.scores += self.offsets
+
+    def _add_model(self, scorer: Scorer, batch: Batch, popularity: np.ndarray) -> None:
+        """Where the model can tell nothing of a request, popularity stands in for it."""
+        contexts = batch.contexts
+        knows = np.array([scorer.is_personal(one) or scorer.understands(one) for one in contexts])
+        if not knows.all():
+            self.offsets[~knows] += np.log1p(popularity)
+        if not knows.any():
+            return
+        if isinstance(scorer, DotScorer) and scorer.is_dot_product:
+            self.factors = scorer.vectors(contexts) * knows[:, None], scorer.items
+        else:
+            scores = np.asarray(scorer.scores(contexts), np.float32)
+            # Items that are newer than the scorer rank last.
+            if newer := self.offsets.shape[1] - scores.shape[1]:
+                scores = np.pad(scores, ((0, 0), (0, newer)), "minimum")
+            self.offsets[knows] += scores[knows]
 
     def exclude(self, rows: np.ndarray | int, items: np.ndarray) -> None:
         self.scores[rows, items] = EXCLUDED
@@ -75,27 +95,3 @@ class FirstStage:
 
 def _margin(scores: np.ndarray) -> np.ndarray:
     return ROUNDING * (1 + np.abs(scores))
-
-
-def _add_model(
-    ranker: Ranker, batch: Batch, offsets: np.ndarray
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """Add the model's scores to the offsets, or return the two factors of their product.
-
-    Where the model can tell nothing of a request, popularity stands in for it.
-    """
-    scorer, contexts = ranker.scorer, batch.contexts
-    if scorer is None:
-        return None
-    knows = np.array([scorer.is_personal(one) or scorer.understands(one) for one in contexts])
-    if not knows.all():
-        offsets[~knows] += np.log1p(ranker.popularity)
-    if not knows.any():
-        return None
-    if isinstance(scorer, DotScorer) and scorer.is_dot_product:
-        return scorer.vectors(contexts) * knows[:, None], scorer.items
-    scores = np.asarray(scorer.scores(contexts), np.float32)
-    # Items that are newer than the scorer rank last.
-    newer = (0, 0), (0, offsets.shape[1] - scores.shape[1])
-    offsets[knows] += (np.pad(scores, newer, "minimum") if newer[1][1] else scores)[knows]
-    return None

@@ -61,7 +61,7 @@ def run(ranker: Ranker, asked: Asked, to_the_end: bool = False) -> Ranked:
     if batch.is_search:
         head = lift_exact_titles(head, ranker.signals)
     else:
-        head = lift_new_items(head, ranker.head_start, FIRST_STAGE_PLACES)
+        head = lift_new_items(head, ranker.new_item_boost, FIRST_STAGE_PLACES)
     # A critique may lift any item.
     if to_the_end or any(len(request.like) or len(request.dislike) for request in requests):
         return Ranked(ranker, asked, _critiqued(ranker, asked, with_tail(head, rest, None)), rest)

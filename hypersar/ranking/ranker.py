@@ -14,7 +14,7 @@ from hypersar.ranking.filters import Filters
 from hypersar.ranking.request import UnknownIdError
 from hypersar.ranking.reranker import Reranker
 from hypersar.rules.critiques.methods import Critiquers
-from hypersar.rules.new_items import head_starts
+from hypersar.rules.new_items import new_item_boosts
 from hypersar.signals.cold_start import ColdStartProjection
 from hypersar.signals.feature import Feature
 from hypersar.signals.history import Histories
@@ -28,12 +28,12 @@ from hypersar.text.queries import QueryReader
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Ranker:
-    """All that the pipeline reads: the parts, and what follows from them. It ranks nothing.
+    """A fitted model's parts, and what follows from them. `pipeline.run` ranks with them.
 
     histories: The stored rows, with the catalogue.
     scorer: The trained model. There is none for `model=counts`, or for a catalogue alone.
     reader: Turns a query's text into keywords and terms.
-    returns: Whether the items that a person has stay in their rankings.
+    shows_seen: Whether the items that a person has stay in their rankings.
     priors: Each feature's weight in the first-stage score, by name.
     rerankers: One for "rec" and one for "search", if valid had enough rows of that kind.
     cold_start: Gives a vector to an item that the model was not trained on.
@@ -43,7 +43,7 @@ class Ranker:
     histories: Histories
     scorer: Scorer | None
     reader: QueryReader
-    returns: bool = False
+    shows_seen: bool = False
     signals: SignalSet = field(default_factory=SignalSet)
     priors: dict[str, float] = field(default_factory=dict)
     rerankers: dict[str, Reranker] = field(default_factory=dict)
@@ -104,10 +104,10 @@ class Ranker:
         return known
 
     @cached_property
-    def head_start(self) -> np.ndarray:
+    def new_item_boost(self) -> np.ndarray:
         """What the rule for new items adds to each item's first-stage score."""
         prior = self.scorer.prior if self.signals and isinstance(self.scorer, CosineScorer) else 0
-        return head_starts(self.popularity, self.has_vector, prior) if prior else self._zeros()
+        return new_item_boosts(self.popularity, self.has_vector, prior) if prior else self._zeros()
 
     @cached_property
     def item_offsets(self) -> tuple[np.ndarray, np.ndarray]:
@@ -116,7 +116,7 @@ class Ranker:
         offsets = sum(
             (self.weights.get(one, 0) * values for one, values in features), self._zeros()
         )
-        return offsets + self.head_start, offsets
+        return offsets + self.new_item_boost, offsets
 
     def item_number(self, item: str) -> int:
         number = self.items.number(item)

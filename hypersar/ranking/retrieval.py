@@ -48,6 +48,7 @@ def with_tail(head: Candidates, rest: FirstStage, depth: int | None) -> Candidat
     else:
         return head
     floor = head.scores.min(axis=1, keepdims=True, where=head.mask, initial=np.inf)
+    floor = np.nextafter(floor, np.float32(EXCLUDED))
     scores = np.minimum(scores - (scores.max(axis=1, keepdims=True) - floor).clip(0), floor)
     return Candidates(np.hstack([head.items, items]), np.hstack([head.scores, scores]), head.hits)
 
@@ -73,7 +74,7 @@ def _had(ranker: Ranker, asked: Asked, hits: Hits) -> list[np.ndarray]:
     """
     policies = [request.include_seen for request in asked.requests]
     had = [
-        NO_ITEMS if (ranker.returns if policy is None else policy) else context.history.items
+        NO_ITEMS if (ranker.shows_seen if policy is None else policy) else context.history.items
         for policy, context in zip(policies, asked.batch.contexts, strict=True)
     ]
     if not (asked.batch.is_search and (longest := max(map(len, had)))):

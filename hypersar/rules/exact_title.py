@@ -1,4 +1,5 @@
-"""An item whose title or id is the query is never below third, nor below one that does not match.
+"""The best item whose title or id is the query is never below third, nor below one that does not
+match, unless a critique moves it.
 
 That holds even for a title that is mostly searched for as a description, such as "Jazz".
 """
@@ -20,7 +21,7 @@ def lift_exact_titles(candidates: Candidates, signals: SignalSet) -> Candidates:
         return candidates
     items, scores = candidates.items, candidates.scores.copy()
     rows, best = np.arange(len(items)), top_of_rows(scores, WORST_PLACE)
-    gives_way = ~signals.answer_query(candidates.hits, np.take_along_axis(items, best, axis=1))
+    gives_way = ~signals.are_matches(candidates.hits, np.take_along_axis(items, best, axis=1))
     gives_way[:, -1] = True
     bar = scores[rows, best[rows, gives_way.argmax(axis=1)]]
     named = np.where(candidates.hits[NAME].at(items) > 0, scores, EXCLUDED)

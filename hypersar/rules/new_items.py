@@ -2,7 +2,7 @@
 an item that people usually choose.
 
 The reranker gives an item that nobody has chosen its true odds, which are too low for it ever to be
-shown. So the first stage gives it a head start, and this rule keeps it at its first-stage place or
+shown. So the first stage gives it a boost, and this rule keeps it at its first-stage place or
 better. It only ever lifts new items, and does not act in searches.
 """
 
@@ -14,15 +14,15 @@ from hypersar.signals.candidates import Candidates
 from hypersar.util.top import EXCLUDED
 
 
-def head_starts(popularity: np.ndarray, has_content: np.ndarray, prior: float) -> np.ndarray:
+def new_item_boosts(popularity: np.ndarray, has_vector: np.ndarray, prior: float) -> np.ndarray:
     """Return what each item's first-stage score gains. `prior` is the weight of log popularity."""
     usual = np.average(np.log1p(popularity), weights=popularity) if popularity.any() else 0
-    return (prior * usual * (has_content & (popularity == 0))).astype(np.float32)
+    return (prior * usual * (has_vector & (popularity == 0))).astype(np.float32)
 
 
-def lift_new_items(candidates: Candidates, head_start: np.ndarray, places: int) -> Candidates:
+def lift_new_items(candidates: Candidates, new_item_boost: np.ndarray, places: int) -> Candidates:
     """The first `places` of the candidates are in first-stage order."""
-    is_new = (head_start[candidates.items] > 0) & candidates.mask
+    is_new = (new_item_boost[candidates.items] > 0) & candidates.mask
     is_new[:, places:] = False
     if not is_new.any():
         return candidates

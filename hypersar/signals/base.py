@@ -25,7 +25,7 @@ class Sources:
 
     log: The rows that count, with the catalogue.
     index: The catalogue's text.
-    returns: Whether the log's people come back to items.
+    shows_seen: Whether the log's people come back to items.
     has_model: Whether a trained model gives the first-stage score.
     needed: The names of the features that a fitted reranker reads. A signal may skip a costly
         feature, but not one of these.
@@ -35,7 +35,7 @@ class Sources:
 
     log: Log
     index: TextIndex
-    returns: bool = False
+    shows_seen: bool = False
     has_model: bool = False
     needed: Collection[str] = ()
     since_fit: Log = field(default_factory=Log)
@@ -85,10 +85,10 @@ class Signal(ABC):
         """Return features of the candidates `items`, [B, C], or of the requests, [B, 1]."""
         return {}
 
-    def answers_query(self, hits: Hits, items: np.ndarray) -> np.ndarray | float:
-        """Return how likely each of the [B, C] items is to answer its query, from 0 to 1."""
+    def match_strength(self, hits: Hits, items: np.ndarray) -> np.ndarray | float:
+        """Return how well each of the [B, C] items answers its query. Over a half is a match."""
         return 0.0
 
-    def is_named(self, hits: Hits, items: np.ndarray) -> np.ndarray | float:
-        """Return how likely each of the [B, C] items is to be the one that its query names."""
+    def name_strength(self, hits: Hits, items: np.ndarray) -> np.ndarray | float:
+        """Return how surely its query names each of the [B, C] items. Over a half, it does."""
         return 0.0

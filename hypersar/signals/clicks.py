@@ -135,7 +135,7 @@ class Clicks(Signal):
         own = self._numbers(batch)
         return {SEARCHES: np.log1p(self.searches[own] * (own >= 0))[:, None]}
 
-    def answers_query(self, hits: Hits, items: np.ndarray) -> np.ndarray:
+    def match_strength(self, hits: Hits, items: np.ndarray) -> np.ndarray:
         return np.maximum(hits[WORDS_CLICKED].at(items), hits[CLICKS].at(items) > 0)
 
     def _numbers(self, batch: Batch) -> np.ndarray:

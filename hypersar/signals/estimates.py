@@ -12,9 +12,9 @@ HALF_LIVES_IN_DAYS = SHORT_DAYS, MEDIUM_DAYS, LONG_DAYS = 0.5, 3, 14
 HALF_LIVES_IN_BASKETS = SHORT_LAG, MEDIUM_LAG, LONG_LAG = 1, 2, 7
 
 
-def shrunk(total: Any, count: Any, prior: Any = 0.0) -> Any:
-    """Return total / count, drawn towards `prior` as if PSEUDO_COUNT more cases had shown that."""
-    return (total + PSEUDO_COUNT * prior) / (count + PSEUDO_COUNT)
+def shrunk(total: Any, count: Any, prior_mean: Any = 0.0) -> Any:
+    """Return total / count, as if PSEUDO_COUNT more cases had shown the `prior_mean`."""
+    return (total + PSEUDO_COUNT * prior_mean) / (count + PSEUDO_COUNT)
 
 
 def decay(age: Any, half_life: float) -> Any:

@@ -47,7 +47,7 @@ class Repeats(Signal):
 
     @classmethod
     def fit(cls, sources: Sources) -> "Repeats | None":
-        if not sources.returns:
+        if not sources.shows_seen:
             return None
         log = visits(sources.log)
         timeline, count = Timeline.of(log), len(log.items)

@@ -106,11 +106,11 @@ class Text(Signal):
         }
         return {feature: values[places, None] for feature, values in found.items()}
 
-    def answers_query(self, hits: Hits, items: np.ndarray) -> np.ndarray:
+    def match_strength(self, hits: Hits, items: np.ndarray) -> np.ndarray:
         matches = (COVERAGE, BY_INTENT[TRIGRAMS], NAME, NAME_PREFIX)
         return np.maximum.reduce([hits[feature].at(items) for feature in matches])
 
-    def is_named(self, hits: Hits, items: np.ndarray) -> np.ndarray:
+    def name_strength(self, hits: Hits, items: np.ndarray) -> np.ndarray:
         """Words that are only in an item's attributes describe it, and do not name it."""
         by_words = hits[BY_INTENT[COVERAGE]].at(items) * (hits[TITLE_COVERAGE].at(items) > 0)
         by_name = (

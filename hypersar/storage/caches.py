@@ -7,19 +7,19 @@ plug-in's signal would count them otherwise, they are counted again as the model
 import dataclasses
 from dataclasses import replace
 
-import numpy as np
 import Stemmer
 
 from hypersar.ranking.counting import with_cold_start, with_counts
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.base import SIGNALS
+from hypersar.signals.history import NO_ITEMS
 from hypersar.signals.signal_set import SignalSet
 from hypersar.storage.container import Groups, fields_of
 from hypersar.text.index import TextIndex
 from hypersar.text.spelling import Speller
 
 # Raise this when what is counted into a cache changes.
-VERSION = 2
+VERSION = 3
 
 
 def cache_groups(ranker: Ranker) -> Groups:
@@ -53,6 +53,9 @@ def _made_by(ranker: Ranker) -> dict[str, object]:
 
 
 def _counted_again(ranker: Ranker) -> Ranker:
+    """This also brings two counts within the versioned parts up to date: which keyphrases enough
+    people have used, and the popularity in the item vectors.
+    """
     ranker = replace(ranker, keyphrases=ranker.keyphrases.gated(ranker.histories.votes))
-    # Beside signals, the popularity in the item vectors is a count like theirs.
-    return with_counts(with_cold_start(ranker, np.arange(0)) if ranker.signals else ranker)
+    # A model with no signals ranks just as it was saved.
+    return with_counts(with_cold_start(ranker, NO_ITEMS) if ranker.signals else ranker)

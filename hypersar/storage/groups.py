@@ -30,7 +30,7 @@ from hypersar.util.errors import HypersarError
 # The attributes that are saved of each part.
 VOCABULARY = ("names", "counts", "phrases")
 KEYPHRASES = ("names", "by_user", "by_item", "are_given")
-RERANKER = ("names", "low", "high", "linear", "inner", "bias", "outer")
+RERANKER = ("names", "low", "high", "linear", "inner", "bias", "outer", "shrinkage")
 OOV = ("mean", "projection", "offset")
 COLD_START = ("idf", "slopes", "confidence")
 
@@ -43,7 +43,7 @@ def to_groups(ranker: Ranker) -> Groups:
         "vocabulary": _picked(reader.vocabulary, VOCABULARY),
         "keyphrases": _picked(ranker.keyphrases, KEYPHRASES),
         "ranking": {
-            "returns": ranker.returns,
+            "shows_seen": ranker.shows_seen,
             "tolerant": reader.tolerant,
             "signals": list(ranker.signals.by_tag),
             "priors": ranker.priors,
@@ -73,7 +73,7 @@ def from_groups(groups: Groups) -> Ranker:
         histories=_histories(groups),
         scorer=part("scorer", lambda tag, **fields: SCORERS[tag](**fields)),
         reader=QueryReader(part("vocabulary", Vocabulary), tolerant=ranking["tolerant"], oov=oov),
-        returns=ranking["returns"],
+        shows_seen=ranking["shows_seen"],
         signals=SignalSet(dict.fromkeys(ranking["signals"])),
         priors=ranking["priors"],
         rerankers={kind: one for kind in KINDS if (one := part(f"reranker/{kind}", Reranker))},

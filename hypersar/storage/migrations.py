@@ -141,8 +141,13 @@ def _model_2_to_3(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
         "rejected": rejected | {"items": [log["items"][item] for item in rejected["items"]]},
         "forgotten": {"people": {}},
         "untraced": {"queries": searched["names"], "rows": searched["counts"]},
-        "ranking": ranking
-        | {"priors": priors, "can_be_trained": groups["about"]["model"] != "counts"},
+        "ranking": {
+            "shows_seen": ranking["returns"],
+            "tolerant": ranking["tolerant"],
+            "signals": signals,
+            "priors": priors,
+            "can_be_trained": groups["about"]["model"] != "counts",
+        },
     }
 
 

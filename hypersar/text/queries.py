@@ -21,17 +21,21 @@ MAX_TERMS = 2 * MAX_KEYWORDS
 
 @dataclass
 class Query:
-    """A query as models read it (`words`, `keywords`), and as the matcher does (`terms`, `name`).
+    """A query as models read it, and as the text index does.
 
-    `words` may be spelt as someone else's private keyword is, so only `typed` is for showing.
-    `whole` is the keyword that is the entire query, or -1. Where the log has none of its words,
-    keywords only stand in for them, and `support` counts the rows and items that taught those.
-    `guessed` holds layer-0 vectors.
-    `unknown` words gave a model nothing. The catalogue has those that are `matched`.
+    corrected: Its words after spelling correction, which are safe to show.
+    words, keywords: The model's words for those, and their numbers. A word may be spelt as only
+        one other person has typed it, so it is never shown.
+    whole: The keyword that is the entire query, or -1.
+    support: Where the log has none of its words, other keywords stand in for them. This counts
+        the rows and items that taught those.
+    guessed: The embedder's vectors for out-of-vocabulary words.
+    unknown: The words that gave the model nothing. The catalogue has those that are `matched`.
+    terms, name: Its terms for the text index, and the same as one string with no spaces.
     """
 
     text: str = ""
-    typed: list[str] = field(default_factory=list)
+    corrected: list[str] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     keywords: list[int] = field(default_factory=list)
     whole: int = -1
@@ -78,7 +82,7 @@ class QueryReader:
         if not typed:
             return query
         corrected = [self._corrected(word, query) for word in typed[:MAX_KEYWORDS]]
-        numbers, query.typed = self.vocabulary.numbers, corrected
+        numbers, query.corrected = self.vocabulary.numbers, corrected
         for word in corrected:
             keyword = self._keyword(word)
             query.words.append(keyword)

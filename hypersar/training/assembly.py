@@ -41,13 +41,13 @@ def assemble(
         histories.rejecting(dataset.rejected_up_to(part)),
         scorer,
         _reader(fitting, corpus, scorer),
-        fitting.returns,
+        fitting.shows_seen,
         signals,
         _priors(fitting, signals, has_model=scorer is not None),
         rerankers,
         _cold_start(fitting, corpus, scorer),
         reading=dataset.reading,
-        can_be_trained=fitting.kind.learns,
+        can_be_trained=fitting.model_class.learns,
         about={
             "model": settings.model_name,
             "recipe": settings.recipe_name,
@@ -63,14 +63,14 @@ def assemble(
 
 
 def _signals(fitting: Fitting) -> SignalSet:
-    tags = [*fitting.kind.signals, *fitting.settings.signals]
+    tags = [*fitting.model_class.signals, *fitting.settings.signals]
     tags += () if len(fitting.dataset.log) else SIGNALS_OF_A_CATALOGUE
     return SignalSet({SIGNALS[tag].tag: None for tag in tags})
 
 
 def _priors(fitting: Fitting, signals: SignalSet, has_model: bool) -> dict[str, float]:
     declared = {one: one.prior + (0 if has_model else one.prior_alone) for one in signals.owners}
-    priors = fitting.kind.priors or declared
+    priors = fitting.model_class.priors or declared
     return {feature.name: float(weight) for feature, weight in priors.items() if weight}
 
 

@@ -5,7 +5,7 @@ the `numbers` of some of valid's requests, and yields further examples.
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +25,7 @@ from hypersar.util.sparse import columns_of, one_hot
 
 # Each kind is made for this share of valid's requests, and for no fewer than so many.
 SHARE, FEWEST = 0.05, 200
-WORD_FOLDS, LONGEST_PICK, SHORTEST_START = 4, 3, 5
+WORD_FOLDS, PICKED_ITEMS, SHORTEST_START = 4, 3, 5
 
 
 def cold_users(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator[Examples]:
@@ -35,7 +35,7 @@ def cold_users(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator[E
     for request in valid.requests(numbers):
         history = context_of(ranker, request, Query()).history
         # Without times, the end of a history is in no order, and so is a random pick.
-        kept = slice(max(len(history.items) - rng.integers(2) * LONGEST_PICK, 0), None)
+        kept = slice(max(len(history.items) - rng.choice([0, PICKED_ITEMS]), 0), None)
         items, times = ranker.items.names[history.items[kept]], history.time[kept]
         requests.append(Request(None, request.query, items, history_times=times))
     yield examples_of(ranker, requests, chosen_in(valid)[numbers])
@@ -57,7 +57,7 @@ def unseen_words(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator
         if is_hidden.any():
             is_kept = np.array([fold not in own for own in logged])[log.query]
             rest = replace(log, query=log.query * is_kept).take(np.arange(len(log)))
-            yield valid_examples(refitted(unaware, rest, tags), valid, numbers[is_hidden])
+            yield from valid_examples(refitted(unaware, rest, tags), valid, numbers[is_hidden])
 
 
 def searches_by_name(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator[Examples]:
@@ -103,6 +103,14 @@ def searches_for_choices(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> 
             found.append(item)
     if found:
         yield examples_of(ranker, requests, one_hot(np.array(found), len(ranker.items)))
+
+
+Maker = Callable[[Ranker, Replay, np.ndarray], Iterator[Examples]]
+FOR_KIND: dict[str, list[Maker]] = {
+    "rec": [cold_users],
+    "search": [cold_users, unseen_words, searches_by_name],
+}
+FOR_MADE_UP: list[Maker] = [searches_by_name]
 
 
 def _count(numbers: np.ndarray) -> int:

@@ -1,6 +1,6 @@
 """What the reranker learns from: requests' candidates and features, just as they are served."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,20 +22,22 @@ class Examples:
 
     first: [B, C] first-stage scores, with -inf for padding.
     chosen: [B, C] the weight of the rows in which each candidate was chosen.
-    asked: The weight of all the rows asked about, also those whose item was not retrieved.
+    total_weight: The weight of all the rows asked about, also if their item was not retrieved.
     """
 
     inputs: Inputs
     first: np.ndarray
     chosen: np.ndarray
-    asked: float
+    total_weight: float
 
     def __len__(self) -> int:
         return len(self.first)
 
     def take(self, some: np.ndarray) -> "Examples":
         inputs, first = Inputs(self.inputs.names, self.inputs.values[some]), self.first[some]
-        return Examples(inputs, first, self.chosen[some], self.asked * len(first) / len(self))
+        return Examples(
+            inputs, first, self.chosen[some], self.total_weight * len(first) / len(self)
+        )
 
     @classmethod
     def joined(cls, parts: list["Examples"]) -> "Examples":
@@ -44,7 +46,7 @@ class Examples:
             Inputs(names, np.concatenate([part.inputs.only(names).values for part in parts])),
             np.concatenate([part.first for part in parts]),
             np.concatenate([part.chosen for part in parts]),
-            sum(part.asked for part in parts),
+            sum(part.total_weight for part in parts),
         )
 
 
@@ -71,6 +73,7 @@ def chosen_in(valid: Replay) -> sp.csr_array:
     )
 
 
-def valid_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Examples:
+def valid_examples(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator[Examples]:
+    """Yield the examples of some of valid's requests, just as they were made."""
     valid.prepare(ranker, numbers)
-    return examples_of(ranker, valid.requests(numbers), chosen_in(valid)[numbers])
+    yield examples_of(ranker, valid.requests(numbers), chosen_in(valid)[numbers])

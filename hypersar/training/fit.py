@@ -15,19 +15,19 @@ from hypersar.training.fitting import Fitting
 from hypersar.training.memory_estimate import refuse_unless_it_fits
 from hypersar.training.plan import Plan
 from hypersar.training.select import select
-from hypersar.training.threads import considerate_threads
+from hypersar.training.threads import usable_threads
 
 logger = logging.getLogger(__name__)
 
 
-@considerate_threads()
+@usable_threads()
 def select_and_fit(fitting: Fitting) -> tuple[Ranker, Plan]:
-    """Go on from the job's checkpoint, if it has one."""
+    """Choose options, epochs and rerankers on valid, and then refit. It resumes a checkpoint."""
     log, progress = fitting.rows(fitting.last_part), fitting.epochs.progress
     if not len(log):
         corpus = Corpus(log, Vocabulary.empty(), None)
         return _with_keyphrases(fitting, assemble(fitting, TRAIN, corpus, None, {})), Plan()
-    if issubclass(fitting.kind, TrainableModel):
+    if issubclass(fitting.model_class, TrainableModel):
         refuse_unless_it_fits(fitting.settings, log, fitting.epochs.processes)
     plan, on_train = (Plan.from_json(progress.plan), None) if progress.plan else select(fitting)
     if on_train is not None and fitting.last_part == TRAIN:

@@ -23,6 +23,7 @@ from hypersar.util.settings import Settings
 
 logger = logging.getLogger(__name__)
 SCORED_PART = {"valid": VALID, "test": TEST}
+REFITTED_UP_TO = {"valid": TRAIN, "test": VALID, "none": TEST}
 
 
 @dataclass
@@ -35,13 +36,13 @@ class Fitting:
     embed_seconds: float = field(default=0.0, init=False)
 
     @property
-    def kind(self) -> type[BaseModel]:
+    def model_class(self) -> type[BaseModel]:
         return MODELS[self.settings.model_name]
 
     @property
     def last_part(self) -> int:
         """The last of the parts that the final model is fitted on, as `eval` and `refit` allow."""
-        return SCORED_PART.get(self.settings.eval, TEST + 1) - 1 if self.settings.refit else TRAIN
+        return REFITTED_UP_TO[self.settings.eval] if self.settings.refit else TRAIN
 
     def rows(self, part: int) -> Log:
         """Return the rows to learn from, of the parts up to this one."""
@@ -50,9 +51,9 @@ class Fitting:
 
     def corpus(self, log: Log) -> Corpus:
         settings, features = self.settings, None
-        content = self._content if self.kind.reads_content(settings.model_options) else None
+        content = self._content if self.model_class.reads_content(settings.model_options) else None
         vocabulary = Vocabulary.from_log(log, settings.text, content or ())
-        if self.kind.uses_embedder and len(vocabulary):
+        if self.model_class.uses_embedder and len(vocabulary):
             with self.embedding():
                 if embedder := build_embedder(settings.emb, log, settings.seed):
                     logger.info("Keyword vectors: %s.", embedder.description)
@@ -63,7 +64,7 @@ class Fitting:
         return Corpus(log, vocabulary, features, content and vocabulary.content_bags(content))
 
     def build(self, corpus: Corpus, options: dict[str, Any]) -> Any:
-        return self.kind(
+        return self.model_class(
             corpus, replace(self.settings.model_options, **options), self.settings.seed
         )
 
@@ -75,7 +76,7 @@ class Fitting:
         self.embed_seconds += time.perf_counter() - start
 
     @cached_property
-    def returns(self) -> bool:
+    def shows_seen(self) -> bool:
         """Whether the items that a person has are to stay in their rankings."""
         return not self.dataset.published and people_come_back(self.rows(self.last_part))
 

@@ -18,17 +18,16 @@ def signal_gains(ranker: Ranker, reranker: Reranker, held: Examples) -> dict[str
     if ranker.scorer is not None:
         places["model"], parts["model"] = [place[MODEL_SCORE]], inputs.values[:, place[MODEL_SCORE]]
     for feature, signal in ranker.signals.owners.items():
-        if own := [
-            place[name] for name in (feature.name, feature.name + RELATIVE) if name in place
-        ]:
-            # A sparse feature has two inputs, of which the first is its root.
-            part = ranker.weights.get(feature, 0) * inputs.values[:, own[0]] ** len(own)
+        own = [place[name] for name in (feature.name, feature.name + RELATIVE) if name in place]
+        if own:
+            value, is_root = inputs.values[:, own[0]], feature.name + RELATIVE in place
+            part = ranker.weights.get(feature, 0) * (value**2 if is_root else value)
             places.setdefault(signal.tag, []).extend(own)
             parts[signal.tag] = parts.get(signal.tag, 0) + part
 
     def ndcg(first: np.ndarray, values: np.ndarray) -> float:
         ranks = _places(first + reranker.corrections(Inputs(inputs.names, values))) + 1
-        return float((per_row("ndcg@10", ranks) * held.chosen).sum() / held.asked)
+        return float((per_row("ndcg@10", ranks) * held.chosen).sum() / held.total_weight)
 
     whole, gains = ndcg(held.first, inputs.values), {}
     for tag, own in places.items():

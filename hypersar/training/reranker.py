@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from hypersar.data.log import Log
+from hypersar.evaluation.replay import Replay
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.reranker import KINDS, Reranker
 from hypersar.training import augmentation
@@ -23,6 +24,8 @@ MOST_REQUESTS, MOST_MADE_UP, FEWEST_EXAMPLES, HELD_BACK_SHARE = 20_000, 4_000, 1
 LEARNING_RATE, BATCH_SIZE, WEIGHT_DECAY = 0.01, 128, {"rec": 1.0, "search": 0.3}
 # All in steps.
 MOST_STEPS, PATIENCE, AVERAGED = 1200, 100, 30
+# A ranker, valid, and the numbers of some of its requests.
+Sample = tuple[Ranker, Replay, np.ndarray]
 
 
 def train_rerankers(
@@ -36,35 +39,40 @@ def train_rerankers(
     rerankers, gains, views = {}, {}, list(snapshots(ranker, known, is_valid))
     for kind in KINDS:
         is_search = kind == "search"
-        is_made_up = is_search and not known.is_search.any()
-        most = (MOST_MADE_UP if is_made_up else MOST_REQUESTS) // len(views)
-        asked = [
-            (view, valid, numbers)
-            for view, valid in views
-            if len(
-                numbers := valid.sample(most, valid.is_search() == (is_search and not is_made_up))
-            )
-        ]
+        is_made_up = is_search and known.is_search.sum() < FEWEST_EXAMPLES
         if is_made_up:
-            parts = [part for one in asked for part in augmentation.searches_for_choices(*one)]
+            kept, held_back = _samples(views, False, MOST_MADE_UP)
+            main, further = augmentation.searches_for_choices, augmentation.FOR_MADE_UP
         else:
-            parts = [valid_examples(*one) for one in asked]
-        if sum(map(len, parts)) < FEWEST_EXAMPLES:
+            kept, held_back = _samples(views, is_search, MOST_REQUESTS)
+            main, further = valid_examples, augmentation.FOR_KIND[kind]
+        parts, held = _made(main, kept), _made(main, held_back)
+        if sum(map(len, parts + held)) < FEWEST_EXAMPLES or not sum(map(len, held)):
             continue
-        examples = Examples.joined(parts)
-        del parts
-        is_held = np.random.default_rng(0).random(len(examples)) < HELD_BACK_SHARE
-        makers = [] if is_made_up else [augmentation.cold_users]
-        makers += [augmentation.unseen_words, augmentation.searches_by_name] if is_search else []
-        further = [part for make in makers for part in make(*asked[0])]
-        held, examples = (
-            examples.take(is_held),
-            Examples.joined([examples.take(~is_held), *further]),
-        )
-        rerankers[kind] = _train(examples, held, WEIGHT_DECAY[kind])
+        parts += [part for maker in further for part in _made(maker, kept[:1])]
+        examples, held_examples = Examples.joined(parts), Examples.joined(held)
+        del parts, held
+        rerankers[kind] = _train(examples, held_examples, WEIGHT_DECAY[kind])
         if not is_made_up:
-            gains[kind] = signal_gains(ranker, rerankers[kind], held)
+            gains[kind] = signal_gains(ranker, rerankers[kind], held_examples)
     return rerankers, gains
+
+
+def _samples(
+    views: list[tuple[Ranker, Replay]], is_search: bool, most: int
+) -> tuple[list[Sample], list[Sample]]:
+    """Draw requests of one kind from each view: those to train on, and those to hold back."""
+    kept, held_back, rng = [], [], np.random.default_rng(0)
+    for ranker, valid in views:
+        numbers = valid.sample(most // len(views), valid.is_search() == is_search)
+        is_held = rng.random(len(numbers)) < HELD_BACK_SHARE
+        kept += [(ranker, valid, numbers[~is_held])] if not is_held.all() else []
+        held_back += [(ranker, valid, numbers[is_held])] if is_held.any() else []
+    return kept, held_back
+
+
+def _made(maker: augmentation.Maker, samples: list[Sample]) -> list[Examples]:
+    return [examples for sample in samples for examples in maker(*sample)]
 
 
 def _train(examples: Examples, held: Examples, weight_decay: float) -> Reranker:

@@ -10,8 +10,7 @@ from hypersar.ranking.reranker import Reranker
 from hypersar.training.examples import Examples
 
 HIDDEN, SAMPLED_REQUESTS = 32, 1000
-# Shrinkage: the loss is as if so many more requests had gone as the first stage expects. Without
-# it, a few rows could drive the odds of whatever they happen to lack to zero.
+# The first stage counts for as much as so many training requests.
 PRIOR_REQUESTS = 100
 
 
@@ -48,7 +47,9 @@ class Network(Learner):
     @torch.no_grad()
     def reranker(self) -> Reranker:
         parts = self.low, self.high, *self._for_raw_inputs(), self.outer
-        return Reranker(self.examples.inputs.names, *(part.numpy().copy() for part in parts))
+        low, high, linear, inner, bias, outer = (part.numpy().copy() for part in parts)
+        names, shrinkage = self.examples.inputs.names, PRIOR_REQUESTS / self.rows
+        return Reranker(names, low, high, linear, inner, bias, outer, shrinkage)
 
     def _for_raw_inputs(self) -> tuple[Tensor, Tensor, Tensor]:
         """Return linear, inner and bias with the standardisation folded in."""
@@ -62,5 +63,5 @@ class Network(Learner):
         hidden = (both[:, 1:] + bias[:, None]).relu()
         first = torch.from_numpy(examples.first).clamp(min=-1e9)
         scores = first + both[:, 0] + (hidden * self.outer[:, None]).sum(1)
-        target = torch.from_numpy(examples.chosen) + PRIOR_REQUESTS / self.rows * first.softmax(1)
-        return -(scores.log_softmax(1) * target).sum() / target.sum()
+        chosen = torch.from_numpy(examples.chosen)
+        return -(scores.log_softmax(1) * chosen).sum() / chosen.sum()

@@ -19,11 +19,9 @@ EPOCHS_WITHOUT_VALID = 20
 
 def select(fitting: Fitting) -> tuple[Plan, Ranker | None]:
     """Return the plan, and the ranker that was fitted on train alone if finding it took one."""
-    settings, kind = fitting.settings, fitting.kind
-    is_trained, reranks = (
-        issubclass(kind, TrainableModel),
-        settings.blend and bool(settings.signals),
-    )
+    settings, model_class = fitting.settings, fitting.model_class
+    is_trained = issubclass(model_class, TrainableModel)
+    reranks = settings.blend and bool(settings.signals)
     has_valid = (fitting.dataset.part == VALID).sum() >= MIN_VALID_ROWS
     if settings.train.epochs is not None or not has_valid or not (is_trained or reranks):
         return _without_valid(fitting), None
@@ -33,11 +31,9 @@ def select(fitting: Fitting) -> tuple[Plan, Ranker | None]:
     known, is_valid = known.take(kept), (part[part <= VALID] == VALID)[kept]
     if is_trained:
         valid = Replay(known.take(is_valid))
-        validate = Validator(corpus.log, valid, fitting.returns, fitting.epochs.processes)
-        trials, build = (
-            kind.trials(settings.model_options, corpus.log),
-            partial(fitting.build, corpus),
-        )
+        validate = Validator(corpus.log, valid, fitting.shows_seen, fitting.epochs.processes)
+        trials = model_class.trials(settings.model_options, corpus.log)
+        build = partial(fitting.build, corpus)
         model, options, epochs = stop_on_valid(fitting.epochs, trials, build, validate)
     else:
         model, options, epochs = fitting.build(corpus, {}), {}, 0
@@ -46,16 +42,15 @@ def select(fitting: Fitting) -> tuple[Plan, Ranker | None]:
     if not reranks and fitting.last_part > TRAIN:
         return Plan(options, epochs), None
     ranker = assemble(fitting, TRAIN, corpus, scorer, {})
-    return Plan(
-        options, epochs, *(train_rerankers(ranker, known, is_valid) if reranks else ())
-    ), ranker
+    rerankers, gains = train_rerankers(ranker, known, is_valid) if reranks else ({}, {})
+    return Plan(options, epochs, rerankers, gains), ranker
 
 
 def _without_valid(fitting: Fitting) -> Plan:
     """Take the likeliest options."""
     settings, epochs = fitting.settings, fitting.settings.train.epochs
-    if epochs is None and issubclass(fitting.kind, TrainableModel):
+    if epochs is None and issubclass(fitting.model_class, TrainableModel):
         epochs = min(EPOCHS_WITHOUT_VALID, settings.train.max_epochs)
         logger.info("Too few valid rows to stop on: training for %d epochs.", epochs)
-    trials = fitting.kind.trials(settings.model_options, fitting.rows(fitting.last_part))
+    trials = fitting.model_class.trials(settings.model_options, fitting.rows(fitting.last_part))
     return Plan(trials[0], epochs or 0)

@@ -15,7 +15,6 @@ from hypersar.signals.history import Histories
 from hypersar.signals.scorers.base import Scorer
 from hypersar.text.queries import QueryReader
 from hypersar.text.spelling import Speller
-from hypersar.training.allocator import recycled_memory
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
 from hypersar.training.trainer import prefixed, under
@@ -37,9 +36,9 @@ Choice = dict[str, Any]
 class Validator:
     """Scores a model alone, with no signals, on a fixed sample of the valid requests."""
 
-    def __init__(self, train: Log, valid: Replay, returns: bool, processes: Processes) -> None:
+    def __init__(self, train: Log, valid: Replay, shows_seen: bool, processes: Processes) -> None:
         self.histories, self.valid = Histories.of(train), valid
-        self.returns, self.processes = returns, processes
+        self.shows_seen, self.processes = shows_seen, processes
         self.speller = Speller.of(train, None)
 
     def __call__(
@@ -49,7 +48,7 @@ class Validator:
         if self.valid.has_histories:
             scorer.learn_fold_in(self.histories.seen)
         reader = QueryReader(model.corpus.vocabulary, self.speller)
-        ranker = Ranker(self.histories, scorer, reader, self.returns)
+        ranker = Ranker(self.histories, scorer, reader, self.shows_seen)
         own = np.array_split(self.valid.sample(VALIDATED_REQUESTS, among), processes.size)
         ranks = self.valid.rank(ranker, own[processes.rank])[1]
         return float(
@@ -57,7 +56,6 @@ class Validator:
         )
 
 
-@recycled_memory()
 def stop_on_valid(
     epochs: Epochs,
     trials: Sequence[Choice],

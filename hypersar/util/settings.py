@@ -191,7 +191,11 @@ class TrainSettings:
 
 @dataclass
 class Settings:
-    """`model_options` is of the `options_type` of the model whose tag is `model_name`."""
+    """All of a job's settings.
+
+    `model_options` is of the `options_type` of the model whose tag is `model_name`. `blend` says
+    whether to train a reranker.
+    """
 
     data: DataSettings
     text: TextSettings

@@ -38,9 +38,9 @@ class Fixed(Scorer):
         return self.by_user[[context.user for context in contexts]].astype(np.float32)
 
 
-def evaluated(scorer, fitted, rows, returns=False):
+def evaluated(scorer, fitted, rows, shows_seen=False):
     reader = QueryReader(Vocabulary.empty())
-    return evaluate(Ranker(Histories.of(fitted), scorer, reader, returns), Replay(rows))
+    return evaluate(Ranker(Histories.of(fitted), scorer, reader, shows_seen), Replay(rows))
 
 
 def halves(seed):
@@ -67,13 +67,15 @@ def test_metrics_equal_pyg(seed):
 
 
 @given(st.integers(0, 1000), st.booleans())
-def test_one_policy_masks_every_row_and_ties_go_to_the_lower_number(seed, returns):
+def test_one_policy_masks_every_row_and_ties_go_to_the_lower_number(seed, shows_seen):
     fitted, rows = halves(seed)
     had = fitted.user_items.toarray() > 0
     scores = np.random.default_rng(seed).integers(3, size=had.shape)
-    ranks, summary = evaluated(Fixed(scores), fitted, rows, returns)
+    ranks, summary = evaluated(Fixed(scores), fitted, rows, shows_seen)
     for user, item, rank in zip(rows.user, rows.item, ranks["rank"], strict=True):
-        shown = [i for i in np.argsort(-scores[user], kind="stable") if returns or not had[user, i]]
+        shown = [
+            i for i in np.argsort(-scores[user], kind="stable") if shows_seen or not had[user, i]
+        ]
         assert rank == (shown.index(item) + 1 if item in shown else NOT_RANKED)
     assert summary["slices"]["repeat"]["count"] == had[rows.user, rows.item].sum()
 
@@ -99,7 +101,7 @@ def test_slices_and_the_mean_over_users_on_a_worked_example():
     log = Log.from_frame(frame(fitted + later))
     scores = np.tile(pd.Series({"y": 3, "x": 2, "z": 1})[log.items.names], (3, 1))
     parts = log.take(np.arange(2)), log.take(np.arange(2, 7))
-    summary = evaluated(Fixed(scores), *parts, returns=True)[1]
+    summary = evaluated(Fixed(scores), *parts, shows_seen=True)[1]
     found = {name: (part["count"], part["mrr@5"]) for name, part in summary["slices"].items()}
     assert found == {
         "new_user": (2, 1),

@@ -7,16 +7,19 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 
 import hypersar
 from hypersar.api.model import Model
-from hypersar.data.demo import generate
+from hypersar.data.demo import generate, generate_tastes
 from hypersar.ranking.answers import rank_many
 from hypersar.ranking.batching import ask_one
+from hypersar.ranking.features import Inputs
 from hypersar.ranking.pipeline import run_one
 from hypersar.ranking.request import Request
 from hypersar.ranking.reranker import Reranker
 from hypersar.ranking.retrieval import FIRST_STAGE_PLACES, HEAD_SIZE, retrieve
+from hypersar.signals.candidates import Candidates
 from hypersar.signals.text import BM25
 from tests.helpers import checkerboard, found, quick_fit
 
@@ -39,7 +42,7 @@ def first_stage_scores(ranker, request):
     values |= ranker.signals.compute(batch, every)
     scores = ranker.scorer.items @ ranker.scorer.vector(batch.contexts[0])
     scores += sum(ranker.priors.get(feature.name, 0) * own[0] for feature, own in values.items())
-    return scores + ranker.head_start * (not batch.is_search)
+    return scores + ranker.new_item_boost * (not batch.is_search)
 
 
 @given(QUERIES)
@@ -124,3 +127,24 @@ def test_a_low_rating_holds_for_an_item_that_only_a_later_update_brings(tmp_path
     model = hypersar.load(tmp_path).update(low.assign(user="u4", rating=5))
     assert "later" in found(model.recommend("u6", k=99))
     assert "later" not in found(model.recommend("u2", k=99))
+
+
+def test_three_picked_items_make_a_search_about_as_personal_as_a_stored_user_does():
+    log, items = generate_tastes()
+    model = quick_fit(log, items=items, epochs=8, settings={"model.dim": 32})
+    plain, shared = set(found(model.recommend(query="mellow"))), []
+    for user, own in list(log.groupby("user")["item"])[:100]:
+        picked = model.recommend(query="mellow", history=own[:3], include_seen=True)
+        stored = model.recommend(user, "mellow", include_seen=True)
+        shared.append([len(plain & set(found(one))) for one in (picked, stored)])
+    by_picks, by_user = np.mean(shared, axis=0)
+    assert by_picks < min(by_user + 2, 5)
+
+
+def test_a_shrunk_reranker_mixes_its_probabilities_with_the_first_stages():
+    first, one = np.array([[2, 1, 0, -np.inf]], np.float32), np.ones(1, np.float32)
+    reranker = Reranker(["x"], -99 * one, 99 * one, one, 0 * one[None], one, 0 * one, 0.25)
+    x = np.array([[[-50, 0, 3, 0]]], np.float32)
+    scores = reranker(Candidates(np.array([[0, 1, 2, -1]]), first, {}), Inputs(["x"], x)).scores
+    wanted = 0.8 * softmax(first + x[0]) + 0.2 * softmax(first)
+    np.testing.assert_allclose(softmax(scores), wanted, atol=1e-6)

@@ -1,7 +1,4 @@
 import json
-import os
-import threading
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +14,7 @@ from hypersar.models.nn.whitening import whiten
 from hypersar.models.trainable import TrainableModel
 from hypersar.ranking.answers import rank
 from hypersar.ranking.request import Request
-from hypersar.training import stopping, threads
+from hypersar.training import stopping
 from hypersar.training.checkpoint import load_checkpoint
 from hypersar.training.distributed import Processes
 from hypersar.training.trainer import Trainer
@@ -212,19 +209,3 @@ def test_the_weights_used_are_the_running_mean_of_the_steps():
     np.testing.assert_allclose(
         trainer.result()["entities"], np.tensordot(shares, steps, 1), atol=1e-6
     )
-
-
-@pytest.mark.skipif(not threads.TASKS.is_dir(), reason="needs Linux")
-def test_sleeping_threads_come_on_a_busy_machine_and_leave_with_the_fit(monkeypatch):
-    def until(holds):
-        deadline = time.monotonic() + 30
-        while not holds():
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
-
-    monkeypatch.setattr(threads, "seconds_waited", time.monotonic)
-    done, before = threading.Event(), set(threads.TASKS.iterdir())
-    threading.Thread(target=threads._watch, args=(done,)).start()
-    until(lambda: len(set(threads.TASKS.iterdir()) - before) >= 2 + len(os.sched_getaffinity(0)))
-    done.set()
-    until(lambda: set(threads.TASKS.iterdir()) <= before)

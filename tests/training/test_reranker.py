@@ -38,10 +38,10 @@ def test_valid_teaches_the_reranker_what_the_priors_lack(cli, tmp_path):
 def test_hidden_words_have_no_clicks_of_their_own_and_keep_those_spelt_like_them():
     names = [f"colour{letter}" for letter in "abcdefghijklmnop"]
     rows = frame((f"u{n}", f"i{n % 16}", name) for n, name in enumerate(names * 3))
-    ranker = replace(quick_fit(rows, settings={"model.dim": 8}).ranker, returns=True)
+    ranker = replace(quick_fit(rows, settings={"model.dim": 8}).ranker, shows_seen=True)
     valid = Replay(ranker.log)
     numbers = np.arange(len(valid))
-    known = valid_examples(ranker, valid, numbers)
+    (known,) = valid_examples(ranker, valid, numbers)
     hidden = Examples.joined(list(unseen_words(ranker, valid, numbers)))
     assert known.inputs.only(["clicks"]).values.any(axis=2).all()
     assert len(hidden) == len(known) == len(rows)

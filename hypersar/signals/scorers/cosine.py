@@ -15,6 +15,7 @@ from hypersar.util.sparse import columns_of
 class CosineScorer(DotScorer):
     """An item vector is a unit vector, then its log popularity; so ranking is still one product.
 
+    `prior` is the weight of that log popularity, and `temperatures` are for rec and search.
     The vector of an item that has only its content is shorter, as it is less sure.
 
     Row n of `memory` marks the items that a user reached by a query, where
@@ -51,10 +52,10 @@ class CosineScorer(DotScorer):
             return columns_of(self.memory, int(row))
         return self.memory.indices[:0]
 
-    def with_items(self, items: np.ndarray, directions: np.ndarray, priors: np.ndarray) -> Self:
-        """Return a scorer with new directions for some items, and a new prior for each item."""
+    def with_items(self, items: np.ndarray, directions: np.ndarray, popularity: np.ndarray) -> Self:
+        """Return a scorer with new directions for some items, and each item's log `popularity`."""
         vectors = self.items.copy()
-        vectors[items, :-1], vectors[:, -1] = directions, priors
+        vectors[items, :-1], vectors[:, -1] = directions, popularity
         return replace(self, items=vectors)
 
     def forgetting(self, users: np.ndarray) -> "CosineScorer":
