@@ -17,6 +17,8 @@ import pandas as pd
 from common import Results, data_folder, fit, frames, load, table_overrides
 
 import hypersar
+from hypersar.api.evaluate import replay_later
+from hypersar.data.events import EventTypes
 from hypersar.data.split import TEST, TRAIN, VALID, split_log
 from hypersar.evaluation.held_out import evaluate
 from hypersar.evaluation.metrics import people_of, per_row
@@ -26,7 +28,6 @@ from hypersar.util.settings import DataSettings
 
 MODELS = ("hypersar", "counts")
 NEW_SHARE, CART_SIZES, CART_GIVEN, COMMON_WORDS = 0.1, (2, 100), 3, 100
-EVENT_WEIGHTS = {"view": 1, "cart": 3, "purchase": 5}
 
 
 @dataclass
@@ -36,8 +37,8 @@ class Study:
     on: str
     overrides: list[str]
 
-    def dataset(self, name):
-        dataset = load(*self.data(name))[0]
+    def dataset(self, name, *overrides):
+        dataset = load(*self.data(name), *overrides)[0]
         if self.on == "test":
             return dataset
         log, part = dataset.up_to(VALID), dataset.part[dataset.part < TEST]
@@ -90,36 +91,32 @@ def gowalla(study):
     yield "recall@20 over users", means, np.arange(len(means[0]))
 
 
-def taobao(study):
-    dataset, events = (
-        study.dataset("taobao"),
-        pd.read_parquet(data_folder("taobao") / "log.parquet"),
-    )
-    events = events if study.on == "test" else events[events["split"] != "test"]
-    log = replace(dataset.log, weight=events["event"].map(EVENT_WEIGHTS).to_numpy(np.float32))
-    ranks = study.replayed(replace(dataset, log=log), "train.epochs=8")[0]
-    yield from (measured(metric, metric, ranks) for metric in ("recall@10", "ndcg@10"))
-
-
-def daily(name, metric):
+def daily(name, metric, overrides=()):
     """Frozen, and then with each day's rows taken in by an update once they are scored."""
 
     def job(study):
-        dataset = study.dataset(name)
+        dataset = study.dataset(name, *overrides)
         ranks, models = study.replayed(dataset)
         yield measured(metric, metric, ranks)
-        rows, means = ranks[0][["user", "item", "query", "time"]], []
-        days = [day for _, day in rows.groupby(rows["time"].dt.date)]
-        for model in models:
-            means.append([])
-            for day in days:
-                means[-1].append(model.evaluate(day)["all"][metric])
-                model = model.update(day)
-        sizes = list(map(len, days))
-        each_day = np.repeat(np.arange(len(days)), sizes)
-        yield f"{metric}, updated daily", [np.repeat(own, sizes) for own in means], each_day
+        log = dataset.only(TEST)
+        rows = {"user": log.users.spelt(log.user), "item": log.items.names[log.item]}
+        rows |= {"query": log.queries[log.query], "time": pd.to_datetime(log.time, unit="s")}
+        updated = [replay_later([one.ranker], pd.DataFrame(rows), "1d")[0][0][0] for one in models]
+        yield measured(f"{metric}, updated daily", metric, updated)
 
     return job
+
+
+def strong_events(study):
+    """Predict all but views: knowing the types, and with the same rows all read alike."""
+    strong = "data.target=[like,bookmark,follow,comment created]"
+    dataset = study.dataset("deskdrop", strong)
+    ranks = study.replayed(dataset)[0]
+    yield measured("ndcg@10", "ndcg@10", ranks)
+    log = dataset.log
+    alike = replace(dataset, log=replace(log, event=0 * log.event, events=EventTypes()))
+    blind = study.replayed(alike)[0]
+    yield measured("ndcg@10, types read alike", "ndcg@10", blind, dataset.only(TEST).is_target)
 
 
 def new_items(study):
@@ -195,7 +192,11 @@ def fit_frame(study, log, items, name):
 
 NEXT_ITEM = {"overrides": ["refit=false"]}
 JOBS = {
-    "deskdrop": daily("deskdrop", "ndcg@10"),
+    "deskdrop": daily(
+        "deskdrop", "ndcg@10", ["data.columns.event=null", "data.columns.session=null"]
+    ),
+    "deskdrop-events": frozen("deskdrop", "ndcg@10"),
+    "deskdrop-strong": strong_events,
     "bestbuy": daily("bestbuy", "mrr@5"),
     "lastfm": lastfm,
     "home-depot": frozen("home-depot", "recall@10"),
@@ -210,7 +211,7 @@ JOBS = {
     "online-retail-words": best_sellers,
     "online-retail": carts,
     "ml-1m": frozen("ml-1m", "recall@10", "ndcg@10", **NEXT_ITEM),
-    "taobao": taobao,
+    "taobao": frozen("taobao", "recall@10", "ndcg@10"),
     "gowalla": gowalla,
 }
 

@@ -4,7 +4,7 @@ defaults:
   - _self_
 
 # Only a reranker uses neighbours.
-signals: [text, clicks, content, popularity, own]
+signals: [text, clicks, content, popularity, own, events, visit]
 model:
   dim: 64
   layers: 1

@@ -1,5 +1,5 @@
 # @package _global_
-signals: [text, clicks, neighbours, content, popularity, own]
+signals: [text, clicks, neighbours, content, popularity, own, events, visit]
 model:
   dim: 128
   init_std: 0.1

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hypersar.api.arguments import who_asks
 from hypersar.data.readers.frames import JSON_LINES, PARQUET, WORKBOOK
 from hypersar.data.readers.requests import ROLES, read_requests
 from hypersar.ranking.answers import rank_many
@@ -108,12 +109,9 @@ def _answers(
 
 
 def _requests(table: pd.DataFrame, shape: Request) -> Iterator[Request]:
-    fixed = {name: value for name, value in vars(shape).items() if name not in ROLES}
-    histories = table["history"] if "history" in table else [()] * len(table)
-    for user, query, history in zip(
-        table["user"].tolist(), table["query"].tolist(), histories, strict=True
-    ):
-        yield Request(user or None, query, history, **fixed)
+    columns = (table[role].tolist() if role in table else [None] * len(table) for role in ROLES)
+    for user, query, history, session in zip(*columns, strict=True):
+        yield Request(**vars(shape) | who_asks(user, query, history or (), session))
 
 
 def _frame(requests: list[Request], found: list[Ranking], first: int) -> pd.DataFrame:

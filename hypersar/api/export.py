@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hypersar.ranking.batching import context_of
+from hypersar.ranking.contexts import context_of
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
 from hypersar.signals.scorers.dot import dot_product

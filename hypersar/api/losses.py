@@ -30,7 +30,7 @@ def _of_rows(old: Log, new: Log) -> Iterator[str]:
         {
             "rows": len(log),
             "searches": log.is_search.sum(),
-            "rows with a user": (~log.is_anonymous).sum(),
+            "rows with a user": (log.named_user >= 0).sum(),
             "rows with a date": len(log) * log.dated,
         }
         for log in (old, new)

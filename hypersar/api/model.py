@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from hypersar.api.conversation import Conversation
 from hypersar.data.ids import Ids, as_id, as_ids
 from hypersar.data.readers.frames import Source
 from hypersar.ranking.answers import rank
-from hypersar.ranking.batching import context_of
+from hypersar.ranking.contexts import context_of, event_types
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
 from hypersar.ranking.similar import similar
@@ -38,10 +39,15 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (to_groups(self.ranker),)
 
-    @property
+    @cached_property
     def users(self) -> Ids:
         """The users' ids, in `names`."""
-        return self.ranker.users
+        return Ids(filter(None, self.ranker.users.names))
+
+    @property
+    def events(self) -> list[str]:
+        """The event types that a history may have. There are none if the log had none."""
+        return event_types(self.ranker)
 
     @property
     def items(self) -> Ids:
@@ -77,6 +83,7 @@ class Model:
         query: str | None = None,
         *,
         history: Iterable[object] = (),
+        session: object = None,
         dislike: Iterable[str] = (),
         like: Iterable[str] = (),
         k: int = 10,
@@ -91,8 +98,11 @@ class Model:
         Args:
             user: An id from the log. Anyone else is ranked from their history, or by popularity.
             query: Words to search by.
-            history: Items chosen since the user's stored rows, oldest first. An entry is an id, or
-                a dict of "item" and "time". Neighbouring entries of one time are one basket.
+            history: What they did since their stored rows, oldest first. An entry is an id, or a
+                dict of "item" and any of "event", "time", "weight" and "session", as in the log.
+                With no event it is of the target type, and with no session it is of the present
+                visit. Neighbouring entries of one time are one basket.
+            session: The id of the present visit. By default it is that of the last entry.
             dislike: Keyphrases. Items that plainly have one come last, and those like them fall.
             like: Keyphrases. Items that plainly have one come first, and those like them rise.
             k: How many items.
@@ -110,7 +120,9 @@ class Model:
         """
         shape = shaped(k, include_seen, allow, deny, where, offset)
         critiques: dict[str, Any] = {"dislike": as_ids(dislike), "like": as_ids(like)}
-        ranking = self.rank(Request(**who_asks(user, query, history), **critiques, **shape))
+        ranking = self.rank(
+            Request(**who_asks(user, query, history, session), **critiques, **shape)
+        )
         if ranking.unknown_user and not self._has_warned:
             self._has_warned = True
             logger.warning(
@@ -135,8 +147,8 @@ class Model:
         """Answer many requests, each as `recommend` would, but far more quickly.
 
         Args:
-            requests: A frame with any of `user`, `query` and `history`, which holds lists of ids.
-                With none, every user makes one request.
+            requests: A frame with any of `user`, `query`, `session` and `history`, which holds
+                lists of entries. With none, every user makes one request.
             k, include_seen, allow, deny, where, offset: As in `recommend`, for every request.
 
         Returns:
@@ -154,6 +166,7 @@ class Model:
         query: str | None = None,
         *,
         history: Iterable[object] = (),
+        session: object = None,
         k: int = 10,
         method: str = "default",
         include_seen: bool | None = None,
@@ -166,10 +179,11 @@ class Model:
         Args:
             method: How critiques act: "default", "filter", or one of the critiquing paper's
                 "uac", "bac", "llc-score", "llc-rank" and "llc-rank-static".
-            user, query, history, k, include_seen, allow, deny, where: As in `recommend`.
+            user, query, history, session, k, include_seen, allow, deny, where: As in `recommend`.
         """
         shape = shaped(k, include_seen, allow, deny, where, 0)
-        return Conversation(self.ranker, Request(**who_asks(user, query, history), **shape), method)
+        request = Request(**who_asks(user, query, history, session), **shape)
+        return Conversation(self.ranker, request, method)
 
     def similar(
         self,
@@ -197,7 +211,9 @@ class Model:
         """Return the keyphrases that describe an item best."""
         return self.ranker.keyphrases.of_item(self.ranker.item_number(as_id(item)))
 
-    def evaluate(self, rows: Source, *, against: "Model | None" = None) -> dict[str, Any]:
+    def evaluate(
+        self, rows: Source, *, against: "Model | None" = None, update_every: object = None
+    ) -> dict[str, Any]:
         """Replay later rows of the log, and return metrics like a run's under "test".
 
         Args:
@@ -205,12 +221,15 @@ class Model:
                 "held_rows".
             against: Another model. This adds "against": the paired "difference" in NDCG@10, and
                 its 95% "interval".
+            update_every: A length of time, such as "1d" or "6h". Each such period's rows are
+                scored, and then taken in by an update, as in a shop. The model is not changed.
         """
         from hypersar.api.evaluate import evaluate_later
 
         if not isinstance(against, Model | None):
             raise HypersarError("against takes a model, such as hypersar.load('live').")
-        return evaluate_later(self.ranker, rows, None if against is None else against.ranker)
+        other = None if against is None else against.ranker
+        return evaluate_later(self.ranker, rows, other, update_every)
 
     def update(
         self,

@@ -16,10 +16,23 @@ logger = logging.getLogger(__name__)
 
 def read_more(ranker: Ranker, source: Source) -> Rows:
     rows = read_rows(source, ranker.reading.settings, earlier=ranker.reading.log)
+    for role in unread_roles(ranker):
+        if rows.layout.roles.pop(role, None):
+            rows.warnings.append(f"The {role} column is not used: the model was fitted with none.")
     rows.leave_out(ranker.histories.forgotten)
     for warning in rows.warnings:
         logger.warning("%s", warning)
     return rows
+
+
+def unread_roles(ranker: Ranker) -> list[str]:
+    """Return what later rows may have, and the model's own lack for them to be set against."""
+    roles = ranker.reading.log.roles
+    return [role for role in ("event", "session") if len(ranker.log) and role not in roles]
+
+
+def frame_for(ranker: Ranker, rows: Rows) -> pd.DataFrame:
+    return rows.frame.drop(columns=unread_roles(ranker), errors="ignore")
 
 
 def new_rows(ranker: Ranker, rows: Rows) -> tuple[np.ndarray, list[str]]:
@@ -29,7 +42,9 @@ def new_rows(ranker: Ranker, rows: Rows) -> tuple[np.ndarray, list[str]]:
     like someone else's, so those are known only as a whole batch, or as the whole log again.
     """
     held, batches = len(ranker.log), ranker.histories.batches
-    whole = replace(ranker.log, catalogue=ranker.catalogue.ids_alone()).extended(rows.frame)
+    whole = replace(ranker.log, catalogue=ranker.catalogue.ids_alone()).extended(
+        frame_for(ranker, rows)
+    )
     compared = _compared(ranker, rows)
     keys = pd.DataFrame({name: getattr(whole, name) for name in compared})
     line = keys.groupby(compared, sort=False, dropna=False).ngroup().to_numpy()
@@ -54,8 +69,7 @@ def _compared(ranker: Ranker, rows: Rows) -> list[str]:
     log = ranker.log
     in_log = {
         "time": has_times(log) or not len(log),
-        "weight": "weight" in ranker.reading.log.roles,
-    }
+    } | {role: role in ranker.reading.log.roles for role in ("weight", "event", "session")}
     return [
         "user",
         "item",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hypersar.api.forgetting import forget_users, warn_of_unknown
-from hypersar.api.more_rows import has_times, new_rows, read_more
+from hypersar.api.more_rows import frame_for, has_times, new_rows, read_more
 from hypersar.data.catalogue import TEXT_COLUMNS, Catalogue
 from hypersar.data.forgotten import Forgotten
 from hypersar.data.influence import describe_bounds
@@ -55,6 +55,12 @@ def update(
     return new
 
 
+def with_read_rows(ranker: Ranker, read: Rows) -> Ranker:
+    """As `update`, for rows that have been read already."""
+    new = _with_rows(ranker, read)
+    return _recounted(ranker, replace(new, histories=new.histories.rejecting(read.rejected)))
+
+
 def without_people(ranker: Ranker, forgotten: Forgotten) -> Ranker:
     """Make a model forget those whom another has."""
     if forgotten.digests <= ranker.histories.forgotten.digests:
@@ -71,7 +77,7 @@ def _with_rows(ranker: Ranker, read: Rows) -> Ranker:
     is_new, digest = new_rows(ranker, read)
     if repeated := (~is_new).sum():
         logger.info("The model has %d of these %d rows already.", repeated, len(is_new))
-    frame = read.frame[is_new]
+    frame = frame_for(ranker, read)[is_new]
     if len(log) and not has_times(log):
         frame = frame.drop(columns="time", errors="ignore")
     whole = (log if len(log) else replace(log, dated=read.dated)).extended(frame)

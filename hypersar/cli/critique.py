@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hypersar.api.conversation import Conversation
 from hypersar.api.model import Model
+from hypersar.cli.options import add_history
 from hypersar.ranking.filters import parse_where
 from hypersar.ranking.request import Ranking
 from hypersar.rules.critiques.methods import METHODS
@@ -23,7 +24,7 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("run", type=Path, help="a run folder or a saved model")
     parser.add_argument("--user", help="a user's id")
     parser.add_argument("--query", default="", help="words to search by")
-    parser.add_argument("--history", action="append", default=[], metavar="ITEM")
+    add_history(parser)
     parser.add_argument("--where", action="append", default=[], metavar="CONDITION")
     parser.add_argument("--method", choices=METHODS, default="default")
     parser.add_argument("-k", type=int, default=10, help="how many items (default 10)")

@@ -16,17 +16,25 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--against", type=Path, metavar="RUN", help="fail if surely worse than this"
     )
+    parser.add_argument(
+        "--update-every", metavar="TIME", help="update as the rows go by, such as every 1d or 6h"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
     options = parser.parse_args(arguments)
     model = Model.load(options.run)
-    summary = model.evaluate(options.rows, against=options.against and Model.load(options.against))
+    against = options.against and Model.load(options.against)
+    summary = model.evaluate(options.rows, against=against, update_every=options.update_every)
     test = summary.get("against")
     if options.json:
         print(json.dumps(summary))
     elif not summary["all"]["count"]:
-        print(f"There is nothing to score: all {summary['held_rows']:,} rows are held already.")
+        held = summary.get("held_rows", 0)
+        print(
+            f"There is nothing to score: {held:,} rows are held already, and no other is a target."
+        )
     else:
-        print_figures({model.about["model"]: summary}, f"On {options.rows.name}, in %")
+        updated = f", with {summary['updates']:,} updates" if "updates" in summary else ""
+        print_figures({model.about["model"]: summary}, f"On {options.rows.name}{updated}, in %")
         if "held_rows" in summary:
             print(f"{summary['held_rows']:,} rows that are held already were left out.")
         if test:

@@ -6,9 +6,10 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from hypersar.api.arguments import shaped
+from hypersar.api.arguments import shaped, who_asks
 from hypersar.api.model import Model
-from hypersar.data.ids import as_id, as_ids
+from hypersar.cli.options import add_history
+from hypersar.data.ids import as_id
 from hypersar.ranking.filters import parse_where
 from hypersar.ranking.request import Request
 from hypersar.ranking.similar import similar
@@ -23,8 +24,8 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("run", type=Path, help="a run folder or a saved model")
     parser.add_argument("--user", help="a user's id")
     parser.add_argument("--query", default="", help="words to search by")
+    add_history(parser)
     for flag, name, purpose in (
-        ("--history", "ITEM", "an item that this person chose"),
         ("--dislike", "K", "a keyphrase to see less of"),
         ("--like", "K", "a keyphrase to see more of"),
         ("--allow", "ITEM", "rank only the items given with this"),
@@ -73,9 +74,9 @@ def _print_one(model: Model, shape: Request, options: argparse.Namespace) -> Non
     if options.similar:
         ranking = similar(model.ranker, as_id(options.similar), shape)
     else:
-        asker = {"user": as_id(options.user) or None, "query": options.query}
+        asker = who_asks(options.user, options.query, options.history)
         critiques = {"dislike": options.dislike, "like": options.like}
-        ranking = model.rank(replace(shape, history=as_ids(options.history), **asker, **critiques))
+        ranking = model.rank(replace(shape, **asker, **critiques))
     if options.json:
         print(json.dumps(ranking.to_dict()))
         return

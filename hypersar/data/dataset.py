@@ -12,7 +12,7 @@ from hypersar.data.forgotten import NOBODY, Forgotten
 from hypersar.data.influence import is_counted
 from hypersar.data.log import Log
 from hypersar.data.reading import Reading
-from hypersar.data.split import split_log
+from hypersar.data.split import TEST, TRAIN, VALID, split_log
 from hypersar.util.settings import DataSettings
 
 
@@ -24,7 +24,7 @@ def no_rejections() -> pd.DataFrame:
 class Dataset:
     """`part` is TRAIN, VALID or TEST for each row, by the rule named `split`.
 
-    `rejected` has the `user`, `item` and `time` of the rows that were rated too low to count.
+    `rejected` has the `user`, `item` and `time` of the negative events and low ratings.
     A `published` data set's protocol hides what a person has, whether or not people come back,
     and trains on every row. The log has no rows of the people who are `forgotten`.
     `notes` tell what was read, and `warnings` what was dropped or altered.
@@ -74,7 +74,7 @@ class Dataset:
         return self.log.take(self.part == part)
 
     def rejected_up_to(self, part: int) -> pd.DataFrame:
-        """Return the low ratings that were not given after their user's first later row."""
+        """Return the rejections that were not given after their user's first later row."""
         log, later = self.log, self.part > part
         users = log.users.spelt(log.user[later])
         limit = self.rejected["user"].map(pd.Series(log.time[later]).groupby(users).min())
@@ -84,21 +84,31 @@ class Dataset:
         """A digest that is equal only for the same rows, split in the same way."""
         log = self.log
         names = map(pd.util.hash_array, (log.users.names, log.items.names, log.queries))
-        return _digest([*names, log.user, log.item, log.query, self.part.astype(np.int8)])
+        part = np.where(log.is_target, self.part, -1 - self.part).astype(np.int8)
+        return _digest([*names, log.user, log.item, log.query, part])
 
     def details(self) -> str:
-        """A digest of what a model reads beside the rows: times, weights and the catalogue."""
+        """A digest of what a model reads beside the rows' ids, and of the catalogue."""
         columns = (c for c in self.log.catalogue.columns.values() if not pa.types.is_null(c.type))
         spelt = (np.array([repr(cell) for cell in c.to_pylist()], object) for c in columns)
-        return _digest([self.log.time, self.log.weight, *map(pd.util.hash_array, spelt)])
+        log, cells = self.log, map(pd.util.hash_array, spelt)
+        further = (numbers for numbers in (log.event, log.session) if numbers.any())
+        return _digest([log.time, log.weight, *further, *cells])
+
+    def size_of(self, part: int) -> int:
+        """Return a part's number of rows that can be scored."""
+        return int((self.part[self.log.is_target] == part).sum())
 
     def summary(self) -> str:
-        log, (train, valid, test) = self.log, np.bincount(self.part, minlength=3)
+        log, (train, valid, test) = self.log, map(self.size_of, (TRAIN, VALID, TEST))
         anonymous = f", {log.is_anonymous.sum():,} anonymous" if log.is_anonymous.any() else ""
+        guests = len(np.unique(log.user[log.user != log.named_user]))
         return (
             f"{len(log):,} rows ({log.is_search.sum():,} searches{anonymous}), "
-            f"{len(log.users):,} users, {len(log.items):,} items; "
-            f"data.split={self.split}: train {train:,}, valid {valid:,}, test {test:,}"
+            f"{len(log.users) - guests:,} users, {f'{guests:,} guests, ' if guests else ''}"
+            f"{len(log.items):,} items; data.split={self.split}"
+            f"{'' if log.is_target.all() else ', of the target'}: "
+            f"train {train:,}, valid {valid:,}, test {test:,}"
         )
 
 

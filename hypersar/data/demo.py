@@ -3,6 +3,7 @@
 Each band has a genre and a mood. Each listener favours two genres and one mood, and
 searches by the words of the band they then pick. The shop adds dates, sessions, supplies that
 people buy again, a hit of the last week, prices, and a few bands that nobody has bought yet.
+Around the purchases are views and carts, and some carts are left until the next visit.
 """
 
 import itertools
@@ -34,6 +35,8 @@ SUPPLIES = ["Record Cleaning Fluid", "Inner Sleeves", "Outer Sleeves", "Stylus B
 NEW_BANDS = ["Neon Herons", "Salt Choir", "Midnight Ferry", "Glass Parade"]
 OPENING, DAYS, SESSIONS_EACH = pd.Timestamp("2025-01-01"), 180, 8
 SUPPLY_SHARE, HIT_SHARE, GUEST_SHARE = 0.4, 0.3, 0.03
+# The shares of purchases that follow a view, a cart, and a cart of the visit before.
+VIEWED, CARTED, LEFT_IN_CART, IDLE_VIEWS = 0.2, 0.1, 0.05, 0.2
 
 
 def generate_tastes() -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -59,7 +62,37 @@ def generate_tastes() -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def generate() -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the shop's log (user, item, query, time) and its catalogue, with attributes."""
+    """Return the shop's log (user, item, query, time, event, session) and its catalogue."""
+    rng, (bought, stock) = np.random.default_rng(2), generate_purchases()
+    genres, second = stock.set_index("item")["genre"], pd.Timedelta(seconds=1)
+    bought = bought.assign(event="purchase", session=_sessions(bought))
+    # For each purchase, the last one of its person's visit before.
+    ends = bought[bought["user"] != ""].drop_duplicates("session", keep="last")
+    before = ends.groupby("user")[["time", "session"]].shift().set_axis(ends["session"]).dropna()
+
+    def some(share: float, event: str, seconds: int) -> pd.DataFrame:
+        rows = bought[rng.random(len(bought)) < share]
+        return rows.assign(query="", event=event, time=rows["time"] - seconds * second)
+
+    left, idle = some(LEFT_IN_CART, "cart", 0), some(IDLE_VIEWS, "view", 50)
+    left = left.drop(columns="time").set_index("session").join(before, how="inner")
+    alike = stock.groupby("genre")["item"].agg(list)
+    idle = idle[idle["item"].map(genres).notna()]
+    idle = idle.assign(item=[str(rng.choice(alike[genres[item]])) for item in idle["item"]])
+    parts = [some(VIEWED, "view", 40), some(CARTED, "cart", 20), idle, bought]
+    log = pd.concat([*parts, left.assign(time=left["time"] + 30 * second)])[bought.columns]
+    return log.sort_values("time", kind="stable", ignore_index=True), stock
+
+
+def _sessions(log: pd.DataFrame) -> pd.Series:
+    """A visit ends when its person has done nothing for a few minutes."""
+    in_order = log.sort_values(["user", "time"])
+    begins = ~(in_order.groupby("user")["time"].diff() < pd.Timedelta(minutes=5))
+    return "visit-" + begins.cumsum().astype(str)
+
+
+def generate_purchases() -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the shop's purchases (user, item, query, time) and its catalogue, with attributes."""
     rng = np.random.default_rng(1)
     picks, bands = generate_tastes()
     genres, hit = bands.set_index("item")["genre"], bands["item"].iloc[-1]

@@ -70,6 +70,8 @@ def spell(value: Any) -> str:
     """
     if isinstance(value, str):
         return value.strip()
+    if value is None:
+        return ""
     if pd.api.types.is_list_like(value := _plain(value)):
         raise HypersarError(
             f"One value is needed here, not a {type(value).__name__} of them. For many requests, "

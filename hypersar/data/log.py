@@ -1,5 +1,6 @@
-"""A log of (user, item, query) rows, with their times and weights."""
+"""A log of (user, item, query) rows, with their times, weights, event types and visits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from hypersar.data.catalogue import Catalogue
+from hypersar.data.events import NO_SESSION, EventTypes, session_keys
 from hypersar.data.ids import Ids
 from hypersar.util.sparse import count_pairs
 
@@ -18,7 +20,7 @@ DAY, LAST_POSITION = 86_400, 10**6
 USUAL_SHARE, MIN_PEOPLE, MOST_PEOPLE = 0.01, 3, 10
 # A weight may be this many times the median though nobody else's is.
 HEAVIEST = 5
-ROW_FIELDS = ("user", "item", "query", "weight", "time")
+ROW_FIELDS = ("user", "item", "query", "weight", "time", "event", "session")
 
 
 def _no_numbers() -> np.ndarray:
@@ -29,8 +31,12 @@ def _no_numbers() -> np.ndarray:
 class Log:
     """Numbered rows. `query` points into `queries`, whose first entry is the empty query.
 
-    `user` is -1 in an anonymous row. `time` is NaN in a log without times, and in seconds if the
-    log is `dated`. `reviews` holds a text for each row, where the log has one.
+    user: -1 in an anonymous row. The rows of one visit that have no user are a guest's, who has a
+        number in `users` and a blank id.
+    time: NaN in a log without times, and in seconds if the log is `dated`.
+    event: The number of each row's type in `events`.
+    session: A key for each row's visit, or NO_SESSION.
+    reviews: A text for each row, where the log has one.
     """
 
     users: Ids = field(default_factory=Ids)
@@ -41,17 +47,28 @@ class Log:
     query: np.ndarray = field(default_factory=_no_numbers)
     weight: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
     time: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    event: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int8))
+    session: np.ndarray = field(default_factory=_no_numbers)
     dated: bool = False
+    events: EventTypes = field(default_factory=EventTypes)
     reviews: pd.Series | None = None
 
     @classmethod
     def from_frame(
-        cls, rows: pd.DataFrame, items: pa.Table | None = None, dated: bool = False
+        cls,
+        rows: pd.DataFrame,
+        items: pa.Table | None = None,
+        dated: bool = False,
+        target: Sequence[str] = (),
     ) -> "Log":
-        return replace(cls(dated=dated).extended(rows, items), reviews=rows.get("text"))
+        empty = cls(dated=dated, events=EventTypes(target=list(target)))
+        return replace(empty.extended(rows, items), reviews=rows.get("text"))
 
     def extended(self, rows: pd.DataFrame, items: pa.Table | None = None) -> "Log":
-        """Append rows of text `user`, `item` and `query`, and maybe numeric `time` and `weight`."""
+        """Append rows of text `user`, `item` and `query`.
+
+        They may have numeric `time` and `weight`, and text `event` and `session`.
+        """
         users, catalogue = self.users.extended(rows["user"]), self.catalogue
         catalogue = catalogue.with_items(items, rows["item"])
         codes, texts = pd.factorize(rows["query"])
@@ -64,17 +81,42 @@ class Log:
             new = np.broadcast_to(np.asarray(rows.get(name, default), held.dtype), len(rows))
             return np.append(held, new)
 
+        time, events, event = appended(self.time, "time", np.nan), self.events, rows.get("event")
+        if event is not None:
+            events = events.extended(event, time[len(self) :])
+        event = (
+            np.full(len(rows), events.numbers[""]) if event is None else event.map(events.numbers)
+        )
+        session = session_keys(rows["session"]) if "session" in rows else np.zeros(len(rows), int)
+        users, user = self._with_guests(users, users.numbers(rows["user"]), session)
         return Log(
             users=users,
             catalogue=catalogue,
             queries=queries,
-            user=np.append(self.user, users.numbers(rows["user"])),
+            user=np.append(self.user, user),
             item=np.append(self.item, catalogue.ids.numbers(rows["item"])),
             query=merged[np.append(self.query, codes + len(self.queries))],
             weight=appended(self.weight, "weight", 1),
-            time=appended(self.time, "time", np.nan),
+            time=time,
+            event=np.append(self.event, np.asarray(event, np.int8)),
+            session=np.append(self.session, session),
             dated=self.dated,
+            events=events,
         )
+
+    def _with_guests(
+        self, users: Ids, user: np.ndarray, session: np.ndarray
+    ) -> tuple[Ids, np.ndarray]:
+        """Give each new row that has only a visit its guest: one of the log's, or a new one."""
+        is_guest = (user < 0) & (session != NO_SESSION)
+        if not is_guest.any():
+            return users, user
+        held = ~self.is_anonymous & (self.named_user < 0)
+        known, first = np.unique(self.session[held], return_index=True)
+        new = np.setdiff1d(session[is_guest], known)
+        numbers = np.append(self.user[held][first], len(users) + np.arange(len(new)))
+        user[is_guest] = numbers[pd.Index(np.append(known, new)).get_indexer(session[is_guest])]
+        return Ids([*users.names, *[""] * len(new)]), user
 
     def with_missing_titles(self, titles: pa.Table | None) -> "Log":
         """Take from a table of `item` and `title` the titles that the catalogue lacks."""
@@ -117,6 +159,24 @@ class Log:
         return self.user < 0
 
     @property
+    def named_user(self) -> np.ndarray:
+        """As `user`, but with -1 for guests too: two visits need not be two people."""
+        return np.where(np.append(self.users.names == "", True)[self.user], -1, self.user)
+
+    @property
+    def is_target(self) -> np.ndarray:
+        return self.events.is_target[self.event]
+
+    @property
+    def targets(self) -> "Log":
+        """The rows of the target types."""
+        return self if self.events.is_target.all() else self.take(self.is_target)
+
+    @property
+    def has_sessions(self) -> bool:
+        return bool((self.session != NO_SESSION).any())
+
+    @property
     def person(self) -> np.ndarray:
         """Each row's user. Each anonymous row has a further number of its own."""
         return np.where(self.is_anonymous, len(self.users) + self.is_anonymous.cumsum(), self.user)
@@ -143,7 +203,7 @@ class Log:
     def line(self) -> np.ndarray:
         """One number for all copies of a line. With no user and no time, nothing shows a copy."""
         who = np.where(self.is_anonymous & np.isnan(self.time), self.pair, self.user)
-        keys = pd.DataFrame({"a": who, "b": self.item, "c": self.query, "d": self.time})
+        keys = pd.DataFrame(dict(enumerate([who, self.item, self.query, self.time, self.event])))
         return keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
 
     @cached_property

@@ -7,7 +7,7 @@ from hypersar.util.settings import DataSettings
 
 KEPT_SETTINGS = (
     *("columns", "item_columns", "format", "item_format", "time_format"),
-    *("min_rating", "anonymous", "nulls", "lists"),
+    *("min_rating", "negative", "anonymous", "nulls", "lists"),
 )
 
 

@@ -34,7 +34,7 @@ def split_log(
     if rule not in RULES:
         known = ", ".join(["auto", "column", *RULES])
         raise HypersarError(f"Bad setting: data.split must be one of {known}, not {rule!r}.")
-    if rule in ("last", "time", "user-time") and not log.is_timed:
+    if rule in ("last", "time", "user-time") and not log.targets.is_timed:
         raise HypersarError(f"data.split={rule} needs a time column with more than one value.")
     return _by_rule(rule, log, seed, counts), rule
 
@@ -44,17 +44,36 @@ def names_parts(column: pd.Series | None) -> bool:
 
 
 def _by_rule(rule: str, log: Log, seed: int, counts: np.ndarray) -> np.ndarray:
-    return by_time(log, seed, counts) if rule == "time" else RULES[rule](log, seed)
+    """The rule splits the rows of the target types, and the others follow them."""
+    part, is_target = np.full(len(log), TRAIN), log.is_target
+    if rule == "time":
+        part[is_target] = by_time(log.targets, seed, counts[is_target])
+        return _followed(log, part, np.zeros(len(log), int))
+    part[is_target] = RULES[rule](log.targets, seed)
+    return _followed(log, part, log.pair if rule in ("pair", "row") else log.person)
+
+
+def _followed(log: Log, part: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Hold out each row of another type that is no earlier than a held-out target of its group.
+
+    A view before a purchase is evidence, and one after it would be a leak.
+    """
+    is_target = log.is_target
+    for later in (VALID, TEST) if log.is_timed and not is_target.all() else ():
+        held_out = pd.Series(np.where(is_target & (part >= later), log.time, np.inf))
+        follows = log.time >= held_out.groupby(group).transform("min").to_numpy()
+        part = np.where(follows & ~is_target, np.maximum(part, later), part)
+    return part
 
 
 def _by_best_rule(log: Log, seed: int, counts: np.ndarray) -> tuple[np.ndarray, str]:
-    usual = log if counts.all() else log.take(counts)
-    by_times = ["last" if usual.has_positions else "time"] if usual.is_timed else []
-    for rule in [*by_times, "pair"] if len(log) else []:
+    usual, scored = log if counts.all() else log.take(counts), counts & log.is_target
+    by_times = ["last" if usual.has_positions else "time"] if usual.targets.is_timed else []
+    for rule in [*by_times, "pair"] if scored.any() else []:
         part = _by_rule(rule, log, seed, counts)
-        if (np.bincount(part[counts], minlength=3) / len(usual) >= ENOUGH[rule]).all():
+        if (np.bincount(part[scored], minlength=3) / scored.sum() >= ENOUGH[rule]).all():
             return part, rule
-    return by_row(log, seed), "row"
+    return _by_rule("row", log, seed, counts), "row"
 
 
 def _by_column(log: Log, seed: int, counts: np.ndarray, column: pd.Series | None) -> np.ndarray:
@@ -65,8 +84,8 @@ def _by_column(log: Log, seed: int, counts: np.ndarray, column: pd.Series | None
     if given.isna().any():
         odd = column[given.isna()].iloc[0]
         raise HypersarError(f"The split column has {odd!r}. It may hold {', '.join(PARTS)}.")
-    part = given.to_numpy(np.int64, copy=True)
-    if not (part == VALID).any():
+    part = _followed(log, given.to_numpy(np.int64, copy=True), log.pair)
+    if not (part[log.is_target] == VALID).any():
         train = np.flatnonzero(part == TRAIN)
         part[train[_by_best_rule(log.take(train), seed, counts[train])[0] == TEST]] = VALID
     return part

@@ -12,8 +12,8 @@ RETURNING_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Timeline:
-    """`rows` lists the rows that have a user: by user, then by time, then by item. A basket is
-    a user's rows of one time.
+    """`rows` lists the rows that have a user: by user, time, item and event type. A basket is a
+    user's rows of one time.
 
     User u has the places from `starts[u]` to `starts[u + 1]`. For each place, `basket` counts the
     user's earlier baskets, `opens` is the place where its basket begins, and `size` is that
@@ -29,7 +29,7 @@ class Timeline:
     @classmethod
     def of(cls, log: Log) -> "Timeline":
         time = np.nan_to_num(log.time)
-        rows = np.lexsort((log.item, time, log.user))[log.is_anonymous.sum() :]
+        rows = np.lexsort((log.event, log.item, time, log.user))[log.is_anonymous.sum() :]
         user, time = log.user[rows], time[rows]
         starts = np.searchsorted(user, np.arange(len(log.users) + 1))
         begins = np.ones(len(rows), bool)
@@ -47,22 +47,26 @@ class Timeline:
         return self.basket[np.repeat(self.starts[1:] - 1, sizes)] - self.basket
 
     def is_return(self, log: Log) -> np.ndarray:
-        """For each place, whether its user chose its item at an earlier basket."""
-        _, first, pair = np.unique(log.pair[self.rows], return_index=True, return_inverse=True)
-        return self.basket > self.basket[first][pair]
+        """For each place, whether its user had its item, by a target type, at an earlier basket."""
+        pair = np.unique(log.pair[self.rows], return_inverse=True)[1]
+        first = np.full(len(pair), len(pair))
+        is_target = log.is_target[self.rows]
+        np.minimum.at(first, pair[is_target], self.basket[is_target])
+        return self.basket > first[pair]
 
 
 def people_come_back(log: Log) -> bool:
     """Whether choosing an item again is usual. Without times, a return looks like a copied line."""
+    log = log.targets
     timeline = Timeline.of(log)
     later = timeline.basket > 0
     return bool(later.any() and timeline.is_return(log)[later].mean() >= RETURNING_SHARE)
 
 
-def visits(log: Log) -> Log:
-    """Keep one row, the heaviest, for each item of each basket of each user."""
+def basket_rows(log: Log) -> Log:
+    """Keep one row, the heaviest, for each item and event type of each basket of each user."""
     time = np.nan_to_num(log.time)
-    order = np.lexsort((-log.weight, log.item, time, log.user))[log.is_anonymous.sum() :]
+    order = np.lexsort((-log.weight, log.event, log.item, time, log.user))[log.is_anonymous.sum() :]
     first = np.ones(len(order), bool)
-    first[1:] = (np.diff(log.pair[order]) != 0) | (np.diff(time[order]) != 0)
+    first[1:] = np.any([np.diff(key[order]) != 0 for key in (log.pair, time, log.event)], axis=0)
     return log.take(order[first])

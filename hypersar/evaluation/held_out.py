@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hypersar.data.log import Log
 from hypersar.evaluation.metrics import people_of, per_row, summarise
 from hypersar.evaluation.replay import Replay
 from hypersar.ranking.ranker import Ranker
@@ -24,10 +25,17 @@ def assemble(
     ranker: Ranker, replay: Replay, shares: Sequence[tuple[np.ndarray, ...]]
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """As `evaluate`, from what `replay.rank` gave for shares of the requests."""
+    described, shown = in_order(ranker, replay, shares)
+    return described, summarise(described, shown, int(ranker.catalogue.listed.sum()))
+
+
+def in_order(
+    ranker: Ranker, replay: Replay, shares: Sequence[tuple[np.ndarray, ...]]
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return the scored rows, described, and the items that each was shown."""
     rows, ranks, shown = map(np.concatenate, zip(*shares, strict=True))
     order = np.argsort(rows)
-    described = _describe(ranker, replay, ranks[order])
-    return described, summarise(described, shown[order], int(ranker.catalogue.listed.sum()))
+    return _describe(ranker, replay, ranks[order]), shown[order]
 
 
 def compare(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, Any]:
@@ -54,7 +62,12 @@ def _describe(ranker: Ranker, replay: Replay, ranks: np.ndarray) -> pd.DataFrame
     rarest = [min((uses.get(word, 0) for word in found), default=0) for found in query_words]
     searched = set(map(phrase, fitted.queries))
     user_items = np.diff(had.indptr)[rows.user]
-    is_stored = had[rows.user, rows.item] > 0 if len(rows) else np.zeros(0, bool)
+    is_stored = np.isin(_pairs(rows), _pairs(fitted.targets)) & ~rows.is_anonymous
+    events = (
+        {"event": pd.Categorical.from_codes(rows.event, names)}
+        if (names := rows.events.names)
+        else {}
+    )
     return pd.DataFrame(
         {
             "user": pd.Categorical(rows.users.spelt(rows.user)),
@@ -73,5 +86,11 @@ def _describe(ranker: Ranker, replay: Replay, ranks: np.ndarray) -> pd.DataFrame
             "rarest_word_rows": np.array(rarest)[rows.query],
             "user_items": user_items,
             "item_users": people[rows.item],
+            **events,
         }
     )
+
+
+def _pairs(log: Log) -> np.ndarray:
+    """Unlike `Log.pair`, these do not depend on how many items a log has."""
+    return log.user << 32 | log.item

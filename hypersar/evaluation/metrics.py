@@ -40,6 +40,10 @@ def summarise(rows: pd.DataFrame, shown: np.ndarray, items: int) -> dict[str, An
 
     summary: dict[str, Any] = {kind: of(of_kind(kind, is_search)) for kind in KINDS}
     summary["slices"] = {name: of(rows[column].to_numpy()) for name, column in SLICES.items()}
+    if "event" in rows and len(types := rows["event"].unique()) > 1:
+        summary["slices"] |= {
+            f"event={t}": of((rows["event"] == t).to_numpy()) for t in sorted(types)
+        }
     people = values.groupby(people_of(rows))
     largest = float(people.size().max() / len(rows)) if len(rows) else None
     summary["by_user"] = _means(people.mean()) | {"count": len(people), "largest_share": largest}
@@ -48,7 +52,9 @@ def summarise(rows: pd.DataFrame, shown: np.ndarray, items: int) -> dict[str, An
 
 def people_of(rows: pd.DataFrame) -> np.ndarray:
     """Return a number for each row's person. Each anonymous row is someone else's."""
-    return np.where(rows["user"] == "", -1 - np.arange(len(rows)), rows["user"].cat.codes)
+    return np.where(
+        rows["user"] == "", -1 - np.arange(len(rows)), pd.Categorical(rows["user"]).codes
+    )
 
 
 def _means(values: pd.DataFrame) -> dict[str, float | None]:

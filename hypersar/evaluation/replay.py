@@ -11,7 +11,7 @@ from hypersar.evaluation.metrics import COVERED, NOT_RANKED
 from hypersar.ranking.batching import Asked, in_batches
 from hypersar.ranking.pipeline import run
 from hypersar.ranking.ranker import Ranker
-from hypersar.ranking.request import Request
+from hypersar.ranking.request import Details, Request
 from hypersar.util.sparse import count_pairs
 from hypersar.util.top import PADDING
 
@@ -19,24 +19,29 @@ from hypersar.util.top import PADDING
 class Replay:
     """Rows that the model was not fitted on, in ids that extend the model's.
 
-    Those that are `scored` are ranked. With times, a row's history is its person's rows of earlier
-    baskets. Without, it is their rows that are not scored.
-    Rows that share a history and a query share one request.
+    Those that are `scored`, and of a target type, are ranked. With times, a row's history is its
+    person's rows of earlier baskets. Without, it is their rows that are not ranked.
+    Rows that share a history, a visit and a query share one request.
     """
 
     def __init__(self, log: Log, scored: np.ndarray | None = None) -> None:
-        scored = np.ones(len(log), bool) if scored is None else scored
+        scored = log.is_target if scored is None else scored & log.is_target
         timeline = Timeline.of(replace(log, time=scored * 1.0) if np.isnan(log.time).all() else log)
         named = timeline.rows
         # A row's history is a span of the timeline. An anonymous row's is empty.
-        spans, returns = np.full((len(log), 2), -1), np.zeros(len(log), bool)
+        spans, is_repeat = np.full((len(log), 2), -1), np.zeros(len(log), bool)
         spans[named] = np.column_stack([timeline.starts[log.user[named]], timeline.opens])
-        returns[named] = timeline.is_return(log)
+        is_repeat[named] = timeline.is_return(log)
 
-        self.rows, self.in_history, self._spans = log.take(scored), returns[scored], spans[scored]
-        self._chosen, self._times = log.items.names[log.item[named]], log.time[named]
+        self.rows, self._spans = log.take(scored), spans[scored]
+        self.in_history, self._chosen = is_repeat[scored], log.items.names[log.item[named]]
+        details = Details(log.time, log.weight, log.events.spelt(log.event), log.session)
+        self._details = details.take(named)
         # Requests come query by query, so that a batch shares its text's features.
         keys = log.query[scored] * (len(log) + 1) + self._spans[:, 1]
+        if log.has_sessions:
+            visit = np.unique(self.rows.session, return_inverse=True)[1]
+            keys = np.unique(keys, return_inverse=True)[1] * len(log) + visit
         _, self._asker, self.request = np.unique(keys, return_index=True, return_inverse=True)
 
     def __len__(self) -> int:
@@ -46,9 +51,10 @@ class Replay:
     def requests(self, numbers: np.ndarray) -> Iterator[Request]:
         rows, asker = self.rows, self._asker[numbers]
         users, queries = rows.users.spelt(rows.user[asker]), rows.queries[rows.query[asker]]
-        for user, query, (first, last) in zip(users, queries, self._spans[asker], strict=True):
-            history, times = self._chosen[first:last], self._times[first:last]
-            yield Request(user or None, query, history, history_times=times)
+        asking = zip(users, queries, self._spans[asker], rows.session[asker].tolist(), strict=True)
+        for user, query, (first, last), session in asking:
+            history, details = self._chosen[first:last], self._details.take(slice(first, last))
+            yield Request(user or None, query, history, details=details, session=session)
 
     @property
     def has_histories(self) -> bool:

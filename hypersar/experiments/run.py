@@ -39,7 +39,7 @@ def run(
     if settings.keyphrases.path is not None:
         read_keyphrase_list(Path(settings.keyphrases.path))
     dataset = read_dataset(settings)
-    if settings.eval != "none" and not (dataset.part == SCORED_PART[settings.eval]).any():
+    if settings.eval != "none" and not dataset.size_of(SCORED_PART[settings.eval]):
         raise HypersarError(
             f"No row is left for {settings.eval} ({dataset.summary()}). Choose another "
             "data.split, or eval=none to fit on every row."

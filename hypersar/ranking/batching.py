@@ -8,9 +8,10 @@ from typing import TypeVar
 import numpy as np
 
 from hypersar.data.catalogue import Catalogue
+from hypersar.ranking.contexts import context_of
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
-from hypersar.signals.batch import Batch, Context
+from hypersar.signals.batch import Batch
 from hypersar.text.index import TextIndex
 from hypersar.text.queries import Query
 from hypersar.util.cores import in_threads
@@ -38,21 +39,6 @@ def in_batches(
 ) -> Iterator[T]:
     """Yield what `work` makes of each batch, on several threads. Batches come in no set order."""
     return in_threads(lambda group: work(_asked(ranker, group)), _grouped(ranker, requests))
-
-
-def context_of(ranker: Ranker, request: Request, query: Query | None = None) -> Context:
-    user = -1 if request.user is None else ranker.users.number(request.user)
-    query = ranker.reader.read(request.query) if query is None else query
-    return Context.of(ranker.histories, user, query, _given(ranker, request), ranker.has_vector)
-
-
-def _given(ranker: Ranker, request: Request) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return the items of a request's history that the catalogue has, with their times."""
-    if not len(request.history):
-        return None
-    items = np.array(list(map(ranker.items.number, request.history)))
-    times = request.history_times if len(request.history_times) else np.full(len(items), np.nan)
-    return (items[known], np.asarray(times)[known]) if (known := items >= 0).any() else None
 
 
 def _grouped(

@@ -32,11 +32,14 @@ def reasons(ranked: Ranked, ranking: Ranking) -> list[dict[str, Any]]:
     context, items = batch.contexts[0], ranker.items.known(ranking.items)
     values = {feature: rows.at(items[None]) for feature, rows in ranked.candidates.hits.items()}
     values |= ranker.signals.compute(batch, items[None])
-    holds = {
-        feature.reason: np.broadcast_to(found[0] > feature.reason_above, len(items))
-        for feature, found in values.items()
-        if feature.reason
-    }
+    told: list[list[str]] = [[] for _ in items]
+    for signal in ranker.signals:
+        for feature in (one for one in signal.features if one.reason and one in values):
+            holds = np.broadcast_to(values[feature][0] > feature.reason_above, len(items))
+            for place in np.flatnonzero(holds):
+                told[place].append(
+                    signal.reason(feature, context, items[place], ranker.catalogue.titles)
+                )
     typed = [context.query.corrections.get(word, word) for word in words(context.query.text)]
     asked = [word for word in dict.fromkeys(typed) if word not in STOP_WORDS]
     is_personal = ranking.source in ("user", "history")
@@ -46,7 +49,7 @@ def reasons(ranked: Ranked, ranking: Ranking) -> list[dict[str, Any]]:
             "keyphrases": ranker.keyphrases.of_item(item),
             "matches": _matches(ranker, item, described[place], asked) if asked else [],
             "near": list(map(ranker.titled, _near(ranker, item, context))) if is_personal else [],
-            "reasons": [text for text, held in holds.items() if held[place]],
+            "reasons": list(filter(None, dict.fromkeys(told[place]))),
         }
         for place, item in enumerate(items.tolist())
     ]

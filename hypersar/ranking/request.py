@@ -1,12 +1,13 @@
 """One request and its answer, in the user's own ids. The CLI, the API and the server share them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from hypersar.data.events import NO_SESSION
 from hypersar.util.errors import HypersarError
 
 try:
@@ -21,11 +22,31 @@ class UnknownIdError(HypersarError):
     """A user or item that the model does not have, with nothing else to go on."""
 
 
+class Details(NamedTuple):
+    """What a request tells of each item of its history.
+
+    time, weight: As in the log, or NaN. event: A type's name, or a blank. session: A visit's key.
+    """
+
+    time: np.ndarray
+    weight: np.ndarray
+    event: np.ndarray
+    session: np.ndarray
+
+    @classmethod
+    def unknown(cls, count: int) -> "Details":
+        gaps = np.full(count, np.nan)
+        return cls(gaps, gaps, np.full(count, "", object), np.full(count, NO_SESSION))
+
+    def take(self, some: slice | np.ndarray) -> "Details":
+        return Details(*(values[some] for values in self))
+
+
 @dataclass(frozen=True)
 class Request:
     """The arguments of `Model.recommend`, as text.
 
-    `history_times` is empty, or has a time or NaN for each item of `history`.
+    `history` has ids, and `details` may say more of each. `session` is the present visit's key.
     """
 
     user: str | None = None
@@ -39,7 +60,8 @@ class Request:
     deny: Sequence[str] = ()
     where: Mapping[str, Any] = field(default_factory=dict)
     offset: int = 0
-    history_times: Sequence[float] | np.ndarray = ()
+    details: Details | None = None
+    session: int = NO_SESSION
 
     def __post_init__(self) -> None:
         if self.k < 1:
@@ -48,6 +70,12 @@ class Request:
             raise HypersarError(f"offset must be at least 0, not {self.offset}.")
         if not isinstance(self.where, Mapping):
             raise HypersarError('where is a dict of attributes, such as {"colour": "red"}.')
+
+    def followed_by(self, items: Sequence[str] | np.ndarray) -> "Request":
+        """Return the request with some bare ids added to its history."""
+        parts = self.details or Details.unknown(len(self.history)), Details.unknown(len(items))
+        details = Details(*map(np.concatenate, zip(*parts, strict=True)))
+        return replace(self, history=[*self.history, *items], details=details)
 
 
 @dataclass

@@ -54,17 +54,15 @@ def with_tail(head: Candidates, rest: FirstStage, depth: int | None) -> Candidat
 
 
 def _exclude_ineligible(first_stage: FirstStage, ranker: Ranker, asked: Asked, hits: Hits) -> None:
-    """Exclude what is filtered out, what the person rated low, and what they already have."""
+    """Exclude what is filtered out, what the person rejected, and what they already have."""
     filtered: dict[tuple[int, ...], np.ndarray] = {}
-    for row, (request, had) in enumerate(
-        zip(asked.requests, _had(ranker, asked, hits), strict=True)
-    ):
+    people = zip(asked.requests, asked.batch.contexts, _had(ranker, asked, hits), strict=True)
+    for row, (request, context, had) in enumerate(people):
         # The requests of a batch share their filters.
         key = id(request.where or None), id(request.allow), id(request.deny)
         if key not in filtered:
             filtered[key] = ranker.filters.excluded(request)
-        rejected = ranker.items.known(ranker.histories.rejected.get(request.user or "", ()))
-        first_stage.exclude(row, np.concatenate([filtered[key], rejected, had]))
+        first_stage.exclude(row, np.concatenate([filtered[key], context.rejected, had]))
 
 
 def _had(ranker: Ranker, asked: Asked, hits: Hits) -> list[np.ndarray]:
@@ -74,7 +72,7 @@ def _had(ranker: Ranker, asked: Asked, hits: Hits) -> list[np.ndarray]:
     """
     policies = [request.include_seen for request in asked.requests]
     had = [
-        NO_ITEMS if (ranker.shows_seen if policy is None else policy) else context.history.items
+        NO_ITEMS if (ranker.shows_seen if policy is None else policy) else context.history.had
         for policy, context in zip(policies, asked.batch.contexts, strict=True)
     ]
     if not (asked.batch.is_search and (longest := max(map(len, had)))):

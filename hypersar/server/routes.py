@@ -91,7 +91,7 @@ def api(folders: Sequence[Watched], metrics: Metrics) -> APIRouter:
         differing = [differences(live.settings, [one.settings for one in lives]) for live in lives]
         models = [
             {name: getattr(live, name) for name in ("name", "version", "saved_at", "live_since")}
-            | live.served.sizes
+            | live.served.facts
             | {"about": live.served.model.about, "differs": differs, "reload_error": folder.error}
             for folder, live, differs in zip(folders, lives, differing, strict=True)
         ]

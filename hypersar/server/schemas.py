@@ -27,7 +27,7 @@ LIMITS = {
 Text = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=LIMITS["text_characters"])
 ]
-History = Annotated[list[Text], Field(max_length=LIMITS["history"], fail_fast=True)]
+Items = Annotated[list[Text], Field(max_length=LIMITS["history"], fail_fast=True)]
 Critiques = Annotated[list[Text], Field(max_length=LIMITS["critiques"], fail_fast=True)]
 Listed = Annotated[list[Text], Field(max_length=LIMITS["allow_or_deny"], fail_fast=True)]
 
@@ -35,6 +35,21 @@ Listed = Annotated[list[Text], Field(max_length=LIMITS["allow_or_deny"], fail_fa
 class Strict(BaseModel):
     # A misspelt key must not pass for a request without it.
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Entry(Strict):
+    item: Text
+    event: Text | None = None
+    time: Text | float | None = None
+    weight: float | None = Field(None, ge=0)
+    session: Text | None = None
+
+
+IdOrEntry = Annotated[
+    Annotated[Text, Tag("id")] | Annotated[Entry, Tag("entry")],
+    Discriminator(lambda given: "entry" if isinstance(given, dict | Entry) else "id"),
+]
+History = Annotated[list[IdOrEntry], Field(max_length=LIMITS["history"], fail_fast=True)]
 
 
 class Range(Strict):
@@ -88,6 +103,7 @@ class RecommendBody(RankingBody):
     user: Text | None = None
     query: Text | None = None
     history: History = Field(default_factory=list)
+    session: Text | None = Field(None, description="The present visit; else the last entry's.")
     dislike: Critiques = Field(default_factory=list)
     like: Critiques = Field(default_factory=list)
     include_seen: bool | None = None
@@ -98,7 +114,7 @@ class SimilarBody(RankingBody):
 
 
 class TitlesBody(Body):
-    items: History
+    items: Items
 
 
 class KeyphrasesBody(Body):
@@ -159,6 +175,7 @@ class ModelInfo(BaseModel):
     users: int
     items: int
     keyphrases: int
+    events: list[str] = Field(description="A history's types. A bare id is of the first.")
     about: dict[str, Any]
     differs: dict[str, Any] = Field(description="Settings that tell it from the other models.")
     version: str = Field(description="A digest of the live model.")

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hypersar.api.arguments import who_asks
 from hypersar.ranking.answers import answers_query, rankings
 from hypersar.ranking.completion import Completer
+from hypersar.ranking.contexts import event_types
 from hypersar.ranking.pipeline import run_one
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.reasons import reasons
@@ -37,10 +39,11 @@ class Served:
         people = shared_queries(votes.take(model.catalogue.listed[votes.item]))[:QUERIES_OFFERED]
         self.query_texts = list(people.index)
         self.queries = Completer.of_texts(self.query_texts, people.to_numpy())
-        self.sizes = {
+        self.facts = {
             "users": len(self.users.order),
             "items": int(model.catalogue.listed.sum()),
             "keyphrases": len(self._keyphrases),
+            "events": event_types(model),
         }
         self.is_timed = bool(model.log.is_timed)
         self._warm()
@@ -56,12 +59,11 @@ class Served:
                 complete(query)
 
     def recommend(self, body: RecommendBody) -> dict[str, Any]:
+        history = [one if isinstance(one, str) else vars(one) for one in body.history]
         request = Request(
-            body.user or None,
-            body.query or "",
-            body.history,
-            body.dislike,
-            body.like,
+            **who_asks(body.user, body.query, history, body.session),
+            dislike=body.dislike,
+            like=body.like,
             include_seen=body.include_seen,
             **_shape(body),
         )
@@ -89,7 +91,7 @@ class Served:
         }
 
     def recent(self, user: str, count: int) -> dict[str, Any]:
-        items = pd.unique(self.model.histories.of_user(self.model.users.number(user)).items[::-1])
+        items = pd.unique(self.model.histories.of_user(self.model.users.number(user)).had[::-1])
         items = items[self.model.catalogue.listed[items]]
         return {"items": self.titled(items[:count]), "total": len(items), "is_timed": self.is_timed}
 

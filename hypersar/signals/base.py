@@ -10,7 +10,7 @@ import numpy as np
 
 from hypersar.data.influence import votes
 from hypersar.data.log import Log
-from hypersar.signals.batch import Batch
+from hypersar.signals.batch import Batch, Context
 from hypersar.signals.candidates import Hits
 from hypersar.signals.feature import Feature
 from hypersar.text.index import TextIndex
@@ -84,6 +84,10 @@ class Signal(ABC):
     def compute(self, batch: Batch, items: np.ndarray) -> dict[Feature, np.ndarray]:
         """Return features of the candidates `items`, [B, C], or of the requests, [B, 1]."""
         return {}
+
+    def reason(self, feature: Feature, context: Context, item: int, titles: np.ndarray) -> str:
+        """Word the reason for an item whose value is over the feature's `reason_above`."""
+        return feature.reason
 
     def match_strength(self, hits: Hits, items: np.ndarray) -> np.ndarray | float:
         """Return how well each of the [B, C] items answers its query. Over a half is a match."""

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from hypersar.data.events import UNNAMED_VISIT
 from hypersar.data.ids import Ids
 from hypersar.signals.estimates import MEDIUM_LAG, decay
 from hypersar.signals.history import NO_ITEMS, Histories, History
@@ -27,7 +28,9 @@ class Context:
     seen: The items that the user had in training.
     untrained: The further items of their history that the model has a vector for: those given
         with the request, or by an update.
-    history: All that they chose.
+    history: All that they did.
+    session: The key of the present visit.
+    rejected: The items that they are never to be shown.
     """
 
     user: int
@@ -35,23 +38,15 @@ class Context:
     seen: np.ndarray = field(default_factory=lambda: NO_ITEMS)
     untrained: np.ndarray = field(default_factory=lambda: NO_ITEMS)
     history: History = field(default_factory=History)
+    session: int = UNNAMED_VISIT
+    rejected: np.ndarray = field(default_factory=lambda: NO_ITEMS)
 
     @classmethod
-    def of(
-        cls,
-        histories: Histories,
-        user: int,
-        query: Query,
-        given: tuple[np.ndarray, np.ndarray] | None = None,
-        has_vector: np.ndarray | None = None,
-    ) -> "Context":
-        """`given` has items and times that follow the user's stored rows."""
-        history, seen, untrained = histories.of_user(user), histories.seen_by(user), NO_ITEMS
-        history = history if given is None else history.then(*given)
-        if given is not None or (user >= 0 and histories.has_untrained_rows[user]):
-            untrained = np.setdiff1d(history.items, seen)
-            untrained = untrained if has_vector is None else untrained[has_vector[untrained]]
-        return cls(user if len(seen) else -1, query, seen, untrained, history)
+    def of_user(cls, histories: Histories, user: int) -> "Context":
+        """Return a stored user, with no query."""
+        seen, history = histories.seen_by(user), histories.of_user(user)
+        untrained = np.setdiff1d(history.items, seen)
+        return cls(user if len(seen) else -1, Query(), seen, untrained, history)
 
 
 @dataclass(frozen=True)
@@ -91,13 +86,27 @@ class Batch:
 
     @cached_property
     def lag(self) -> np.ndarray:
-        """For each entry of `chosen`."""
+        """For each entry of `chosen`, as are `event` and `is_target`."""
         return np.concatenate(self._latest("lag"))
+
+    @cached_property
+    def event(self) -> np.ndarray:
+        return np.concatenate(self._latest("event"))
+
+    @cached_property
+    def is_target(self) -> np.ndarray:
+        return np.concatenate(self._latest("is_target"))
+
+    @cached_property
+    def visit(self) -> SparseRows:
+        """The entries of the present visit."""
+        sessions = zip(self._latest("session"), self.contexts, strict=True)
+        return self.chosen.where(np.concatenate([own == one.session for own, one in sessions]))
 
     @cached_property
     def overall(self) -> SparseRows:
         """The whole history, evenly."""
-        return self.chosen.scaled(np.diff(self.chosen.starts).clip(1) ** -0.5)
+        return self.chosen.pooled()
 
     @cached_property
     def recent(self) -> SparseRows:

@@ -1,54 +1,79 @@
 """The stored rows, and each person's history among them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from hypersar.data.events import MOST_TYPES
 from hypersar.data.forgotten import NOBODY, Forgotten
 from hypersar.data.influence import is_counted, votes
 from hypersar.data.log import Log
-from hypersar.data.timeline import Timeline, visits
+from hypersar.data.timeline import Timeline, basket_rows
 from hypersar.util.sparse import columns_of, count_pairs
 
 NO_ITEMS = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True, slots=True)
-class History:
-    """What one person chose, oldest first. Items of one time are a basket.
+class Entries:
+    """Some events of one person, oldest first.
 
     items: [n] catalogue positions.
     time: [n] as in the log, or NaN if it is not known.
-    lag: [n] how many baskets ago each was chosen. The latest is 0.
-    basket_size: [n] the number of items in each one's basket.
     weight: [n] relative to the log's mean.
+    event: [n] the numbers of their types. `is_target` marks those of a target type.
+    session: [n] the keys of their visits.
     """
 
     items: np.ndarray = field(default_factory=lambda: NO_ITEMS)
     time: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    weight: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    event: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int8))
+    is_target: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+    session: np.ndarray = field(default_factory=lambda: NO_ITEMS)
+
+
+@dataclass(frozen=True, slots=True)
+class History(Entries):
+    """All that one person did. Entries of one time are a basket.
+
+    lag: [n] how many baskets ago each was. The latest is 0.
+    basket_size: [n] the number of entries in each one's basket.
+    """
+
     lag: np.ndarray = field(default_factory=lambda: NO_ITEMS)
     basket_size: np.ndarray = field(default_factory=lambda: NO_ITEMS)
-    weight: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
 
-    def then(self, items: np.ndarray, time: np.ndarray) -> "History":
-        """Add later items. As when stored, a basket has each item once, in order of position.
+    @property
+    def had(self) -> np.ndarray:
+        """The items that the person has. To have viewed one is not to have it."""
+        return self.items[self.is_target]
 
-        An item with no time is a basket of its own.
+    def then(self, later: Entries) -> "History":
+        """Add later entries. As when stored, a basket has each item and type once, in order.
+
+        An entry with no time is a basket of its own.
         """
-        basket = np.append(0, time[1:] != time[:-1]).cumsum()
-        if basket[-1] + 1 < len(items):
-            kept = np.unique(basket * (items.max() + 1) + items, return_index=True)[1]
-            items, time, basket = items[kept], time[kept], basket[kept]
+        basket = np.append(0, later.time[1:] != later.time[:-1]).cumsum()
+        kept: np.ndarray | slice = slice(None)
+        if basket[-1] + 1 < len(basket):
+            keys = (basket * (later.items.max() + 1) + later.items) * MOST_TYPES + later.event
+            heaviest = np.argsort(-later.weight, kind="stable")
+            kept = heaviest[np.unique(keys[heaviest], return_index=True)[1]]
+        basket = basket[kept]
         return History(
-            np.concatenate([self.items, items]),
-            np.concatenate([self.time, time]),
-            np.concatenate([self.lag + basket[-1] + 1, basket[-1] - basket]),
-            np.concatenate([self.basket_size, np.bincount(basket)[basket]]),
-            np.concatenate([self.weight, np.ones(len(items), np.float32)]),
+            **{
+                f: np.concatenate([getattr(self, f), getattr(later, f)[kept]]) for f in ENTRY_FIELDS
+            },
+            lag=np.concatenate([self.lag + basket[-1] + 1, basket[-1] - basket]),
+            basket_size=np.concatenate([self.basket_size, np.bincount(basket)[basket]]),
         )
+
+
+ENTRY_FIELDS = [one.name for one in fields(Entries)]
 
 
 @dataclass
@@ -56,7 +81,7 @@ class Histories:
     """Every row that a model holds, with what it knows of people beside them.
 
     trained: Which rows the model was trained on. Updates add the others.
-    rejected: The items that each user rated low, all by their own ids.
+    rejected: The items that each user rated low or had a negative event for, all by their own ids.
     batches: Digests of the updates whose rows could not be told from others one by one.
     forgotten: The people whose rows are never taken in again.
     untraced_searches: As in `Sources`.
@@ -74,7 +99,7 @@ class Histories:
         return cls(log, np.ones(len(log), bool))
 
     def rejecting(self, rows: pd.DataFrame) -> "Histories":
-        """Add the `user` and `item` of rows that were rated low."""
+        """Add the `user` and `item` of rows that speak against their items."""
         rejected = {user: dict.fromkeys(items) for user, items in self.rejected.items()}
         for user, item in zip(rows["user"], rows["item"], strict=True):
             rejected.setdefault(user, {})[item] = None
@@ -112,9 +137,14 @@ class Histories:
         """Return a user's history, which is empty for -1."""
         if user < 0:
             return History()
-        starts, fields = self._by_user
+        starts, arrays = self._by_user
         span = slice(starts[user], starts[user + 1])
-        return History(*(values[span] for values in fields))
+        return History(*(values[span] for values in arrays))
+
+    def relative(self, weights: np.ndarray) -> np.ndarray:
+        """Return weights as a history has them. One that is NaN is the usual one."""
+        relative = self.counted.relative(weights) if len(self.log) else np.ones(len(weights))
+        return np.nan_to_num(relative, nan=1).astype(np.float32)
 
     def has_rows(self, user: str | None) -> bool:
         number, starts = self.log.users.number(user or ""), self._by_user[0]
@@ -129,15 +159,9 @@ class Histories:
     @cached_property
     def _by_user(self) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
         """Where each user starts, in the fields of everyone's histories laid end to end."""
-        log = visits(self.log)
+        log = basket_rows(self.log)
         timeline = Timeline.of(log)
         rows = timeline.rows
-        usual = self.counted if np.ptp(log.weight if len(log) else 0) else log
-        weight = usual.relative(log.weight[rows]).astype(np.float32)
-        return timeline.starts, (
-            log.item[rows],
-            log.time[rows],
-            timeline.lag,
-            timeline.size,
-            weight,
-        )
+        weight = self.relative(log.weight[rows])
+        entries = log.item[rows], log.time[rows], weight, log.event[rows], log.is_target[rows]
+        return timeline.starts, (*entries, log.session[rows], timeline.lag, timeline.size)

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.data.log import Log
-from hypersar.data.timeline import Timeline, visits
+from hypersar.data.timeline import Timeline, basket_rows
 from hypersar.signals.base import Signal, Sources
 from hypersar.signals.batch import LONGEST_HISTORY, RECENT_BASKETS, Batch
 from hypersar.signals.candidates import Hits
@@ -53,20 +53,14 @@ class Neighbours(Signal):
 
     @classmethod
     def fit(cls, sources: Sources) -> "Neighbours | None":
-        log = visits(sources.log)
+        log = basket_rows(sources.log)
         timeline = Timeline.of(log)
         if np.diff(timeline.starts).max(initial=0) < 2:
             return None
-        rows = timeline.rows
-        # A person with n items makes n² pairs.
-        from_end = timeline.starts[log.user[rows] + 1] - np.arange(len(rows))
-        rows, shape = rows[from_end <= 2 * LONGEST_HISTORY], (len(log.users), len(log.items))
-        chosen = count_pairs(
-            log.user[rows], log.item[rows], shape, log.relative_weight[rows]
-        ).sqrt()
+        chosen = user_items(log, latest_rows(log, timeline))
         ease = _ease(chosen.sign(), is_needed=EASE.name in sources.needed)
         transitions = _transitions(log, timeline) if timeline.basket.any() else (None, None)
-        return cls(_item_knn(chosen), ease, *transitions)
+        return cls(item_knn(chosen, chosen), ease, *transitions)
 
     def retrieve(self, batch: Batch) -> Hits:
         products = {KNN: (batch.overall, self.knn), EASE: (batch.overall, self.ease)}
@@ -89,10 +83,22 @@ class Neighbours(Signal):
         return {HISTORY_LENGTH: np.log1p(np.diff(batch.chosen.starts))[:, None]}
 
 
-def _item_knn(chosen: sp.csr_array) -> sp.csr_array:
-    """A cosine over people, in which someone who chose much says less about each pair."""
-    norms = sp.diags_array((chosen.sum(axis=0) + 1) ** -0.5)
-    return top_of_product((chosen @ norms).T, scale_rows(chosen, 0.5) @ norms, NEIGHBOURS_EACH)
+def latest_rows(log: Log, timeline: Timeline) -> np.ndarray:
+    """Return each user's latest rows, as one with n items makes n² pairs."""
+    from_end = timeline.starts[log.user[timeline.rows] + 1] - np.arange(len(timeline.rows))
+    return timeline.rows[from_end <= 2 * LONGEST_HISTORY]
+
+
+def user_items(log: Log, rows: np.ndarray) -> sp.csr_array:
+    """Return users by items, with the roots of some rows' summed weights."""
+    shape = len(log.users), len(log.items)
+    return count_pairs(log.user[rows], log.item[rows], shape, log.relative_weight[rows]).sqrt()
+
+
+def item_knn(sources: sp.csr_array, targets: sp.csr_array) -> sp.csr_array:
+    """Return the cosines of two matrices' columns. A row with many items says less of each pair."""
+    left, right = (sp.diags_array((one.sum(axis=0) + 1) ** -0.5) for one in (sources, targets))
+    return top_of_product((sources @ left).T, scale_rows(targets, 0.5) @ right, NEIGHBOURS_EACH)
 
 
 def _transitions(log: Log, timeline: Timeline) -> tuple[sp.csr_array, sp.csr_array]:

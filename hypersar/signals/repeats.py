@@ -1,18 +1,15 @@
 """Repeat consumption: the items that a person has, and how often people come back to them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-import scipy.sparse as sp
 
-from hypersar.data.timeline import Timeline, visits
+from hypersar.data.timeline import Timeline, basket_rows
 from hypersar.signals.base import Signal, Sources
 from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
 from hypersar.signals.estimates import LONG_LAG, SHORT_LAG, decay, shrunk
 from hypersar.signals.feature import Feature
-from hypersar.util.sparse_rows import as_csr
 
 # People seldom return to an item whose rate is well under this share of the usual one.
 SELDOM = 0.2
@@ -49,7 +46,7 @@ class Repeats(Signal):
     def fit(cls, sources: Sources) -> "Repeats | None":
         if not sources.shows_seen:
             return None
-        log = visits(sources.log)
+        log = basket_rows(sources.log.targets)
         timeline, count = Timeline.of(log), len(log.items)
         repeats = np.bincount(log.item[timeline.rows], timeline.is_return(log), count)
         chances = np.bincount(log.item[timeline.rows], timeline.lag > 0, count)
@@ -57,9 +54,9 @@ class Repeats(Signal):
         return cls(shrunk(repeats, chances, usual).astype(np.float32), float(usual))
 
     def retrieve(self, batch: Batch) -> Hits:
-        chosen = batch.chosen
+        chosen, lag = batch.chosen.where(batch.is_target), batch.lag[batch.is_target]
         times, lately, just = (
-            chosen.with_values(chosen.values * decay(batch.lag, half_life)) @ self._identity
+            chosen.with_values(chosen.values * decay(lag, half_life)).summed()
             for half_life in (np.inf, LONG_LAG, SHORT_LAG)
         )
         baskets = np.array([context.history.lag[:1].sum() + 1 for context in batch.contexts])
@@ -76,8 +73,3 @@ class Repeats(Signal):
 
     def item_features(self) -> dict[Feature, np.ndarray]:
         return {REPEAT_RATE: self.repeat_rate}
-
-    @cached_property
-    def _identity(self) -> sp.csr_array:
-        """Multiplying by it sums an item's entries in a row."""
-        return as_csr(sp.eye_array(len(self.repeat_rate)))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hypersar.data.catalogue import Catalogue
+from hypersar.data.events import EventTypes
 from hypersar.data.forgotten import Forgotten
 from hypersar.data.ids import Ids
 from hypersar.data.log import ROW_FIELDS, Log
@@ -97,6 +98,7 @@ def _of_histories(histories: Histories) -> Groups:
             **_picked(log, (*ROW_FIELDS, "dated")),
             **_picked(histories, ("trained", "batches")),
         },
+        "events": _picked(log.events, ("names", "target")),
         "columns": log.catalogue.columns,
         "rejected": {
             "users": [user for user, items in rejected.items() for _ in items],
@@ -120,6 +122,7 @@ def _histories(groups: Groups) -> Histories:
         Catalogue(Ids(rows["items"]), groups["columns"], rows["listed"]),
         np.array(rows["queries"], dtype=object),
         **{name: rows[name] for name in (*ROW_FIELDS, "dated")},
+        events=EventTypes(**groups["events"]),
     )
     return Histories(
         log,

@@ -120,7 +120,7 @@ def _model_1_to_2(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
 def _model_2_to_3(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
     """Format 2's index and counts are dropped, to be counted again. What it learned is renamed."""
     log, ranking, rejected = groups["log"], groups["ranking"], groups["rejected"]
-    kept = ("about", "log", "columns", "vocabulary", "keyphrases", "embedder", "encoder")
+    kept = ("about", "columns", "vocabulary", "keyphrases", "embedder", "encoder")
     new = {name: groups[name] for name in kept if name in groups}
     renamed = {"doubt": "history_shrinkage", "keyword_doubt": "keyword_shrinkage", "rarity": "idf"}
     for old, name in {"scorer": "scorer", "guesser": "oov", "placer": "cold start"}.items():
@@ -136,7 +136,10 @@ def _model_2_to_3(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
     # A model that began in format 1 has only its vocabulary to tell what people searched for.
     is_untraced = not log["query"].any() and groups.get("signal/text", {}).get("stems")
     searched = groups["vocabulary"] if is_untraced else {"names": [], "counts": np.zeros(0, int)}
+    rows = len(log["user"])
     return new | {
+        "log": log | {"event": np.zeros(rows, np.int8), "session": np.zeros(rows, np.int64)},
+        "events": {"names": [], "target": []},
         "reading": {"json": _reading_2_to_3(log, groups["reading"])},
         "rejected": rejected | {"items": [log["items"][item] for item in rejected["items"]]},
         "forgotten": {"people": {}},
@@ -216,8 +219,11 @@ def _run_1_to_2(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _run_2_to_3(config: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 split and trained on every row."""
-    return config | {"data": config["data"] | {"every_row": True}}
+    """Format 2 split and trained on every row, and read no event types or visits."""
+    data = config["data"] | {"every_row": True}
+    if data["loader"] in ("table", "reviews", "demo"):
+        data["columns"] = data.get("columns", {}) | {"event": None, "session": None}
+    return config | {"data": data}
 
 
 MODEL = Format([_model_1_to_2, _model_2_to_3])

@@ -19,7 +19,7 @@ def is_shared(log: Log, by_row: sp.csr_array, by_user: sp.csr_array | None = Non
     with no user may all be one person's, unless they are a day or more apart.
     """
     row, text = by_row.nonzero()
-    uses = pd.DataFrame({"text": text, "user": log.user[row], "time": log.time[row]})
+    uses = pd.DataFrame({"text": text, "user": log.named_user[row], "time": log.time[row]})
     named = uses[uses["user"] >= 0].groupby(["text", "user"], as_index=False).min()
     people = np.bincount(named["text"], minlength=by_row.shape[1])
     if by_user is not None:

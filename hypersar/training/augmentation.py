@@ -9,23 +9,24 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from hypersar.data.log import Log
 from hypersar.evaluation.replay import Replay
-from hypersar.ranking.batching import context_of
+from hypersar.ranking.contexts import context_of
 from hypersar.ranking.counting import refitted
 from hypersar.ranking.ranker import Ranker
-from hypersar.ranking.request import Request
+from hypersar.ranking.request import Details, Request
 from hypersar.text.attributes import labels
 from hypersar.text.queries import Query
 from hypersar.text.tokenise import phrase, words
 from hypersar.text.vocabulary import Vocabulary
 from hypersar.training.examples import Examples, chosen_in, examples_of, valid_examples
-from hypersar.util.sparse import columns_of, one_hot
+from hypersar.util.sparse import bag_matrix, columns_of, one_hot, scale_rows
 
 # Each kind is made for this share of valid's requests, and for no fewer than so many.
 SHARE, FEWEST = 0.05, 200
-WORD_FOLDS, PICKED_ITEMS, SHORTEST_START = 4, 3, 5
+WORD_FOLDS, PICKED_ITEMS, SHORTEST_START, CART_DRAWS = 4, 3, 5, 2
 
 
 def cold_users(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator[Examples]:
@@ -36,9 +37,39 @@ def cold_users(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator[E
         history = context_of(ranker, request, Query()).history
         # Without times, the end of a history is in no order, and so is a random pick.
         kept = slice(max(len(history.items) - rng.choice([0, PICKED_ITEMS]), 0), None)
-        items, times = ranker.items.names[history.items[kept]], history.time[kept]
-        requests.append(Request(None, request.query, items, history_times=times))
+        items, types = ranker.items.names[history.items[kept]], ranker.log.events
+        details = Details(
+            history.time[kept],
+            np.full(len(items), np.nan),
+            types.spelt(history.event[kept]),
+            history.session[kept],
+        )
+        requests.append(
+            Request(None, request.query, items, details=details, session=request.session)
+        )
     yield examples_of(ranker, requests, chosen_in(valid)[numbers])
+
+
+def carts(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator[Examples]:
+    """Give a few items of a visit's basket as its history, and ask for the others.
+
+    Rows of one time never see each other in a replay, but a shop asks while the cart fills.
+    """
+    rng, chosen, requests, wanted = np.random.default_rng(0), chosen_in(valid), [], []
+    numbers = numbers[np.diff(chosen.indptr)[numbers] > 1]
+    for number, request in zip(numbers, valid.requests(numbers), strict=True):
+        for asker in (
+            (request, Request(query=request.query)) * CART_DRAWS if request.session else ()
+        ):
+            basket = rng.permutation(columns_of(chosen, number))
+            size = rng.integers(1, min(len(basket), 2 * PICKED_ITEMS))
+            cart = valid.rows.items.names[basket[:size]]
+            requests.append(replace(asker.followed_by(cart), deny=list(cart)))
+            wanted.append(basket[size:].tolist())
+    if requests:
+        # Each cart counts as much as the usual basket, however large its own is.
+        weights = scale_rows(bag_matrix(wanted, chosen.shape[1])) * chosen[numbers].sum(1).mean()
+        yield examples_of(ranker, requests, sp.csr_array(weights))
 
 
 def unseen_words(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator[Examples]:
@@ -106,11 +137,12 @@ def searches_for_choices(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> 
 
 
 Maker = Callable[[Ranker, Replay, np.ndarray], Iterator[Examples]]
-FOR_KIND: dict[str, list[Maker]] = {
-    "rec": [cold_users],
-    "search": [cold_users, unseen_words, searches_by_name],
+# For each kind of request: what is made of every sample, and held back too; then the extras.
+MAKERS: dict[str, tuple[list[Maker], list[Maker]]] = {
+    "rec": ([valid_examples, carts], [cold_users]),
+    "search": ([valid_examples], [cold_users, unseen_words, searches_by_name]),
+    "made-up search": ([searches_for_choices], [searches_by_name]),
 }
-FOR_MADE_UP: list[Maker] = [searches_by_name]
 
 
 def _count(numbers: np.ndarray) -> int:

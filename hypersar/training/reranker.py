@@ -10,9 +10,9 @@ from hypersar.data.log import Log
 from hypersar.evaluation.replay import Replay
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.reranker import KINDS, Reranker
-from hypersar.training import augmentation
+from hypersar.training.augmentation import MAKERS, Maker
 from hypersar.training.distributed import Processes
-from hypersar.training.examples import Examples, valid_examples
+from hypersar.training.examples import Examples
 from hypersar.training.gains import signal_gains
 from hypersar.training.reranker_network import Network
 from hypersar.training.snapshots import snapshots
@@ -39,17 +39,14 @@ def train_rerankers(
     rerankers, gains, views = {}, {}, list(snapshots(ranker, known, is_valid))
     for kind in KINDS:
         is_search = kind == "search"
-        is_made_up = is_search and known.is_search.sum() < FEWEST_EXAMPLES
-        if is_made_up:
-            kept, held_back = _samples(views, False, MOST_MADE_UP)
-            main, further = augmentation.searches_for_choices, augmentation.FOR_MADE_UP
-        else:
-            kept, held_back = _samples(views, is_search, MOST_REQUESTS)
-            main, further = valid_examples, augmentation.FOR_KIND[kind]
+        is_made_up = is_search and known.targets.is_search.sum() < FEWEST_EXAMPLES
+        main, extras = MAKERS["made-up search" if is_made_up else kind]
+        most = MOST_MADE_UP if is_made_up else MOST_REQUESTS
+        kept, held_back = _samples(views, is_search and not is_made_up, most)
         parts, held = _made(main, kept), _made(main, held_back)
         if sum(map(len, parts + held)) < FEWEST_EXAMPLES or not sum(map(len, held)):
             continue
-        parts += [part for maker in further for part in _made(maker, kept[:1])]
+        parts += _made(extras, kept[:1])
         examples, held_examples = Examples.joined(parts), Examples.joined(held)
         del parts, held
         rerankers[kind] = _train(examples, held_examples, WEIGHT_DECAY[kind])
@@ -71,8 +68,8 @@ def _samples(
     return kept, held_back
 
 
-def _made(maker: augmentation.Maker, samples: list[Sample]) -> list[Examples]:
-    return [examples for sample in samples for examples in maker(*sample)]
+def _made(makers: list[Maker], samples: list[Sample]) -> list[Examples]:
+    return [examples for make in makers for sample in samples for examples in make(*sample)]
 
 
 def _train(examples: Examples, held: Examples, weight_decay: float) -> Reranker:

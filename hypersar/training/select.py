@@ -22,7 +22,7 @@ def select(fitting: Fitting) -> tuple[Plan, Ranker | None]:
     settings, model_class = fitting.settings, fitting.model_class
     is_trained = issubclass(model_class, TrainableModel)
     reranks = settings.blend and bool(settings.signals)
-    has_valid = (fitting.dataset.part == VALID).sum() >= MIN_VALID_ROWS
+    has_valid = fitting.dataset.size_of(VALID) >= MIN_VALID_ROWS
     if settings.train.epochs is not None or not has_valid or not (is_trained or reranks):
         return _without_valid(fitting), None
 

@@ -1,7 +1,8 @@
 """The counts as they stood at several times during valid, as updates would have kept them.
 
 With one set of counts, the reranker would learn which items happened to be rising then. With
-several, of which some are fresh and some days old, it learns what a trend is worth.
+several, it learns what a trend is worth. Half of the rows are asked of counts that updates have
+just brought up to date, and half of those of a model that was fitted some time before, and left.
 """
 
 from collections.abc import Iterator
@@ -25,7 +26,10 @@ def snapshots(ranker: Ranker, known: Log, is_valid: np.ndarray) -> Iterator[tupl
         return
     cuts = np.unique(np.quantile(valid.time, np.arange(SNAPSHOTS) / SNAPSHOTS, method="lower"))
     latest, rng = cuts.searchsorted(valid.time, "right") - 1, np.random.default_rng(0)
-    chosen = np.where(rng.random(len(valid)) < FRESH_SHARE, latest, rng.integers(latest + 1))
+    is_fresh = (rng.random(len(valid)) < FRESH_SHARE) & (latest > 0)
+    chosen = np.where(is_fresh, latest, rng.integers(latest + 1))
     for number, cut in enumerate(cuts):
-        earlier = known.take(~is_valid | (known.time < cut))
-        yield refitted(ranker, earlier, decaying), Replay(valid, chosen == number)
+        earlier, added = known.take(~is_valid | (known.time < cut)), valid.take(valid.time < cut)
+        for since_fit, rows in ((Log(), ~is_fresh), (added, is_fresh)):
+            if (asked := rows & (chosen == number)).any():
+                yield refitted(ranker, earlier, decaying, since_fit), Replay(valid, asked)

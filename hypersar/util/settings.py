@@ -37,6 +37,8 @@ class ColumnNames:
     description: str | None = "description"
     weight: str | None = "weight"
     split: str | None = "split"
+    event: str | None = "event"
+    session: str | None = "session"
 
     def of(self, roles: tuple[str, ...]) -> dict[str, str | None]:
         """Map roles to columns. A column given to one role is no other's by default."""
@@ -86,6 +88,8 @@ class DataSettings:
     items: str | None = None
     users: int | None = None
     min_rating: float | None = None
+    target: list[str] | None = None
+    negative: list[str] | None = None
     time_format: str | None = None
     split: str = "auto"
     anonymous: bool = True

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import scipy.sparse as sp
@@ -78,6 +79,14 @@ class SparseRows:
         """Multiply each row by its factor."""
         return self.with_values(self.values * factors[self.entry_rows])
 
+    def pooled(self) -> "SparseRows":
+        """Divide each row by the root of its number of entries."""
+        return self.scaled(np.diff(self.starts).clip(1) ** -0.5)
+
+    def summed(self) -> "SparseRows":
+        """Add up the entries of a row that have one column."""
+        return self @ _identity(self.width)
+
     def at(self, columns: np.ndarray) -> np.ndarray:
         """Return each row's values at its row of `columns`, with 0 for PADDING."""
         return _look_up(self.starts, self.columns, self.values, self.width, columns)
@@ -103,6 +112,11 @@ def as_csr(matrix: sp.sparray) -> sp.csr_array:
     csr = sp.csr_array(matrix, dtype=np.float32)
     csr.indices, csr.indptr = csr.indices.astype(np.int32), csr.indptr.astype(np.int32)
     return csr
+
+
+@lru_cache(4)
+def _identity(width: int) -> sp.csr_array:
+    return as_csr(sp.eye_array(width))
 
 
 def csr_of_top(columns: np.ndarray, values: np.ndarray, width: int) -> sp.csr_array:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import hypersar
-from hypersar.data.demo import generate
+from hypersar.data.demo import generate_purchases
 from tests.helpers import found, listed_items, quick_fit, stored_rows
 
 LOG = "customer,sku,search,time,weight\nann,a,tea,31/01/2024,1\nbo,b,,30/01/2024,5\n"
@@ -152,7 +152,7 @@ def test_titles_that_the_log_gave_outlast_a_catalogue_that_has_none():
 
 @pytest.mark.parametrize("had_searches", [False, True])
 def test_searches_in_a_word_that_is_new_to_the_fit_find_their_items(had_searches):
-    log, items = generate()
+    log, items = generate_purchases()
     model = quick_fit(log if had_searches else log.drop(columns="query"), items=items)
     chosen = [f"band-{11 + 37 * n}" for n in range(6)]
     rows = pd.DataFrame({"user": [f"new{n}" for n in range(30)], "item": chosen * 5})

@@ -7,12 +7,12 @@ import pytest
 import scipy.sparse as sp
 
 import hypersar
-from hypersar.data.demo import generate
+from hypersar.data.demo import generate_purchases
 from hypersar.storage.groups import to_groups
 from tests.helpers import found, frame, quick_fit, random_log
 from tests.models.test_every_model import MODELS
 
-LOG, ITEMS = generate()
+LOG, ITEMS = generate_purchases()
 EARLY, LATE = LOG[:10_000], LOG[10_000:]
 
 

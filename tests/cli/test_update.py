@@ -8,10 +8,10 @@ import stat
 import pytest
 
 import hypersar
-from hypersar.data.demo import generate
+from hypersar.data.demo import generate_purchases
 from tests.helpers import quick_fit, readable
 
-LOG, ITEMS = generate()
+LOG, ITEMS = generate_purchases()
 EARLY, TODAY = LOG[:-600], LOG[-600:]
 
 

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hypersar.data.demo import generate
+from hypersar.data.demo import generate_purchases
 from hypersar.data.influence import is_counted, votes
 from hypersar.data.log import Log
 from hypersar.data.sources.table import from_frame
 from hypersar.util.settings import DataSettings
 from tests.helpers import SHARED, found, needs_data, quick_fit
 
-LOG, ITEMS = generate()
+LOG, ITEMS = generate_purchases()
 END = LOG["time"].max()
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import hypersar
-from hypersar.data.demo import generate
+from hypersar.data.demo import generate_purchases
 from hypersar.evaluation.metrics import NOT_RANKED
 from tests.helpers import train_table
 from tests.models.test_every_model import MODELS
@@ -17,7 +17,7 @@ QUICK = {"hypersar": ["train.max_epochs=2", "model.dim=16"]}
 
 def shop(repeats=True):
     """Titles, searches by title, anonymous rows, tied times, and if asked repeats."""
-    log, items = generate()
+    log, items = generate_purchases()
     log = log[(log["user"] == "") | (log["user"].str.len() < 3)].reset_index(drop=True)
     by_title = log.index % 7 == 0
     log.loc[by_title, "query"] = log["item"].map(items.set_index("item")["title"])

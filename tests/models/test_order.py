@@ -7,7 +7,6 @@ from hypersar.models.nn import csr
 from hypersar.models.nn.order import gated_sums
 from hypersar.signals.batch import Context
 from hypersar.signals.history import Histories
-from hypersar.text.queries import Query
 from tests.helpers import DEVICES, build, random_log
 from tests.models.test_hypersar import EXACT, whole_batch
 
@@ -43,7 +42,7 @@ def test_a_row_is_trained_on_what_its_earlier_moments_would_be_served(rows, devi
     trained = model.recent(inputs, torch.arange(len(log), device=device), 0, None, torch.float32)
     for row, vector in enumerate(trained.detach().cpu()):
         earlier = Histories.of(log.take(log.time < log.time[row]))
-        context = Context.of(earlier, log.user[row], Query())
+        context = Context.of_user(earlier, log.user[row])
         np.testing.assert_allclose(vector, scorer.user_vector(context), atol=1e-4)
 
 

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 import hypersar
 from hypersar.api.model import Model
-from hypersar.data.demo import generate, generate_tastes
+from hypersar.data.demo import generate_purchases, generate_tastes
 from hypersar.ranking.answers import rank_many
 from hypersar.ranking.batching import ask_one
 from hypersar.ranking.features import Inputs
@@ -23,7 +23,7 @@ from hypersar.signals.candidates import Candidates
 from hypersar.signals.text import BM25
 from tests.helpers import checkerboard, found, quick_fit
 
-LOG, ITEMS = generate()
+LOG, ITEMS = generate_purchases()
 QUERIES = st.sampled_from(["", "jazz", "amber", "The Amber Anchors", "xqzvbnm"])
 USERS = st.sampled_from([None, "2", "7", "300"])
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hypersar.data.demo import generate
+from hypersar.data.demo import generate_purchases
 from hypersar.rules.new_items import lift_new_items
 from hypersar.signals.candidates import Candidates
 from tests.helpers import quick_fit
 
-LOG, ITEMS = generate()
+LOG, ITEMS = generate_purchases()
 
 
 @pytest.fixture(scope="module")

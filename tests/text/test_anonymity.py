@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from starlette.testclient import TestClient
 
 import hypersar
-from hypersar.data.demo import generate
+from hypersar.data.demo import generate_purchases
 from hypersar.data.log import Log
 from hypersar.server.app import create_app
 from hypersar.server.reloading import Watched
 from hypersar.text.anonymity import shared_queries
 from tests.helpers import frame, quick_fit, random_log
 
-LOG, ITEMS = generate()
+LOG, ITEMS = generate_purchases()
 END = LOG["time"].max()
 SECRET = "zebediah.quillfeather@example.com"
 

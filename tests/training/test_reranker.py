@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hypersar.data.demo import generate
+from hypersar.data.demo import generate_purchases
 from hypersar.data.sources.table import from_frame
 from hypersar.evaluation.replay import Replay
 from hypersar.ranking.pipeline import run_one
@@ -51,7 +51,7 @@ def test_hidden_words_have_no_clicks_of_their_own_and_keep_those_spelt_like_them
 
 @pytest.mark.parametrize("query", ["", "jazz", "The Amber Anchors", "neon herons"])
 def test_it_is_trained_on_just_what_it_is_served(monkeypatch, query):
-    log, items = generate()
+    log, items = generate_purchases()
     ranker, served = quick_fit(log, items=items, epochs=1).ranker, []
     monkeypatch.setattr(Reranker, "__call__", lambda _, *given: served.append(given) or given[0])
     unused, request = Reranker(*[[]] * 7), Request("2", query)

@@ -12,7 +12,7 @@ from hypersar.data.readers.numbers import spell_number
 from hypersar.data.reading import Layout
 from hypersar.util.errors import HypersarError
 
-ID_ROLES, NUMBER_ROLES = ("user", "item"), ("weight", "rating")
+ID_ROLES, NUMBER_ROLES = ("user", "item", "session"), ("weight", "rating")
 SPELLERS = dict.fromkeys(ID_ROLES, as_id) | dict.fromkeys(NUMBER_ROLES, spell_number)
 # For each role, the names that its column may have, best first.
 Names = Mapping[str, Sequence[str]]

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from hypersar.data.dataset import no_rejections
+from hypersar.data.events import event_names
 from hypersar.data.forgotten import Forgotten
 from hypersar.data.readers.columns import (
     NUMBER_ROLES,
@@ -25,17 +26,18 @@ from hypersar.data.reading import UNKNOWN_LAYOUT, Layout
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import DataSettings
 
-ROLES = ("user", "item", "query", "time", "rating", "title", "weight", "split")
+ROLES = ("user", "item", "query", "time", "rating", "title", "weight", "split", "event", "session")
 # A later table that lacks one of these would give other rows than its maker meant.
-MISSED_ROLES = ("user", "query", "weight")
+MISSED_ROLES = ("user", "query", "weight", "event", "session")
 
 
 @dataclass
 class Rows:
-    """`frame` has text `user`, `item` and `query`, and numeric `time` and `weight` if given.
+    """`frame` has text `user`, `item` and `query`, and any other columns of `Log.extended`.
 
-    Times are seconds if `dated`. `rejected` has the rows rated too low, as in a `Dataset`.
+    Times are seconds if `dated`. `rejected` is as in a `Dataset`.
     `owed` has the roles whose given names are not in the log, but may be in a catalogue.
+    `negative` has the number of rows of each negative event type.
     """
 
     frame: pd.DataFrame
@@ -45,6 +47,7 @@ class Rows:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     owed: list[str] = field(default_factory=list)
+    negative: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def empty(cls) -> "Rows":
@@ -57,6 +60,12 @@ class Rows:
                 f"Dropped {dropped.sum():,} rows {reason} (first: data row {first})."
             )
             self.frame = self.frame[~dropped]
+
+    def reject(self, rejected: pd.Series) -> None:
+        """Record that some rows speak against their items. The caller takes them out."""
+        named = self.frame[rejected & (self.frame["user"] != "")]
+        new = named[["user", "item"]].assign(time=named.get("time", np.nan))
+        self.rejected = pd.concat([self.rejected, new]) if len(self.rejected) else new
 
     def leave_out(self, forgotten: Forgotten) -> None:
         if forgotten.digests:
@@ -120,6 +129,8 @@ def _parse(rows: Rows, settings: DataSettings, earlier: Layout) -> None:
     if "title" in rows.frame:
         _drop_headlines(rows)
     _drop_low_ratings(rows, settings.min_rating, mark)
+    if "event" in rows.frame:
+        _read_events(rows, event_names(settings.negative))
     roles = {role: key for role, key in rows.layout.roles.items() if role in rows.frame}
     rows.layout = earlier.completed_by(replace(rows.layout, roles=roles, decimal=mark, times=style))
 
@@ -213,6 +224,15 @@ def _drop_low_ratings(rows: Rows, least: float | None, mark: str | None) -> None
             "Set data.columns.rating, or data.min_rating=null."
         )
     low = parse_ratings(rows.frame["rating"], mark) < least
-    rejected = rows.frame[low & (rows.frame["user"] != "")]
-    rows.rejected = rejected[["user", "item"]].assign(time=rejected.get("time", np.nan))
+    rows.reject(low)
     rows.drop(low, f"rated under {least:g}")
+
+
+def _read_events(rows: Rows, negative: list[str]) -> None:
+    codes, typed = pd.factorize(rows.frame["event"])
+    names = np.array(event_names(list(typed)), object)[codes]
+    rows.frame = rows.frame.assign(event=pd.Series(names, rows.frame.index, str))
+    is_negative = rows.frame["event"].isin(negative)
+    rows.negative = rows.frame["event"][is_negative].value_counts().to_dict()
+    rows.reject(is_negative)
+    rows.frame = rows.frame[~is_negative]

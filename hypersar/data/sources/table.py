@@ -7,11 +7,13 @@ import pyarrow as pa
 
 from hypersar.data.catalogue import TEXT_COLUMNS
 from hypersar.data.dataset import Dataset
+from hypersar.data.events import event_names
 from hypersar.data.influence import describe_bounds
 from hypersar.data.log import Log
 from hypersar.data.readers.frames import Source
 from hypersar.data.readers.items import Items, read_catalogue
 from hypersar.data.readers.rows import ROLES, Rows, read_rows
+from hypersar.data.readers.targets import describe_types, target_types
 from hypersar.data.reading import Reading
 from hypersar.data.split import names_parts, split_log
 from hypersar.util.errors import HypersarError
@@ -19,7 +21,8 @@ from hypersar.util.settings import DataSettings
 
 CATALOGUE_OPTIONS = ("items", "item_columns", "item_format", "nulls", "lists")
 OPTIONS = (
-    *("path", "format", "min_rating", "time_format", "anonymous", *CATALOGUE_OPTIONS),
+    *("path", "format", "min_rating", "time_format", "anonymous", "target", "negative"),
+    *CATALOGUE_OPTIONS,
     *(f"columns.{role}" for role in (*ROLES, "description")),
 )
 
@@ -38,10 +41,8 @@ def from_frame(frame: Source | None, items: Source | None, settings: DataSetting
     read = read_catalogue(items, settings, settings.columns.renamed(TEXT_COLUMNS))
     if read.table is None or not len(read.table):
         raise HypersarError("There is nothing to fit on. Give a log, items, or both.")
-    log, reading = (
-        Log.from_frame(Rows.empty().frame, read.table),
-        Reading(settings, catalogue=read.layout),
-    )
+    log = Log.from_frame(Rows.empty().frame, read.table, target=event_names(settings.target))
+    reading = Reading(settings, catalogue=read.layout)
     parts = split_log(log, replace(settings, split="auto"))
     return Dataset(log, *parts, warnings=untitled(log), reading=reading)
 
@@ -52,7 +53,7 @@ def from_rows(rows: Rows, items: Items, settings: DataSettings) -> Dataset:
         raise HypersarError(
             " ".join([*rows.notes, *rows.warnings, "No rows are left to train on."])
         )
-    log = Log.from_frame(rows.frame, catalogue, rows.dated)
+    log = Log.from_frame(rows.frame, catalogue, rows.dated, target_types(rows, settings))
     log = log.with_missing_titles(rows.titles())
     if catalogue is not None:
         rows.warnings += unmatched(rows.frame["item"], catalogue) + untitled(log)
@@ -69,7 +70,7 @@ def from_rows(rows: Rows, items: Items, settings: DataSettings) -> Dataset:
         log,
         *split_log(log, settings, column),
         rejected=rows.rejected,
-        notes=rows.notes,
+        notes=rows.notes + describe_types(log, rows.negative),
         warnings=rows.warnings + describe_bounds(log),
         reading=Reading(settings, rows.layout, items.layout),
     )

@@ -1,9 +1,9 @@
-"""What a team would ship with no model: clicks and then BM25; repeats, neighbours, popularity."""
+"""What a team would ship with no model: clicks, then BM25; carts, repeats, neighbours, sales."""
 
 from dataclasses import dataclass
 
 from hypersar.models.base import BaseModel
-from hypersar.signals import clicks, neighbours, popularity, repeats, text
+from hypersar.signals import clicks, events, neighbours, popularity, repeats, text, visit
 from hypersar.signals.estimates import LONG_DAYS
 
 
@@ -17,7 +17,7 @@ class Model(BaseModel):
 
     tag, options_type = "counts", Options
     learns = False
-    signals = ("text", "clicks", "own", "neighbours", "popularity")
+    signals = ("text", "clicks", "own", "neighbours", "popularity", "events", "visit")
     priors = {
         clicks.LATEST_CLICKS: 100.0,
         clicks.RECENT_CLICKS: 100.0,
@@ -28,6 +28,8 @@ class Model(BaseModel):
         text.BY_INTENT[text.TRIGRAMS]: 2.0,
         text.BY_INTENT[text.NAME]: 10.0,
         text.BY_INTENT[text.NAME_PREFIX]: 2.0,
+        events.CONVERSION: 2.0,
+        visit.TOGETHER: 10.0,
         repeats.CHOSEN_LATELY: 2.0,
         neighbours.FOLLOWS: 0.5,
         neighbours.KNN: 0.5,

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from hypersar.data.log import Log
-from hypersar.data.timeline import Timeline, visits
+from hypersar.data.timeline import Timeline, basket_rows
 from hypersar.models.nn import csr
 from hypersar.models.trainable import TrainableModel, gather, keep_mask, to_numpy
 from hypersar.util.compiled import compiled
@@ -28,7 +28,7 @@ class RecentItems(nn.Module):
 
     def __init__(self, model: TrainableModel, log: Log, window: int, hidden: int) -> None:
         super().__init__()
-        earlier = visits(log)
+        earlier = basket_rows(log)
         timeline, (times, time) = Timeline.of(earlier), np.unique(log.time, return_inverse=True)
         rows = timeline.rows
         keys = earlier.user[rows] * len(times) + times.searchsorted(earlier.time[rows])

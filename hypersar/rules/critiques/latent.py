@@ -12,7 +12,6 @@ from hypersar.signals.history import Histories
 from hypersar.signals.scorers.base import Scorer
 from hypersar.signals.scorers.dot import dot_product
 from hypersar.text.keyphrases import Keyphrases
-from hypersar.text.queries import Query
 from hypersar.util.errors import HypersarError
 from hypersar.util.ridge import ridge
 from hypersar.util.top import top_k
@@ -30,7 +29,7 @@ class Latent(Method, ABC):
         self.usage = keyphrases.by_user.toarray()
         if not len(self.usage):
             raise HypersarError("The latent methods need a log with users.")
-        contexts = (Context.of(histories, user, Query()) for user in range(len(self.usage)))
+        contexts = (Context.of_user(histories, user) for user in range(len(self.usage)))
         users = np.array([scorer.vector(context) for context in contexts])
         items = scorer.items
         self.embedding, self.bias = ridge(self.usage, users, CO_EMBEDDING_RIDGE)

@@ -10,6 +10,7 @@ import * as suggestions from "./suggestions.js";
 import { column, failure, recentLines } from "./view.js";
 
 let latest = 0;
+let eventTypes = [];
 
 // Unless `changes` says otherwise, an action leads to the first page of the main results.
 function change(changes) {
@@ -36,11 +37,21 @@ const actions = {
   },
 };
 
+// Says what was done with a picked item, if the log has event types.
+function eventMenu(pick, picks) {
+  const options = eventTypes.map((name) => element("option", { value: name }, name));
+  const label = `Event for ${nameOf(pick)}`;
+  const menu = element("select", { "aria-label": label, title: label }, options);
+  menu.value = eventTypes.includes(pick.event) ? pick.event : eventTypes[0];
+  menu.addEventListener("change", () => change({ picks: picks.map((one) => (one === pick ? { ...one, event: menu.value } : one)) }));
+  return eventTypes.length > 1 ? [menu] : [];
+}
+
 function showChoices({ picks, critiques, where, similar }) {
   const chip = (text, kind, remove) => button(`${text} ×`, `Remove ${text}`, remove, kind);
   const without = (list, gone) => list.filter((one) => one !== gone);
   const steering = [
-    ...picks.map((one) => chip(nameOf(one), "liked", () => change({ picks: without(picks, one) }))),
+    ...picks.flatMap((one) => [chip(nameOf(one), "liked", () => change({ picks: without(picks, one) })), ...eventMenu(one, picks)]),
     ...critiques.map((one) =>
       chip(suggestions.wordsOf(one), one.liked ? "liked" : "disliked", () => change({ critiques: without(critiques, one) })),
     ),
@@ -61,17 +72,18 @@ async function withTitles(state) {
   if (state.picks.every(({ title }) => title !== undefined)) return state;
   const titled = await call("titles", { items: state.picks.map(({ item }) => item) });
   const titleOf = (item) => titled.find((one) => one.item === item)?.title ?? "";
-  return { ...state, picks: state.picks.map(({ item, title }) => ({ item, title: title ?? titleOf(item) })) };
+  return { ...state, picks: state.picks.map((one) => ({ ...one, title: one.title ?? titleOf(one.item) })) };
 }
 
 async function gather(opening) {
   // The server may have been given other models since the last time.
   const [{ models, limits }, state] = await Promise.all([call("info"), withTitles(opening)]);
-  const outcomes = await Promise.all(models.map((_, model) => ask(model, state, limits).catch((error) => error)));
+  const outcomes = await Promise.all(models.map(({ events }, model) => ask(model, state, limits, events).catch((error) => error)));
   return { state, models, outcomes };
 }
 
 function showOutcomes({ state, models, outcomes }) {
+  eventTypes = [...new Set(models.flatMap(({ events }) => events))];
   amendState(state);
   showChoices(state);
   if (outcomes.some((outcome) => outcome.attributes)) {

@@ -6,7 +6,7 @@ import { keyOf } from "./state.js";
 const RECENT = 5;
 const STAND_INS = 3;
 
-export async function ask(model, state, limits) {
+export async function ask(model, state, limits, events) {
   const { user, query, picks, critiques, similar } = state;
   if (query.length > limits.text_characters) {
     const most = limits.text_characters.toLocaleString("en");
@@ -26,7 +26,7 @@ export async function ask(model, state, limits) {
   const where = Object.fromEntries(Object.entries(state.where).filter(([name]) => isOffered(name)));
   // One more than is shown tells whether there are more.
   const shape = { model, where, k: Math.min(k + 1, limits.k), explain: true };
-  const history = picks.filter(has).map(({ item }) => item);
+  const history = picks.filter(has).map(({ item, event }) => (events.includes(event) ? { item, event } : item));
   const lacking = items.filter((item) => !has(item));
   const [answer, instead] = await Promise.all([
     similar
@@ -36,6 +36,7 @@ export async function ask(model, state, limits) {
   ]);
   const unused = [
     ...critiques.filter(({ name }) => !known.includes(name)).map(({ name }) => `Nothing here is described as “${name}”`),
+    ...picks.filter(({ event }) => event && !events.includes(event)).map(({ event }) => `This log has no “${event}”`),
     ...Object.keys(state.where).filter((name) => !isOffered(name)).map((name) => `Nothing here has a “${name}”`),
   ];
   const found = answer.items ?? [];

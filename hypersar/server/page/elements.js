@@ -24,6 +24,6 @@ export function redraw(parent, children, fallback) {
   const place = parent.contains(document.activeElement) && placeOf(document.activeElement);
   parent.replaceChildren(...children);
   if (!place) return;
-  const same = [...parent.querySelectorAll("button")].find((node) => placeOf(node) === place);
+  const same = [...parent.querySelectorAll("button, select")].find((node) => placeOf(node) === place);
   (same ?? fallback).focus({ preventScroll: true });
 }

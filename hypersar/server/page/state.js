@@ -10,11 +10,13 @@ export const distinct = (list, key) => [...new Map(list.map((one) => [key(one), 
 export function readState() {
   const params = new URLSearchParams(location.search);
   const titles = params.getAll("title");
+  const events = params.getAll("did");
+  const pickAt = (item, place) => ({ item, title: titles[place], event: events[place] ?? "" });
   const said = params.getAll("c").filter((critique) => /^[+-]./.test(critique));
   return {
     user: params.get("user") ?? "",
     query: params.get("q") ?? "",
-    picks: distinct(params.getAll("item").map((item, place) => ({ item, title: titles[place] })), keyOf),
+    picks: distinct(params.getAll("item").map(pickAt), keyOf),
     // The latest word on a keyphrase stands.
     critiques: distinct(said.map((text) => ({ name: text.slice(1), liked: text[0] === "+" })), (one) => one.name),
     where: readWhere(params.get("where")),
@@ -35,9 +37,10 @@ function address({ user, query, picks, critiques, where, similar, count }) {
   const params = new URLSearchParams();
   if (user) params.set("user", user);
   if (query) params.set("q", query);
-  for (const { item, title } of picks) {
+  for (const { item, title, event } of picks) {
     params.append("item", item);
     params.append("title", title ?? "");
+    if (picks.some((one) => one.event)) params.append("did", event ?? "");
   }
   for (const { name, liked } of critiques) params.append("c", (liked ? "+" : "-") + name);
   if (Object.keys(where).length) params.set("where", JSON.stringify(where));
