@@ -46,6 +46,10 @@ def test_the_tutorial():
     assert len(Path("rankings.csv").read_text().splitlines()) == 1 + 2 * 10
 
 
+def test_events_and_visits():
+    assert run_python("events.md")["model"].events == ["purchase", "view", "cart"]
+
+
 def test_serving_from_faiss(demo_run):
     hypersar.load(demo_run).save("runs/demo")
     run_shell(next(block for block in blocks("scale.md", "sh") if "hypersar export" in block))
