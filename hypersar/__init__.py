@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 __all__ = ["HypersarError", "fit", "load"]
 __version__ = "0.3.0"
 
-# GNU OpenMP reads this as PyTorch loads. Its idle threads would otherwise spin for milliseconds,
-# which is ruinous on a busy machine.
+# PyTorch reads these as it loads. OpenMP's idle threads would spin for milliseconds, which is
+# ruinous on a busy machine, and huge pages halve an epoch on a large log.
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+if os.path.exists("/sys/kernel/mm/transparent_hugepage"):  # noqa: PTH110
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def fit(

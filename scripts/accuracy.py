@@ -24,6 +24,7 @@ from hypersar.evaluation.held_out import evaluate
 from hypersar.evaluation.metrics import people_of, per_row
 from hypersar.evaluation.statistics import paired_test
 from hypersar.experiments.run import held_out_rows
+from hypersar.training.allocator import own_process
 from hypersar.util.settings import DataSettings
 
 MODELS = ("hypersar", "counts")
@@ -228,6 +229,7 @@ def summarised(measure, values, people):
 if __name__ == "__main__":
     if sys.argv[2:3] not in (["valid"], ["test"]):
         sys.exit(__doc__)
+    own_process()
     given, results = sys.argv[3:], Results()
     study = Study(sys.argv[2], [text for text in given if "=" in text])
     folder = Path(sys.argv[1]) / "_".join([study.on, *study.overrides]).replace("/", "-")

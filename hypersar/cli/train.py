@@ -20,6 +20,7 @@ from hypersar.api.hydra_config import RUN_KEYS, register_configs, resolve, to_se
 from hypersar.cli import plain_errors
 from hypersar.cli.figures import print_figures, spelt_difference
 from hypersar.cli.overrides import as_typed
+from hypersar.training.allocator import own_process
 from hypersar.util.files import CONF
 from hypersar.util.terminal import resume_command, show_progress
 
@@ -28,9 +29,6 @@ MAX_NAME, OBJECTS_BETWEEN_COLLECTIONS = 100, 200_000
 
 
 def main(arguments: list[str]) -> None:
-    if Path("/sys/kernel/mm/transparent_hugepage").exists():
-        # PyTorch reads this as it loads. Huge pages speed up the random reads of large tables.
-        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     # Every full collection would go through all of PyTorch's objects.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
@@ -54,6 +52,7 @@ def job(config: DictConfig) -> float | None:
         from hypersar.experiments.run import read_dataset, run
         from hypersar.training.distributed import Processes
 
+        own_process()
         values = resolve(config)
         overrides = [
             text for text in HydraConfig.get().overrides.task if _key(text) not in RUN_KEYS

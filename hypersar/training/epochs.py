@@ -9,6 +9,7 @@ from pathlib import Path
 from rich.progress import Progress as ProgressBar
 
 from hypersar.models.trainable import TrainableModel
+from hypersar.training.allocator import recycled_memory
 from hypersar.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from hypersar.training.distributed import Processes
 from hypersar.training.trainer import Trainer, Weights
@@ -38,6 +39,7 @@ class Epochs:
                 self.progress, self.saved = found
                 logger.info("Resuming after %s epoch %d.", found[0].stage, found[0].epoch)
 
+    @recycled_memory()
     def train(self, model: TrainableModel, epochs: int) -> None:
         trainer = self.enter("final", model, self.progress.trial)
         while self.progress.epoch < epochs:

@@ -15,6 +15,7 @@ from hypersar.signals.history import Histories
 from hypersar.signals.scorers.base import Scorer
 from hypersar.text.queries import QueryReader
 from hypersar.text.spelling import Speller
+from hypersar.training.allocator import recycled_memory
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
 from hypersar.training.trainer import prefixed, under
@@ -56,6 +57,7 @@ class Validator:
         )
 
 
+@recycled_memory()
 def stop_on_valid(
     epochs: Epochs,
     trials: Sequence[Choice],
