@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from hypersar.data.log import Log
 from hypersar.data.timeline import Timeline
@@ -71,6 +72,12 @@ class Replay:
     def is_search(self) -> np.ndarray:
         """For each request."""
         return self.rows.is_search[self._asker]
+
+    def hashes(self, numbers: np.ndarray) -> np.ndarray:
+        """Return a number for each of these requests, which it has in any replay of its log."""
+        rows, asker = self.rows, self._asker[numbers]
+        keys = rows.user[asker], rows.time[asker], rows.queries[rows.query[asker]]
+        return pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(keys))), False).to_numpy()
 
     def sample(self, most: int, among: np.ndarray | None = None) -> np.ndarray:
         """Return a fixed sample of the requests, or of those that are marked."""

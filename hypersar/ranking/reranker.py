@@ -49,6 +49,17 @@ class Reranker:
         hidden += self.bias[:, None]
         return self.linear @ x + self.outer @ np.maximum(hidden, 0, out=hidden)
 
+    @classmethod
+    def mean(cls, members: list["Reranker"]) -> "Reranker":
+        """Return one whose corrections are the mean of theirs. They share inputs and ranges."""
+        return replace(
+            members[0],
+            linear=np.mean([one.linear for one in members], axis=0),
+            inner=np.vstack([one.inner for one in members]),
+            bias=np.concatenate([one.bias for one in members]),
+            outer=np.concatenate([one.outer for one in members]) / len(members),
+        )
+
     def as_lists(self) -> dict[str, Any]:
         return {name: np.asarray(part).tolist() for name, part in vars(self).items()}
 

@@ -11,7 +11,7 @@ from hypersar.data.timeline import Timeline, basket_rows
 from hypersar.signals.base import Signal, Sources
 from hypersar.signals.batch import Batch, Context
 from hypersar.signals.candidates import Hits
-from hypersar.signals.estimates import LONG_LAG, MEDIUM_LAG, decay, shrunk
+from hypersar.signals.estimates import MEDIUM_LAG, decay, shrunk
 from hypersar.signals.feature import Feature
 from hypersar.signals.neighbours import item_knn, latest_rows, user_items
 from hypersar.signals.wording import what_you_did
@@ -70,7 +70,7 @@ class Events(Signal):
     def retrieve(self, batch: Batch) -> Hits:
         chosen, slots, is_open = batch.chosen, _slot(batch.event), _is_open(batch)
         ones = chosen.with_values(np.ones(len(slots)))
-        lifts = chosen.with_values(self.lift[batch.event] * decay(batch.lag, LONG_LAG))
+        lifts = chosen.with_values(self.lift[batch.event] / (1 + batch.lag))
         hits = {CONVERSION: _logged(lifts.where(is_open))}
         for slot in range(len(self.people)):
             own = slots == slot

@@ -22,13 +22,13 @@ IN_VISIT = Feature("in visit", "how often it is in the present visit")
 TOGETHER = Feature(
     "together",
     "cosine over visits' target events with the present visit",
-    prior=8,
+    prior=16,
     retrieves=True,
     reason="Often {verb} with {title}",
     reason_above=0.02,
 )
 LATELY_TOGETHER = Feature(
-    f"together, {LONG_DAYS} days", "the same, with time decay", retrieves=True
+    f"together, {LONG_DAYS} days", "the same, with time decay", 16, retrieves=True
 )
 SEEN_TOGETHER = Feature("seen together", "the same, over events of any type", retrieves=True)
 

@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -20,7 +20,9 @@ from hypersar.training.trainer import Trainer
 from hypersar.util.settings import TrainSettings
 
 logger = logging.getLogger(__name__)
-MOST_REQUESTS, MOST_MADE_UP, FEWEST_EXAMPLES, HELD_BACK_SHARE = 20_000, 4_000, 100, 0.15
+MOST_REQUESTS, MOST_MADE_UP, FEWEST_EXAMPLES = 20_000, 4_000, 100
+# Each network holds back one fold of the requests.
+FOLDS, MOST_NETWORKS = 7, 3
 LEARNING_RATE, BATCH_SIZE, WEIGHT_DECAY = 0.01, 128, {"rec": 1.0, "search": 0.3}
 # All in steps.
 MOST_STEPS, PATIENCE, AVERAGED = 1200, 100, 30
@@ -42,47 +44,64 @@ def train_rerankers(
         is_made_up = is_search and known.targets.is_search.sum() < FEWEST_EXAMPLES
         main, extras = MAKERS["made-up search" if is_made_up else kind]
         most = MOST_MADE_UP if is_made_up else MOST_REQUESTS
-        kept, held_back = _samples(views, is_search and not is_made_up, most)
-        parts, held = _made(main, kept), _made(main, held_back)
-        if sum(map(len, parts + held)) < FEWEST_EXAMPLES or not sum(map(len, held)):
+        samples = list(_samples(views, is_search and not is_made_up, most))
+        folds = [_made(main, _of_folds(samples, [fold])) for fold in range(MOST_NETWORKS)]
+        never_held = _of_folds(samples, range(MOST_NETWORKS, FOLDS))
+        others = _made(main, never_held)
+        if _size(others) + sum(map(_size, folds)) < FEWEST_EXAMPLES or not all(map(_size, folds)):
             continue
-        parts += _made(extras, kept[:1])
-        examples, held_examples = Examples.joined(parts), Examples.joined(held)
-        del parts, held
-        rerankers[kind] = _train(examples, held_examples, WEIGHT_DECAY[kind])
+        held = [Examples.joined(parts) for parts in folds]
+        others += _made(extras, never_held[:1])
+        del folds
+        rerankers[kind] = _ensemble(others, held, WEIGHT_DECAY[kind])
         if not is_made_up:
-            gains[kind] = signal_gains(ranker, rerankers[kind], held_examples)
+            gains[kind] = signal_gains(ranker, rerankers[kind], held[0])
     return rerankers, gains
 
 
-def _samples(
-    views: list[tuple[Ranker, Replay]], is_search: bool, most: int
-) -> tuple[list[Sample], list[Sample]]:
-    """Draw requests of one kind from each view: those to train on, and those to hold back."""
-    kept, held_back, rng = [], [], np.random.default_rng(0)
+def _samples(views: list[tuple[Ranker, Replay]], is_search: bool, most: int) -> Iterator[Sample]:
     for ranker, valid in views:
-        numbers = valid.sample(most // len(views), valid.is_search() == is_search)
-        is_held = rng.random(len(numbers)) < HELD_BACK_SHARE
-        kept += [(ranker, valid, numbers[~is_held])] if not is_held.all() else []
-        held_back += [(ranker, valid, numbers[is_held])] if is_held.any() else []
-    return kept, held_back
+        yield ranker, valid, valid.sample(most // len(views), valid.is_search() == is_search)
+
+
+def _of_folds(samples: list[Sample], folds: Sequence[int]) -> list[Sample]:
+    parts = (
+        (ranker, valid, numbers[np.isin(valid.hashes(numbers) % FOLDS, folds)])
+        for ranker, valid, numbers in samples
+    )
+    return [part for part in parts if len(part[2])]
 
 
 def _made(makers: list[Maker], samples: list[Sample]) -> list[Examples]:
     return [examples for make in makers for sample in samples for examples in make(*sample)]
 
 
-def _train(examples: Examples, held: Examples, weight_decay: float) -> Reranker:
-    """The weights move only as long as that helps on the valid requests that are `held` back."""
-    network = Network(examples)
+def _size(parts: list[Examples]) -> int:
+    return sum(map(len, parts))
+
+
+def _ensemble(others: list[Examples], folds: list[Examples], weight_decay: float) -> Reranker:
+    """Networks share one budget of steps. On few examples they stop early, and differ by chance."""
+    everything, members, steps = Examples.joined([*folds, *others]), list[Reranker](), 0
+    fold = np.repeat(np.arange(len(folds) + 1), [*map(len, folds), _size(others)])
+    others.clear()
+    while len(members) < len(folds) and steps < MOST_STEPS / 2:
+        is_held = np.equal(fold, len(members))
+        network = Network(everything, np.flatnonzero(~is_held), seed=len(members))
+        member, taken = _train(network, everything.take(is_held), weight_decay)
+        members, steps = [*members, member], steps + taken
+    return Reranker.mean(members)
+
+
+def _train(network: Network, held: Examples, weight_decay: float) -> tuple[Reranker, int]:
+    """Return the weights that did best on the requests that are `held` back, and the steps run."""
     settings = TrainSettings(
         lr=LEARNING_RATE,
         weight_decay=weight_decay,
         batch_size=BATCH_SIZE,
-        average_epochs=AVERAGED * BATCH_SIZE / max(len(examples), BATCH_SIZE),
+        average_epochs=AVERAGED * BATCH_SIZE / max(network.rows, BATCH_SIZE),
     )
     trainer = Trainer(network, settings, Processes.alone("cpu"))
-    held = replace(held, inputs=held.inputs.only(examples.inputs.names))
     best, best_step, least = network.reranker(), 0, network.held_out_loss(held)
     for epoch in itertools.count(1):
         trainer.epoch(epoch)
@@ -91,4 +110,4 @@ def _train(examples: Examples, held: Examples, weight_decay: float) -> Reranker:
                 best, best_step, least = network.reranker(), epoch * trainer.steps, loss
         if epoch * trainer.steps >= min(MOST_STEPS, best_step + PATIENCE):
             break
-    return best
+    return best, epoch * trainer.steps

@@ -15,11 +15,11 @@ PRIOR_REQUESTS = 100
 
 
 class Network(Learner):
-    """Trains on standardised inputs. It starts by adding nothing to the first-stage score."""
+    """Trains on some of the `examples`, with standardised inputs. It starts by adding nothing."""
 
-    def __init__(self, examples: Examples) -> None:
+    def __init__(self, examples: Examples, trained: np.ndarray, seed: int) -> None:
         super().__init__()
-        self.examples, self.rows, self.seed = examples, len(examples), 0
+        self.examples, self.trained, self.rows, self.seed = examples, trained, len(trained), seed
         inputs, count = torch.from_numpy(examples.inputs.values), len(examples.inputs.names)
         self.low, self.high = inputs.amin((0, 2)).float(), inputs.amax((0, 2)).float()
         some = examples.take(np.random.default_rng(0).permutation(len(examples))[:SAMPLED_REQUESTS])
@@ -28,7 +28,9 @@ class Network(Learner):
         # A feature that is seldom there must not be blown up.
         spread = torch.maximum(torch.from_numpy(sample.std(axis=0)), (self.high - self.low) / 10)
         self.scale = torch.where(spread > 0, 1 / spread, 0)
-        start = torch.randn(HIDDEN, count, generator=torch.Generator().manual_seed(0)) / count**0.5
+        start = (
+            torch.randn(HIDDEN, count, generator=torch.Generator().manual_seed(seed)) / count**0.5
+        )
         self.inner, self.bias = nn.Parameter(start), nn.Parameter(torch.zeros(HIDDEN))
         self.linear = nn.Parameter(torch.zeros(count))
         self.outer = nn.Parameter(torch.zeros(HIDDEN))
@@ -38,7 +40,7 @@ class Network(Learner):
         return Batch(rows, rows, rows.new_zeros(len(rows), 0), 1, seed)
 
     def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
-        return self._cross_entropy(self.examples.take(batch.rows.numpy()))
+        return self._cross_entropy(self.examples.take(self.trained[batch.rows.numpy()]))
 
     @torch.no_grad()
     def held_out_loss(self, examples: Examples) -> float:

@@ -1,8 +1,8 @@
 """The counts as they stood at several times during valid, as updates would have kept them.
 
 With one set of counts, the reranker would learn which items happened to be rising then. With
-several, it learns what a trend is worth. Half of the rows are asked of counts that updates have
-just brought up to date, and half of those of a model that was fitted some time before, and left.
+several, it learns what a trend is worth. Each row is asked twice: of counts that an update has just
+brought up to date, and of those of a model that was fitted some time before, and left.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from hypersar.evaluation.replay import Replay
 from hypersar.ranking.counting import refitted
 from hypersar.ranking.ranker import Ranker
 
-SNAPSHOTS, FRESH_SHARE = 8, 0.5
+SNAPSHOTS = 8
 
 
 def snapshots(ranker: Ranker, known: Log, is_valid: np.ndarray) -> Iterator[tuple[Ranker, Replay]]:
@@ -25,11 +25,11 @@ def snapshots(ranker: Ranker, known: Log, is_valid: np.ndarray) -> Iterator[tupl
         yield ranker, Replay(valid)
         return
     cuts = np.unique(np.quantile(valid.time, np.arange(SNAPSHOTS) / SNAPSHOTS, method="lower"))
-    latest, rng = cuts.searchsorted(valid.time, "right") - 1, np.random.default_rng(0)
-    is_fresh = (rng.random(len(valid)) < FRESH_SHARE) & (latest > 0)
-    chosen = np.where(is_fresh, latest, rng.integers(latest + 1))
+    moments, moment = np.unique(valid.time, return_inverse=True)
+    latest = cuts.searchsorted(moments, "right") - 1
+    any_earlier = np.random.default_rng(0).integers(latest + 1)
     for number, cut in enumerate(cuts):
         earlier, added = known.take(~is_valid | (known.time < cut)), valid.take(valid.time < cut)
-        for since_fit, rows in ((Log(), ~is_fresh), (added, is_fresh)):
-            if (asked := rows & (chosen == number)).any():
+        for since_fit, chosen in [(Log(), any_earlier), (added, latest)][: 2 if number else 1]:
+            if (asked := chosen[moment] == number).any():
                 yield refitted(ranker, earlier, decaying, since_fit), Replay(valid, asked)
