@@ -58,7 +58,7 @@ def by_name(model):
                 user = (
                     None
                     if who == "anyone"
-                    else model.users.names[rng.choice(columns_of(owners, item))]
+                    else ranker.users.names[rng.choice(columns_of(owners, item))]
                 )
                 found.append(
                     model.items.names[item]
@@ -79,7 +79,7 @@ def with_a_history(model):
     for user in rng.choice(np.flatnonzero(np.diff(ranker.histories.seen.indptr) >= 3), TRIOS):
         own, tag = model.items.names[columns_of(ranker.histories.seen, user)], rng.integers(TAGS)
         askers = (
-            {"user": model.users.names[user]},
+            {"user": ranker.users.names[user]},
             {"history": rng.choice(own, 3, False)},
             {"history": own},
         )

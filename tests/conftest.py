@@ -56,3 +56,12 @@ def demo_run(tmp_path_factory, _own_folders):
 @pytest.fixture(scope="session")
 def demo_model(demo_run):
     return hypersar.load(demo_run)
+
+
+@pytest.fixture(scope="module")
+def _brief_reranker():
+    """For tests that need a trained reranker, but not a good one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hypersar.training.reranker.MOST_STEPS", 20)
+        patch.setattr("hypersar.training.reranker.MOST_REQUESTS", 1500)
+        yield

@@ -57,7 +57,7 @@ def build(rows, *overrides, items=None):
     """Return an untrained model of all the rows."""
     job = fitting(from_frame(rows, items, DataSettings()), *overrides)
     log = job.dataset.log
-    return job.build(job.corpus(log), job.kind.trials(job.settings.model_options, log)[0])
+    return job.build(job.corpus(log), job.model_class.trials(job.settings.model_options, log)[0])
 
 
 def frame(rows):

@@ -29,9 +29,8 @@ def main(arguments: list[str]) -> None:
         print(json.dumps(summary))
     elif not summary["all"]["count"]:
         held = summary.get("held_rows", 0)
-        print(
-            f"There is nothing to score: {held:,} rows are held already, and no other is a target."
-        )
+        cause = f"all {held:,} rows are held already" if held else "no row is of the target type"
+        print(f"There is nothing to score: {cause}.")
     else:
         updated = f", with {summary['updates']:,} updates" if "updates" in summary else ""
         print_figures({model.about["model"]: summary}, f"On {options.rows.name}{updated}, in %")

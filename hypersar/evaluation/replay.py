@@ -37,7 +37,7 @@ class Replay:
         self.rows, self._spans = log.take(scored), spans[scored]
         self.in_history, self._chosen = is_repeat[scored], log.items.names[log.item[named]]
         details = Details(log.time, log.weight, log.events.spelt(log.event), log.session)
-        self._details = details.take(named)
+        self._details, self._is_timed = details.take(named), log.is_timed
         # Requests come query by query, so that a batch shares its text's features.
         keys = log.query[scored] * (len(log) + 1) + self._spans[:, 1]
         if log.has_sessions:
@@ -76,7 +76,8 @@ class Replay:
     def hashes(self, numbers: np.ndarray) -> np.ndarray:
         """Return a number for each of these requests, which it has in any replay of its log."""
         rows, asker = self.rows, self._asker[numbers]
-        keys = rows.user[asker], rows.time[asker], rows.queries[rows.query[asker]]
+        time = rows.time[asker] if self._is_timed else 0
+        keys = rows.user[asker], time, rows.queries[rows.query[asker]]
         return pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(keys))), False).to_numpy()
 
     def sample(self, most: int, among: np.ndarray | None = None) -> np.ndarray:

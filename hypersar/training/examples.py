@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 import scipy.sparse as sp
@@ -33,17 +34,16 @@ class Examples:
     def __len__(self) -> int:
         return len(self.first)
 
-    def take(self, some: np.ndarray) -> "Examples":
-        inputs, first = Inputs(self.inputs.names, self.inputs.values[some]), self.first[some]
-        return Examples(
-            inputs, first, self.chosen[some], self.total_weight * len(first) / len(self)
-        )
-
     @classmethod
     def joined(cls, parts: list["Examples"]) -> "Examples":
         names = list(dict.fromkeys(name for part in parts for name in part.inputs.names))
+        # Each candidate's inputs lie together, so that a training step is one matrix product.
+        shape = sum(map(len, parts)), parts[0].first.shape[1], len(names)
+        values = np.empty(shape, np.float16).transpose(0, 2, 1)
+        for part, end in zip(parts, accumulate(map(len, parts)), strict=True):
+            values[end - len(part) : end] = part.inputs.only(names).values
         return cls(
-            Inputs(names, np.concatenate([part.inputs.only(names).values for part in parts])),
+            Inputs(names, values),
             np.concatenate([part.first for part in parts]),
             np.concatenate([part.chosen for part in parts]),
             sum(part.total_weight for part in parts),

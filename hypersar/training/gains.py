@@ -11,7 +11,7 @@ from hypersar.training.examples import Examples
 
 def signal_gains(ranker: Ranker, reranker: Reranker, held: Examples) -> dict[str, float]:
     """The reranker is not trained again without the signal, so the gains do not add up."""
-    inputs = Inputs(held.inputs.names, held.inputs.values.astype(np.float32))
+    inputs = Inputs(held.inputs.names, held.inputs.values.astype(np.float32, order="C"))
     place = {name: number for number, name in enumerate(inputs.names)}
     # For the model and each signal: its inputs, and its part of the first-stage score.
     places, parts = dict[str, list[int]](), dict[str, np.ndarray]()

@@ -14,7 +14,7 @@ from hypersar.training.augmentation import MAKERS, Maker
 from hypersar.training.distributed import Processes
 from hypersar.training.examples import Examples
 from hypersar.training.gains import signal_gains
-from hypersar.training.reranker_network import Network
+from hypersar.training.reranker_network import Network, TrainingSet
 from hypersar.training.snapshots import snapshots
 from hypersar.training.trainer import Trainer
 from hypersar.util.settings import TrainSettings
@@ -82,19 +82,19 @@ def _size(parts: list[Examples]) -> int:
 
 def _ensemble(others: list[Examples], folds: list[Examples], weight_decay: float) -> Reranker:
     """Networks share one budget of steps. On few examples they stop early, and differ by chance."""
-    everything, members, steps = Examples.joined([*folds, *others]), list[Reranker](), 0
+    data, members, steps = TrainingSet(Examples.joined([*folds, *others])), list[Reranker](), 0
     fold = np.repeat(np.arange(len(folds) + 1), [*map(len, folds), _size(others)])
     others.clear()
     while len(members) < len(folds) and steps < MOST_STEPS / 2:
-        is_held = np.equal(fold, len(members))
-        network = Network(everything, np.flatnonzero(~is_held), seed=len(members))
-        member, taken = _train(network, everything.take(is_held), weight_decay)
+        member, taken = _train(
+            Network(data, np.equal(fold, len(members)), len(members)), weight_decay
+        )
         members, steps = [*members, member], steps + taken
     return Reranker.mean(members)
 
 
-def _train(network: Network, held: Examples, weight_decay: float) -> tuple[Reranker, int]:
-    """Return the weights that did best on the requests that are `held` back, and the steps run."""
+def _train(network: Network, weight_decay: float) -> tuple[Reranker, int]:
+    """Return the weights that did best on the requests that are held back, and the steps run."""
     settings = TrainSettings(
         lr=LEARNING_RATE,
         weight_decay=weight_decay,
@@ -102,11 +102,11 @@ def _train(network: Network, held: Examples, weight_decay: float) -> tuple[Reran
         average_epochs=AVERAGED * BATCH_SIZE / max(network.rows, BATCH_SIZE),
     )
     trainer = Trainer(network, settings, Processes.alone("cpu"))
-    best, best_step, least = network.reranker(), 0, network.held_out_loss(held)
+    best, best_step, least = network.reranker(), 0, network.held_out_loss()
     for epoch in itertools.count(1):
         trainer.epoch(epoch)
         with trainer.swapped_in(trainer.result()):
-            if (loss := network.held_out_loss(held)) < least:
+            if (loss := network.held_out_loss()) < least:
                 best, best_step, least = network.reranker(), epoch * trainer.steps, loss
         if epoch * trainer.steps >= min(MOST_STEPS, best_step + PATIENCE):
             break

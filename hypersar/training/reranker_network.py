@@ -9,29 +9,41 @@ from hypersar.models.trainable import Learner
 from hypersar.ranking.reranker import Reranker
 from hypersar.training.examples import Examples
 
-HIDDEN, SAMPLED_REQUESTS = 32, 1000
+HIDDEN, SAMPLED_REQUESTS, REQUESTS_AT_ONCE = 32, 1000, 128
 # The first stage counts for as much as so many training requests.
 PRIOR_REQUESTS = 100
 
 
-class Network(Learner):
-    """Trains on some of the `examples`, with standardised inputs. It starts by adding nothing."""
+class TrainingSet:
+    """Examples as tensors, with the range, the mean and the scale of each input. x is [B, C, F]."""
 
-    def __init__(self, examples: Examples, trained: np.ndarray, seed: int) -> None:
-        super().__init__()
-        self.examples, self.trained, self.rows, self.seed = examples, trained, len(trained), seed
-        inputs, count = torch.from_numpy(examples.inputs.values), len(examples.inputs.names)
-        self.low, self.high = inputs.amin((0, 2)).float(), inputs.amax((0, 2)).float()
-        some = examples.take(np.random.default_rng(0).permutation(len(examples))[:SAMPLED_REQUESTS])
-        sample = some.inputs.values.transpose(0, 2, 1)[np.isfinite(some.first)].astype(np.float32)
-        self.mean = torch.from_numpy(sample.mean(axis=0))
+    def __init__(self, examples: Examples) -> None:
+        self.names, self.chosen = examples.inputs.names, torch.from_numpy(examples.chosen)
+        self.x = torch.from_numpy(examples.inputs.values).transpose(1, 2)
+        self.first = torch.from_numpy(examples.first).clamp(min=-1e9)
+        parts = [
+            part.float().flatten(0, 1).aminmax(dim=0) for part in self.x.split(REQUESTS_AT_ONCE)
+        ]
+        self.low = torch.stack([part.min for part in parts]).amin(0)
+        self.high = torch.stack([part.max for part in parts]).amax(0)
+        some = np.random.default_rng(0).permutation(len(examples))[:SAMPLED_REQUESTS]
+        sample = self.x[some][np.isfinite(examples.first[some])].float()
+        self.mean = sample.mean(0)
         # A feature that is seldom there must not be blown up.
-        spread = torch.maximum(torch.from_numpy(sample.std(axis=0)), (self.high - self.low) / 10)
+        deviation = (sample - self.mean).square().mean(0).sqrt()
+        spread = torch.maximum(deviation, (self.high - self.low) / 10)
         self.scale = torch.where(spread > 0, 1 / spread, 0)
-        start = (
-            torch.randn(HIDDEN, count, generator=torch.Generator().manual_seed(seed)) / count**0.5
-        )
-        self.inner, self.bias = nn.Parameter(start), nn.Parameter(torch.zeros(HIDDEN))
+
+
+class Network(Learner):
+    """Trains on the requests that are not `held` back. It starts by adding nothing."""
+
+    def __init__(self, data: TrainingSet, is_held: np.ndarray, seed: int) -> None:
+        super().__init__()
+        self.trained, self.held = (torch.from_numpy(np.flatnonzero(m)) for m in (~is_held, is_held))
+        self.data, self.rows, self.seed, count = data, len(self.trained), seed, len(data.names)
+        start = torch.randn(HIDDEN, count, generator=torch.Generator().manual_seed(seed))
+        self.inner, self.bias = nn.Parameter(start / count**0.5), nn.Parameter(torch.zeros(HIDDEN))
         self.linear = nn.Parameter(torch.zeros(count))
         self.outer = nn.Parameter(torch.zeros(HIDDEN))
 
@@ -40,30 +52,28 @@ class Network(Learner):
         return Batch(rows, rows, rows.new_zeros(len(rows), 0), 1, seed)
 
     def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
-        return self._cross_entropy(self.examples.take(self.trained[batch.rows.numpy()]))
+        requests = self.trained[batch.rows]
+        return self._cross_entropy(requests) / self.data.chosen[requests].sum()
 
     @torch.no_grad()
-    def held_out_loss(self, examples: Examples) -> float:
-        return float(self._cross_entropy(examples))
+    def held_out_loss(self) -> float:
+        return sum(float(self._cross_entropy(part)) for part in self.held.split(REQUESTS_AT_ONCE))
 
     @torch.no_grad()
     def reranker(self) -> Reranker:
-        parts = self.low, self.high, *self._for_raw_inputs(), self.outer
+        parts = self.data.low, self.data.high, *self._for_raw_inputs(), self.outer
         low, high, linear, inner, bias, outer = (part.numpy().copy() for part in parts)
-        names, shrinkage = self.examples.inputs.names, PRIOR_REQUESTS / self.rows
-        return Reranker(names, low, high, linear, inner, bias, outer, shrinkage)
+        shrinkage = PRIOR_REQUESTS / self.rows
+        return Reranker(self.data.names, low, high, linear, inner, bias, outer, shrinkage)
 
     def _for_raw_inputs(self) -> tuple[Tensor, Tensor, Tensor]:
         """Return linear, inner and bias with the standardisation folded in."""
-        inner = self.inner * self.scale
-        return self.linear * self.scale, inner, self.bias - inner @ self.mean
+        inner = self.inner * self.data.scale
+        return self.linear * self.data.scale, inner, self.bias - inner @ self.data.mean
 
-    def _cross_entropy(self, examples: Examples) -> Tensor:
-        x = torch.from_numpy(examples.inputs.values).float()
+    def _cross_entropy(self, requests: Tensor) -> Tensor:
+        x = self.data.x.index_select(0, requests).flatten(0, 1).float()
         linear, inner, bias = self._for_raw_inputs()
-        both = torch.bmm(torch.cat([linear[None], inner]).expand(len(x), -1, -1), x)
-        hidden = (both[:, 1:] + bias[:, None]).relu()
-        first = torch.from_numpy(examples.first).clamp(min=-1e9)
-        scores = first + both[:, 0] + (hidden * self.outer[:, None]).sum(1)
-        chosen = torch.from_numpy(examples.chosen)
-        return -(scores.log_softmax(1) * chosen).sum() / chosen.sum()
+        corrections = x @ linear + torch.addmm(bias, x, inner.T).relu_() @ self.outer
+        scores = self.data.first[requests] + corrections.view(len(requests), -1)
+        return -(scores.log_softmax(1) * self.data.chosen[requests]).sum()

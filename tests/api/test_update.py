@@ -31,11 +31,11 @@ def test_counts_after_an_update_are_those_of_a_fresh_fit(model):
     before = model.recommend("2")
     updated = model.update(LATE[:500]).update(LATE)
     fresh = quick_fit(LOG, items=ITEMS, epochs=1)
-    assert all(updated.ranker.signals.by_tag.values())
-    for tag, signal in updated.ranker.signals.by_tag.items():
-        ours, theirs = (to_groups(one.ranker)[f"signal/{tag}"] for one in (updated, fresh))
-        # This is the one count that tells the rows since the fit from the others.
-        ours.pop("new_words", None)
+    assert len(list(updated.ranker.signals)) == 6
+    for signal in updated.ranker.signals:
+        ours, theirs = (to_groups(one.ranker)[f"signal/{signal.tag}"] for one in (updated, fresh))
+        # These alone tell the rows since the fit from the others.
+        ours = {name: ours[name] for name in ours.keys() - {"new_words", "is_updated"}}
         assert all(same(ours[name], theirs[name]) for name in ours), signal
     assert model.recommend("2").equals(before)
     assert (model.about["rows"], updated.about["rows"]) == (len(EARLY), len(LOG))
@@ -122,7 +122,7 @@ def test_ease_that_forgets_someone_is_ease_without_them_but_for_its_diagonal():
         quick_fit(log, model="ease").update(forget=["u3"]),
         quick_fit(log[log["user"] != "u3"], model="ease"),
     )
-    kept = forgot.users.known(never.users.names)
+    kept = forgot.ranker.users.known(never.users.names)
     np.testing.assert_allclose(
         forgot.ranker.scorer.inverse[kept][:, kept], never.ranker.scorer.inverse, atol=1e-6
     )

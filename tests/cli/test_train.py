@@ -11,6 +11,7 @@ from hypersar.evaluation.metrics import METRICS
 from hypersar.util.files import CONF
 from tests.helpers import command, random_log, run_command, same_weights, settings_for
 
+pytestmark = pytest.mark.usefixtures("_brief_reranker")
 # Only on the CPU do two runs agree to the bit.
 QUICK = ("train", "data=demo-tastes", "emb=random", "train.epochs=2", "model.dim=8", "device=cpu")
 CHOICES = [

@@ -7,6 +7,7 @@ import pytest
 import hypersar
 from tests.helpers import SHARED, checkerboard, found, frame, needs_data, quick_fit, train_table
 
+pytestmark = pytest.mark.usefixtures("_brief_reranker")
 QUICK = ("train.max_epochs=4", "model.dim=16")
 
 

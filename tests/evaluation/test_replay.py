@@ -12,6 +12,7 @@ from hypersar.evaluation.metrics import NOT_RANKED
 from tests.helpers import train_table
 from tests.models.test_every_model import MODELS
 
+pytestmark = pytest.mark.usefixtures("_brief_reranker")
 QUICK = {"hypersar": ["train.max_epochs=2", "model.dim=16"]}
 
 

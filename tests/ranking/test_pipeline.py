@@ -23,6 +23,7 @@ from hypersar.signals.candidates import Candidates
 from hypersar.signals.text import BM25
 from tests.helpers import checkerboard, found, quick_fit
 
+pytestmark = pytest.mark.usefixtures("_brief_reranker")
 LOG, ITEMS = generate_purchases()
 QUERIES = st.sampled_from(["", "jazz", "amber", "The Amber Anchors", "xqzvbnm"])
 USERS = st.sampled_from([None, "2", "7", "300"])

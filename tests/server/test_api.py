@@ -98,7 +98,7 @@ def test_similar_completion_and_information(api, shop):
 
 def test_a_users_latest_items_come_first(api, shop):
     log = demo.generate()[0][: shop.about["rows"]]
-    wanted = log[log["user"] == "2"]["item"][::-1].unique()
+    wanted = log[(log["user"] == "2") & (log["event"] == "purchase")]["item"][::-1].unique()
     recent = api.post("/recent", json={"user": "2", "k": 4}).json()
     assert [one["item"] for one in recent["items"]] == list(wanted[:4])
     assert (recent["total"], recent["is_timed"]) == (len(wanted), True)

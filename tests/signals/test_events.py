@@ -122,7 +122,8 @@ def test_with_no_target_each_type_has_a_slice(cli, tmp_path):
     assert "purchase 300" in done.err
     slices = metrics["test"]["slices"]
     assert sum(slices[f"event={t}"]["count"] for t in ("view", "cart", "purchase")) == len(ranks)
-    assert slices["event=purchase"]["recall@10"] > 0.7 > slices["event=view"]["recall@10"]
+    carted = ranks["rank"][ranks["event"] == "cart"]
+    assert slices["event=cart"]["recall@20"] == pytest.approx((carted <= 20).mean())
     assert "event=cart" in done.out
 
 

@@ -14,6 +14,8 @@ from hypersar.storage.groups import to_groups
 from hypersar.text import terms
 from tests.helpers import quick_fit, random_log
 
+pytestmark = pytest.mark.usefixtures("_brief_reranker")
+
 
 def test_a_moved_model_ranks_as_the_fitted_one(tmp_path):
     model = quick_fit(random_log(), emb="fasttext")

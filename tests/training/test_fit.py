@@ -21,6 +21,7 @@ from hypersar.training.trainer import Trainer
 from hypersar.util.errors import HypersarError
 from tests.helpers import build, fitted, fitting, held_out, needs_data, random_log, settings_for
 
+pytestmark = pytest.mark.usefixtures("_brief_reranker")
 SMALL = ("model.dim=16", "train.steps_per_epoch=4")
 
 
