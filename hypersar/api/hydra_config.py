@@ -72,6 +72,9 @@ def resolve(config: DictConfig) -> dict[str, Any]:
     for group, name in (key.split(".") for key in PATH_KEYS):
         if values[group][name] is not None:
             values[group][name] = str(Path(str(values[group][name])).expanduser().resolve())
+    for name in ("target", "negative"):
+        if not isinstance(types := values["data"][name], list | None):
+            values["data"][name] = [types]
     return {key: value for key, value in values.items() if key not in RUN_KEYS}
 
 

@@ -28,7 +28,7 @@ class EventTypes:
 
     def extended(self, events: pd.Series, time: np.ndarray) -> "EventTypes":
         in_order = events.iloc[np.argsort(time, kind="stable")].unique()
-        names = list(dict.fromkeys([*self.names, *filter(None, in_order)]))
+        names = list(dict.fromkeys([*self.names, *filter(None, in_order), *self.target]))
         if len(names) > MOST_TYPES:
             raise HypersarError(
                 f"The event column has {len(names):,} values, and the limit is {MOST_TYPES} types. "

@@ -155,3 +155,10 @@ def test_a_history_with_weights_ranks_as_the_same_stored_rows():
 def test_the_demos_purchases_are_among_its_events():
     bought = LOG[LOG["event"] == "purchase"].drop(columns=["event", "session"])
     assert bought.reset_index(drop=True).equals(generate_purchases()[0])
+
+
+def test_one_target_needs_no_list_and_is_known_before_any_row_has_it():
+    alone = hypersar.fit(None, items=ITEMS, settings={"data.target": "purchase"}, verbose=False)
+    model = alone.update(LOG[LOG["event"] == "view"])
+    assert model.events == ["purchase", "view"]
+    assert "band-3" not in found(model.recommend(history=["band-3"], k=999))

@@ -232,6 +232,8 @@ def _read_events(rows: Rows, negative: list[str]) -> None:
     codes, typed = pd.factorize(rows.frame["event"])
     names = np.array(event_names(list(typed)), object)[codes]
     rows.frame = rows.frame.assign(event=pd.Series(names, rows.frame.index, str))
+    if 0 < (blank := (names == "").sum()) < len(names):
+        rows.warnings.append(f"Read {blank:,} rows with no event as of the first target type.")
     is_negative = rows.frame["event"].isin(negative)
     rows.negative = rows.frame["event"][is_negative].value_counts().to_dict()
     rows.reject(is_negative)

@@ -24,7 +24,7 @@ def target_types(rows: Rows, settings: DataSettings) -> list[str]:
     if both := set(target) & set(negative):
         raise HypersarError(f"{both.pop()!r} is in both data.target and data.negative.")
     types = {*frame["event"].unique(), *rows.negative} - {""}
-    listed = f"The log's types are: {', '.join(sorted(types))}."
+    listed = f"The log's types are: {', '.join(sorted(types)) or 'all blank'}."
     if target and not types.intersection(target):
         raise HypersarError(f"No row has a type of data.target={target}. {listed}")
     if absent := [name for name in target + negative if name not in types]:
