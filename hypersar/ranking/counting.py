@@ -28,13 +28,8 @@ def with_counts(ranker: Ranker, index: TextIndex | None = None) -> Ranker:
     return refitted(ranker, ranker.histories.counted) if ranker.signals else ranker
 
 
-def refitted(
-    ranker: Ranker, log: Log, tags: list[str] | None = None, since_fit: Log | None = None
-) -> Ranker:
-    """Fit the ranker's signals, or those of some `tags`, on a log in its ids.
-
-    `since_fit` has those of its rows that are to count as added by updates.
-    """
+def refitted(ranker: Ranker, log: Log, tags: list[str] | None = None) -> Ranker:
+    """Fit the ranker's signals, or those of some `tags`, on a log in its ids."""
     assert ranker.index is not None
     inputs = [name for reranker in ranker.rerankers.values() for name in reranker.names]
     sources = Sources(
@@ -43,7 +38,7 @@ def refitted(
         ranker.shows_seen,
         has_model=ranker.scorer is not None,
         needed={feature.name for feature in ranker.signals.named(features_behind(inputs))},
-        since_fit=votes(ranker.histories.since_fit if since_fit is None else since_fit),
+        since_fit=votes(ranker.histories.since_fit),
         untraced_searches=ranker.histories.untraced_searches,
     )
     return replace(ranker, signals=ranker.signals.fitted(sources, tags))

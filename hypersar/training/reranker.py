@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from hypersar.training.distributed import Processes
 from hypersar.training.examples import Examples
 from hypersar.training.gains import signal_gains
 from hypersar.training.reranker_network import Network, TrainingSet
-from hypersar.training.snapshots import snapshots
+from hypersar.training.snapshots import Snapshot, snapshots
 from hypersar.training.trainer import Trainer
 from hypersar.util.settings import TrainSettings
 
@@ -26,8 +26,35 @@ FOLDS, MOST_NETWORKS = 7, 3
 LEARNING_RATE, BATCH_SIZE, WEIGHT_DECAY = 0.01, 128, {"rec": 1.0, "search": 0.3}
 # All in steps.
 MOST_STEPS, PATIENCE, AVERAGED = 1200, 100, 30
-# A ranker, valid, and the numbers of some of its requests.
-Sample = tuple[Ranker, Replay, np.ndarray]
+
+
+@dataclass
+class Collected:
+    """One kind's examples: the `folds` that networks hold back, and the `others`.
+
+    `size` leaves out the extras. Searches that are made up come from recommendations.
+    """
+
+    kind: str
+    is_made_up: bool
+    folds: list[list[Examples]] = field(default_factory=lambda: [[] for _ in range(MOST_NETWORKS)])
+    others: list[Examples] = field(default_factory=list)
+    size: int = 0
+
+    def add(self, snapshot: Snapshot) -> None:
+        ranker, valid, share = snapshot
+        main, extras = MAKERS["made-up search" if self.is_made_up else self.kind]
+        most = round(share * (MOST_MADE_UP if self.is_made_up else MOST_REQUESTS))
+        is_search = self.kind == "search" and not self.is_made_up
+        numbers = valid.sample(most, valid.is_search() == is_search)
+        fold = np.minimum(valid.hashes(numbers) % FOLDS, MOST_NETWORKS)
+        is_first = not self.others
+        for number, parts in enumerate([*self.folds, self.others]):
+            made = _made(main, ranker, valid, numbers[fold == number])
+            parts += made
+            self.size += _size(made)
+        if is_first:
+            self.others += _made(extras, ranker, valid, numbers[fold == MOST_NETWORKS])
 
 
 def train_rerankers(
@@ -38,57 +65,37 @@ def train_rerankers(
     `known` has the rows that the ranker was fitted on, and those that are valid.
     """
     logger.info("Training the reranker on valid.")
-    rerankers, gains, views = {}, {}, list(snapshots(ranker, known, is_valid))
-    for kind in KINDS:
-        is_search = kind == "search"
-        is_made_up = is_search and known.targets.is_search.sum() < FEWEST_EXAMPLES
-        main, extras = MAKERS["made-up search" if is_made_up else kind]
-        most = MOST_MADE_UP if is_made_up else MOST_REQUESTS
-        samples = list(_samples(views, is_search and not is_made_up, most))
-        folds = [_made(main, _of_folds(samples, [fold])) for fold in range(MOST_NETWORKS)]
-        never_held = _of_folds(samples, range(MOST_NETWORKS, FOLDS))
-        others = _made(main, never_held)
-        if _size(others) + sum(map(_size, folds)) < FEWEST_EXAMPLES or not all(map(_size, folds)):
-            continue
-        held = [Examples.joined(parts) for parts in folds]
-        others += _made(extras, never_held[:1])
-        del folds
-        rerankers[kind] = _ensemble(others, held, WEIGHT_DECAY[kind])
-        if not is_made_up:
-            gains[kind] = signal_gains(ranker, rerankers[kind], held[0])
+    has_searches = known.targets.is_search.sum() >= FEWEST_EXAMPLES
+    kinds = [Collected(kind, is_made_up=kind == "search" and not has_searches) for kind in KINDS]
+    for snapshot in snapshots(ranker, known, is_valid):
+        for one in kinds:
+            one.add(snapshot)
+    rerankers, gains = {}, {}
+    for one in kinds:
+        if one.size >= FEWEST_EXAMPLES and all(map(_size, one.folds)):
+            rerankers[one.kind] = reranker = _ensemble(one)
+            if not one.is_made_up:
+                gains[one.kind] = signal_gains(ranker, reranker, Examples.joined(one.folds[0]))
     return rerankers, gains
 
 
-def _samples(views: list[tuple[Ranker, Replay]], is_search: bool, most: int) -> Iterator[Sample]:
-    for ranker, valid in views:
-        yield ranker, valid, valid.sample(most // len(views), valid.is_search() == is_search)
-
-
-def _of_folds(samples: list[Sample], folds: Sequence[int]) -> list[Sample]:
-    parts = (
-        (ranker, valid, numbers[np.isin(valid.hashes(numbers) % FOLDS, folds)])
-        for ranker, valid, numbers in samples
-    )
-    return [part for part in parts if len(part[2])]
-
-
-def _made(makers: list[Maker], samples: list[Sample]) -> list[Examples]:
-    return [examples for make in makers for sample in samples for examples in make(*sample)]
+def _made(makers: list[Maker], ranker: Ranker, valid: Replay, some: np.ndarray) -> list[Examples]:
+    return [part for make in makers for part in make(ranker, valid, some)] if len(some) else []
 
 
 def _size(parts: list[Examples]) -> int:
     return sum(map(len, parts))
 
 
-def _ensemble(others: list[Examples], folds: list[Examples], weight_decay: float) -> Reranker:
+def _ensemble(examples: Collected) -> Reranker:
     """Networks share one budget of steps. On few examples they stop early, and differ by chance."""
-    data, members, steps = TrainingSet(Examples.joined([*folds, *others])), list[Reranker](), 0
-    fold = np.repeat(np.arange(len(folds) + 1), [*map(len, folds), _size(others)])
-    others.clear()
-    while len(members) < len(folds) and steps < MOST_STEPS / 2:
-        member, taken = _train(
-            Network(data, np.equal(fold, len(members)), len(members)), weight_decay
-        )
+    groups, members, steps = [*examples.folds, examples.others], list[Reranker](), 0
+    fold = np.repeat(np.arange(len(groups)), list(map(_size, groups)))
+    data = TrainingSet(Examples.joined([part for group in groups for part in group]))
+    examples.others.clear()
+    while len(members) < MOST_NETWORKS and steps < MOST_STEPS / 2:
+        network = Network(data, np.equal(fold, len(members)), seed=len(members))
+        member, taken = _train(network, WEIGHT_DECAY[examples.kind])
         members, steps = [*members, member], steps + taken
     return Reranker.mean(members)
 

@@ -99,7 +99,7 @@ def test_each_valid_row_meets_counts_of_earlier_rows_alone():
     log, is_valid = from_frame(rows, None, DataSettings()).log, np.arange(400) >= 200
     ranker = quick_fit(rows, model="counts").ranker
     views = list(snapshots(ranker, log, is_valid))
-    assert (len(views), sum(len(valid.rows) for _, valid in views)) == (14, 376)
-    for view, valid in views:
+    assert (len(views), sum(len(valid.rows) for _, valid, _ in views)) == (14, 376)
+    for view, valid, _ in views:
         counted = np.unique(view.signals.by_tag["clicks"].ever.indices)
         assert log.time[np.isin(log.item, counted)].max() < valid.rows.time.min()
