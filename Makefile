@@ -80,6 +80,7 @@ bench: .venv/all
 	$(BIN)/python scripts/bench_ranking.py $(BENCH)/tuned
 	$(BIN)/python scripts/bench_busy.py $(SPLIT)
 	$(BIN)/python scripts/bench_catalogue.py
+	$(BIN)/python scripts/bench_events.py demo $(notdir $(wildcard $(HYPERSAR_DATA)/taobao))
 	$(if $(wildcard $(HYPERSAR_DATA)/amazon-beauty),$(MAKE) peers)
 	$(BIN)/python scripts/scaling.py $(SCALES)
 
