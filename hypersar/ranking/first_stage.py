@@ -26,7 +26,7 @@ class FirstStage:
     """
 
     def __init__(self, ranker: Ranker, batch: Batch, hits: Hits) -> None:
-        self.offsets = np.tile(ranker.item_offsets[batch.is_search], (len(batch), 1))
+        self.offsets = ranker.item_offsets[batch.is_search][None].repeat(len(batch), axis=0)
         self.factors: tuple[np.ndarray, np.ndarray] | None = None
         if ranker.scorer is not None:
             self._add_model(ranker.scorer, batch, ranker.popularity)
@@ -70,7 +70,7 @@ class FirstStage:
 
     def at(self, items: np.ndarray) -> np.ndarray:
         """Return the scores of [B, C] items."""
-        scores = np.take_along_axis(self.offsets, items, axis=1)
+        scores = self.offsets[np.arange(len(items))[:, None], items]
         if self.factors is not None:
             scores += products_at(*self.factors, items)
         return np.where(items == PADDING, np.float32(EXCLUDED), scores)

@@ -10,6 +10,7 @@ import numpy as np
 
 from hypersar.data.influence import votes
 from hypersar.data.log import Log
+from hypersar.data.timeline import Timeline, basket_rows
 from hypersar.signals.batch import Batch, Context
 from hypersar.signals.candidates import Hits
 from hypersar.signals.feature import Feature
@@ -45,6 +46,12 @@ class Sources:
     def votes(self) -> Log:
         """The log with one row for each person, item and query, for counts of people."""
         return votes(self.log)
+
+    @cached_property
+    def baskets(self) -> tuple[Log, Timeline]:
+        """The log with one row for each item and event type of each basket, and its timeline."""
+        log = basket_rows(self.log)
+        return log, Timeline.of(log)
 
 
 class Signal(ABC):

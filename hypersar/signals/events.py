@@ -7,7 +7,6 @@ import pandas as pd
 import scipy.sparse as sp
 
 from hypersar.data.log import Log
-from hypersar.data.timeline import Timeline, basket_rows
 from hypersar.signals.base import Signal, Sources
 from hypersar.signals.batch import Batch, Context
 from hypersar.signals.candidates import Hits
@@ -15,6 +14,7 @@ from hypersar.signals.estimates import MEDIUM_LAG, decay, shrunk
 from hypersar.signals.feature import Feature
 from hypersar.signals.neighbours import item_knn, latest_rows, user_items
 from hypersar.signals.wording import what_you_did
+from hypersar.util.sparse import count_pairs
 from hypersar.util.sparse_rows import SparseRows, as_csr
 
 # Each of the first types has features of its own, and any further ones share the last's.
@@ -59,13 +59,13 @@ class Events(Signal):
         whole = sources.log
         if len(whole.events.names) < 2:
             return None
-        log, slots = basket_rows(whole), range(min(len(whole.events.names), SLOTS))
-        rows = latest_rows(log, Timeline.of(log))
+        (log, timeline), slots = sources.baskets, range(min(len(whole.events.names), SLOTS))
+        rows = latest_rows(log, timeline)
         targets = user_items(log, rows[log.is_target[rows]])
         of_slots = (user_items(log, rows[_slot(log.event[rows]) == slot]) for slot in slots)
         knn = as_csr(sp.vstack([item_knn(own, targets) for own in of_slots]))
-        people = [whole.take(_slot(whole.event) == slot).popularity for slot in slots]
-        return cls(whole.events.names, _lifts(log), np.log1p(people), knn, whole.is_timed)
+        people = np.log1p(_people(whole, len(slots)))
+        return cls(whole.events.names, _lifts(log), people, knn, whole.is_timed)
 
     def retrieve(self, batch: Batch) -> Hits:
         chosen, slots, is_open = batch.chosen, _slot(batch.event), _is_open(batch)
@@ -103,6 +103,13 @@ class Events(Signal):
 
 def _slot(event: np.ndarray) -> np.ndarray:
     return np.minimum(event, SLOTS - 1)
+
+
+def _people(log: Log, slots: int) -> np.ndarray:
+    """Return [slots, items]: how many people did each to each."""
+    person, cell = log.person, _slot(log.event).astype(np.int64) * len(log.items) + log.item
+    did = count_pairs(cell, person, (slots * len(log.items), person.max(initial=0) + 1))
+    return np.diff(did.indptr).reshape(slots, -1).astype(np.float32)
 
 
 def _logged(entries: SparseRows) -> SparseRows:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.data.log import Log
-from hypersar.data.timeline import Timeline, basket_rows
+from hypersar.data.timeline import Timeline
 from hypersar.signals.base import Signal, Sources
 from hypersar.signals.batch import LONGEST_HISTORY, RECENT_BASKETS, Batch
 from hypersar.signals.candidates import Hits
@@ -53,8 +53,7 @@ class Neighbours(Signal):
 
     @classmethod
     def fit(cls, sources: Sources) -> "Neighbours | None":
-        log = basket_rows(sources.log)
-        timeline = Timeline.of(log)
+        log, timeline = sources.baskets
         if np.diff(timeline.starts).max(initial=0) < 2:
             return None
         chosen = user_items(log, latest_rows(log, timeline))
@@ -80,7 +79,7 @@ class Neighbours(Signal):
         }
 
     def compute(self, batch: Batch, items: np.ndarray) -> dict[Feature, np.ndarray]:
-        return {HISTORY_LENGTH: np.log1p(np.diff(batch.chosen.starts))[:, None]}
+        return {HISTORY_LENGTH: np.log1p(batch.chosen.sizes)[:, None]}
 
 
 def latest_rows(log: Log, timeline: Timeline) -> np.ndarray:

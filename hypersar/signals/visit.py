@@ -67,7 +67,7 @@ class Visit(Signal):
         return hits | {IN_VISIT: batch.visit.summed()}
 
     def compute(self, batch: Batch, items: np.ndarray) -> dict[Feature, np.ndarray]:
-        return {VISIT_LENGTH: np.log1p(np.diff(batch.visit.starts))[:, None]}
+        return {VISIT_LENGTH: np.log1p(batch.visit.sizes)[:, None]}
 
     def reason(self, feature: Feature, context: Context, item: int, titles: np.ndarray) -> str:
         """Name the visit's item that it goes with most, if several visits have had both."""

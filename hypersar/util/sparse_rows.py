@@ -1,8 +1,9 @@
 """A CSR matrix with a row for each request of a batch, without SciPy's cost for each call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 import scipy.sparse as sp
@@ -29,7 +30,7 @@ class SparseRows:
     def of(
         cls, columns: Sequence[np.ndarray], values: Sequence[np.ndarray], width: int
     ) -> "SparseRows":
-        starts = np.cumsum([0, *map(len, columns)])
+        starts = _starts(columns)
         joined = np.concatenate(columns, dtype=np.int32), np.concatenate(values, dtype=np.float32)
         return cls(starts, *joined, width)
 
@@ -37,7 +38,7 @@ class SparseRows:
     def of_bags(cls, bags: Sequence[Mapping[int, float]], width: int) -> "SparseRows":
         columns = np.array([column for bag in bags for column in bag], np.int32)
         values = np.array([value for bag in bags for value in bag.values()], np.float32)
-        return cls(np.cumsum([0, *map(len, bags)]), columns, values, width)
+        return cls(_starts(bags), columns, values, width)
 
     @classmethod
     def of_matrix(cls, matrix: sp.csr_array) -> "SparseRows":
@@ -56,7 +57,12 @@ class SparseRows:
     @property
     def entry_rows(self) -> np.ndarray:
         """Each entry's row."""
-        return np.repeat(np.arange(len(self.starts) - 1), self.starts[1:] - self.starts[:-1])
+        return np.arange(len(self.starts) - 1).repeat(self.sizes)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each row's number of entries."""
+        return self.starts[1:] - self.starts[:-1]
 
     def columns_of(self, row: int) -> np.ndarray:
         return self.columns[self.starts[row] : self.starts[row + 1]]
@@ -71,17 +77,17 @@ class SparseRows:
         )
 
     def where(self, kept: np.ndarray) -> "SparseRows":
-        places = np.flatnonzero(kept)
+        places = kept.nonzero()[0]
         starts = places.searchsorted(self.starts)
         return SparseRows(starts, self.columns[places], self.values[places], self.width)
 
     def scaled(self, factors: np.ndarray) -> "SparseRows":
         """Multiply each row by its factor."""
-        return self.with_values(self.values * factors[self.entry_rows])
+        return self.with_values(self.values * factors.repeat(self.sizes))
 
     def pooled(self) -> "SparseRows":
         """Divide each row by the root of its number of entries."""
-        return self.scaled(np.diff(self.starts).clip(1) ** -0.5)
+        return self.scaled(np.maximum(self.sizes, 1) ** -0.5)
 
     def summed(self) -> "SparseRows":
         """Add up the entries of a row that have one column."""
@@ -112,6 +118,10 @@ def as_csr(matrix: sp.sparray) -> sp.csr_array:
     csr = sp.csr_array(matrix, dtype=np.float32)
     csr.indices, csr.indptr = csr.indices.astype(np.int32), csr.indptr.astype(np.int32)
     return csr
+
+
+def _starts(rows: Sequence[Sized]) -> np.ndarray:
+    return np.array([0, *accumulate(map(len, rows))], np.int64)
 
 
 @lru_cache(4)
