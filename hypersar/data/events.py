@@ -50,13 +50,9 @@ class EventTypes:
         return np.array(self.names or [""], object)[numbers]
 
 
-def event_name(text: str) -> str:
-    """Letter case and spacing make no new type."""
-    return " ".join(text.casefold().split())
-
-
 def event_names(texts: Sequence[str] | None) -> list[str]:
-    return [event_name(text) for text in texts or ()]
+    """Letter case and spacing make no new type."""
+    return [" ".join(text.casefold().split()) for text in texts or ()]
 
 
 def session_keys(ids: Sequence[str] | pd.Series) -> np.ndarray:

@@ -81,12 +81,12 @@ class Log:
             new = np.broadcast_to(np.asarray(rows.get(name, default), held.dtype), len(rows))
             return np.append(held, new)
 
-        time, events, event = appended(self.time, "time", np.nan), self.events, rows.get("event")
-        if event is not None:
-            events = events.extended(event, time[len(self) :])
-        event = (
-            np.full(len(rows), events.numbers[""]) if event is None else event.map(events.numbers)
-        )
+        time, events = appended(self.time, "time", np.nan), self.events
+        if "event" in rows:
+            events = events.extended(rows["event"], time[len(self) :])
+            event = rows["event"].map(events.numbers)
+        else:
+            event = np.full(len(rows), events.numbers[""])
         session = session_keys(rows["session"]) if "session" in rows else np.zeros(len(rows), int)
         users, user = self._with_guests(users, users.numbers(rows["user"]), session)
         return Log(

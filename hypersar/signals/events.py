@@ -70,13 +70,13 @@ class Events(Signal):
     def retrieve(self, batch: Batch) -> Hits:
         chosen, slots, is_open = batch.chosen, _slot(batch.event), _is_open(batch)
         ones = chosen.with_values(np.ones(len(slots)))
+        lately = chosen.with_values(decay(batch.lag, MEDIUM_LAG))
         lifts = chosen.with_values(self.lift[batch.event] / (1 + batch.lag))
         hits = {CONVERSION: _logged(lifts.where(is_open))}
         for slot in range(len(self.people)):
             own = slots == slot
             hits[TIMES[slot]] = _logged(ones.where(own & is_open))
             if self.is_timed:
-                lately = chosen.with_values(decay(batch.lag, MEDIUM_LAG))
                 hits[LATELY[slot]] = lately.where(own & is_open).summed()
             done = chosen.where(own).pooled()
             in_block = done.columns + np.int32(slot * done.width)

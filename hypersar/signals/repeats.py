@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hypersar.data.timeline import Timeline, basket_rows
+from hypersar.data.timeline import Timeline
 from hypersar.signals.base import Signal, Sources
 from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
@@ -46,7 +46,7 @@ class Repeats(Signal):
     def fit(cls, sources: Sources) -> "Repeats | None":
         if not sources.shows_seen:
             return None
-        log = basket_rows(sources.log.targets)
+        log = sources.baskets[0].targets
         timeline, count = Timeline.of(log), len(log.items)
         repeats = np.bincount(log.item[timeline.rows], timeline.is_return(log), count)
         chances = np.bincount(log.item[timeline.rows], timeline.lag > 0, count)
