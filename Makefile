@@ -3,7 +3,7 @@ EMB ?= fasttext
 RECIPE ?= tuned
 ARGS ?=
 ON ?= valid
-OUT ?= runs/accuracy
+OUT ?= runs/$@
 PEER_SECONDS ?= 300
 SCALES ?= 1 10
 LOWEST ?= .venv/lowest
@@ -26,7 +26,7 @@ SWEEP = $(BIN)/hypersar train -m resume=true $(SPLIT) $(ARGS)
 EMBEDDERS := emb=random,fasttext,bert-base,bert-large
 BENCH := runs/bench-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: install demo train serve sweep baselines accuracy bench peers test test-lowest lint
+.PHONY: install demo train serve sweep baselines accuracy embedders bench peers test test-lowest lint
 
 install: .venv/all
 
@@ -75,11 +75,15 @@ baselines: .venv/all
 accuracy: .venv/all
 	$(BIN)/python scripts/accuracy.py $(OUT) $(ON) $(ARGS)
 
+embedders: .venv/all
+	$(BIN)/python scripts/embedders.py $(OUT) $(ARGS)
+
 bench: .venv/all
 	$(BIN)/python scripts/bench.py --out $(BENCH) $(SPLIT) $(ARGS)
 	$(BIN)/python scripts/bench_ranking.py $(BENCH)/tuned
 	$(BIN)/python scripts/bench_busy.py $(SPLIT)
 	$(BIN)/python scripts/bench_catalogue.py
+	$(if $(wildcard $(HYPERSAR_DATA)/home-depot),$(BIN)/python scripts/bench_semantic.py)
 	$(BIN)/python scripts/bench_events.py demo $(notdir $(wildcard $(HYPERSAR_DATA)/taobao))
 	$(if $(wildcard $(HYPERSAR_DATA)/amazon-beauty),$(MAKE) peers)
 	$(BIN)/python scripts/scaling.py $(SCALES)

@@ -1,5 +1,5 @@
 defaults:
-  # `data`, `emb` and `keyphrases` start from their defaults in hypersar/util/settings.py.
+  # `data`, `emb`, `keyphrases` and `text` start from their defaults in hypersar/util/settings.py.
   - typed_defaults
   - _self_
   - data: lastfm

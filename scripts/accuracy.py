@@ -9,11 +9,13 @@ is not run again. On valid, the test rows are dropped, and some train rows take 
 import json
 import sys
 import time
+import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import yaml
 from common import Results, data_folder, fit, frames, load, table_overrides
 
 import hypersar
@@ -120,13 +122,17 @@ def strong_events(study):
     yield measured("ndcg@10, types read alike", "ndcg@10", blind, dataset.only(TEST).is_target)
 
 
-def new_items(study):
-    """A random tenth of Beauty's items lose their train and valid rows."""
-    whole = study.dataset("amazon-beauty")
+def with_new_items(whole):
+    """Return the data set with a tenth of its items' train and valid rows gone, and their tests."""
     is_new = np.random.default_rng(0).random(len(whole.log.items)) < NEW_SHARE
     kept = ~is_new[whole.log.item] | (whole.part == TEST)
     dataset = replace(whole, log=whole.log.take(kept), part=whole.part[kept])
-    ranks, of_new = study.replayed(dataset, "refit=false")[0], is_new[dataset.only(TEST).item]
+    return dataset, is_new[dataset.only(TEST).item]
+
+
+def new_items(study):
+    dataset, of_new = with_new_items(study.dataset("amazon-beauty"))
+    ranks = study.replayed(dataset, "refit=false")[0]
     for name, chosen in (("all", slice(None)), ("new items", of_new), ("the others", ~of_new)):
         yield measured(f"recall@10, {name}", "recall@10", ranks, chosen)
 
@@ -166,28 +172,49 @@ def best_sellers(study):
     yield "best seller in the top 10", [one * 1.0 for one in values], np.arange(len(best))
 
 
-def catalogue_alone(name, metric):
-    """Rank each distinct query once. NDCG is by query, with all of its items as relevant."""
+def judged_queries(name, on):
+    """Return a collection's judgments and items. With no valid rows, a third of the queries are."""
+    log, items = frames(name)
+    if "split" in log:
+        return log[log["split"] == on].assign(is_valid=on == "valid"), items
+    log = log.assign(is_valid=[zlib.crc32(query.encode()) % 3 == 0 for query in log["query"]])
+    return log[log["is_valid"]] if on == "valid" else log, items
 
+
+def searched(model, log, metric):
+    """Rank each distinct query once. NDCG is by query, with all of its items as relevant.
+
+    Return the values by query, and whether each query whose first result is right has a match.
+    """
+    found = model.recommend_many(log[["query"]].drop_duplicates())
+    judged = log.merge(found, how="left", on=["query", "item"])
+    values = pd.Series(per_row(metric, judged["rank"].fillna(np.inf).to_numpy()), log["query"])
+    if metric.startswith("ndcg"):
+        places = log.groupby("query").cumcount().to_numpy() + 1
+        ideal = pd.Series(per_row(metric, places), log["query"]).groupby(level=0).sum()
+        values = values.groupby(level=0).sum() / ideal
+    return values, judged.query("rank == 1")["matches"].to_numpy() > 0
+
+
+def catalogue_alone(name, metric, *overrides):
     def job(study):
-        (log, items), values = frames(name), []
-        log = log[log["split"] == study.on] if "split" in log else log
-        queries = log[["query"]].drop_duplicates()
-        for model in (fit_frame(study, None, items, one) for one in MODELS):
-            found = model.recommend_many(queries)[["query", "item", "rank"]]
-            ranks = log.merge(found, how="left", on=["query", "item"])["rank"].fillna(np.inf)
-            values.append(pd.Series(per_row(metric, ranks.to_numpy()), log["query"]))
-        if metric.startswith("ndcg"):
-            places = log.groupby("query").cumcount().to_numpy() + 1
-            ideal = pd.Series(per_row(metric, places), log["query"]).groupby(level=0).sum()
-            values = [one.groupby(level=0).sum() / ideal for one in values]
-        yield metric, [one.to_numpy() for one in values], pd.factorize(values[0].index)[0]
+        log, items = judged_queries(name, study.on)
+        models = (fit_frame(study, None, items, one, *overrides) for one in MODELS)
+        values, has_match = zip(*(searched(model, log, metric) for model in models), strict=True)
+        queries = values[0].index
+        parts = {metric: np.ones(len(queries), bool)}
+        if 0 < log["is_valid"].mean() < 1:
+            parts[f"{metric}, not tuned on"] = ~queries.isin(log["query"][log["is_valid"]])
+        for measure, kept in parts.items():
+            yield measure, [one.to_numpy()[kept] for one in values], pd.factorize(queries[kept])[0]
+        yield "right first results with a match", has_match[:1], None
 
     return job
 
 
-def fit_frame(study, log, items, name):
-    given = dict(text.split("=", 1) for text in study.overrides) if name != "counts" else {}
+def fit_frame(study, log, items, name, *overrides):
+    texts = [*overrides, *(study.overrides if name != "counts" else ())]
+    given = {key: yaml.safe_load(value) for key, value in (text.split("=", 1) for text in texts)}
     return hypersar.fit(log, items=items, model=name, settings=given, verbose=False)
 
 
@@ -205,10 +232,10 @@ JOBS = {
     "amazon-beauty-new": new_items,
     "tafeng": frozen("tafeng", "recall@10"),
     "home-depot-alone": catalogue_alone("home-depot", "recall@10"),
-    **{
-        name: catalogue_alone(name, "ndcg@10")
-        for name in ("cranfield", "xquad-de", "xquad-ru", "xquad-th")
-    },
+    "cranfield": catalogue_alone("cranfield", "ndcg@10"),
+    "xquad-de": catalogue_alone("xquad-de", "ndcg@10", "text.language=de"),
+    "xquad-ru": catalogue_alone("xquad-ru", "ndcg@10", "text.language=ru"),
+    "xquad-th": catalogue_alone("xquad-th", "ndcg@10"),
     "online-retail-words": best_sellers,
     "online-retail": carts,
     "ml-1m": frozen("ml-1m", "recall@10", "ndcg@10", **NEXT_ITEM),
@@ -218,12 +245,12 @@ JOBS = {
 
 
 def summarised(measure, values, people):
-    test = paired_test(values[0][None], values[1][None], people)
-    means = {
-        name: f"{one.mean():.4f}" for name, one in zip([*MODELS, "alone"], values, strict=False)
-    }
-    gain = f"{test['difference']:+.4f} ± {test['95% half-width']:.4f}"
-    return {"measure": measure, "alone": "", **means, "gain": gain}
+    names, gain = [*MODELS, "alone"], ""
+    means = {name: f"{one.mean():.4f}" for name, one in zip(names, values, strict=False)}
+    if len(values) > 1:
+        test = paired_test(values[0][None], values[1][None], people)
+        gain = f"{test['difference']:+.4f} ± {test['95% half-width']:.4f}"
+    return {"measure": measure, **dict.fromkeys(names, ""), **means, "gain": gain}
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import numpy as np
 from common import Results
 
 import hypersar
+from hypersar.text.terms import terms
 from hypersar.text.tokenise import phrase
 from hypersar.util.sparse import columns_of
 
@@ -32,6 +33,7 @@ VARIANTS = {
     "no spaces": lambda title, rng: title.replace(" ", ""),
     "begun": lambda title, rng: title[: max(5, round(0.7 * len(title)))],
     "misspelt": mistyped,
+    "last word": lambda title, rng: title.split()[-1],
     "other number": lambda title, rng: title[:-1] if title.endswith("s") else title + "s",
 }
 
@@ -45,6 +47,13 @@ def by_name(model):
     typed = {name: {i: vary(titles[i], rng) for i in popular} for name, vary in VARIANTS.items()}
     typed = {
         name: {i: t for i, t in texts.items() if t != titles[i]} for name, texts in typed.items()
+    }
+    # A word that people search for, or that many titles have, names nobody.
+    having, searched = ranker.index.having_all, ranker.reader.speller.searched_by
+    typed["last word"] = {
+        item: word
+        for item, word in typed["last word"].items()
+        if 0 < len(having(terms(word))) <= 3 and not searched(word.lower())
     }
     typed |= {
         "exact": {i: titles[i] for i in popular},

@@ -50,6 +50,10 @@ def test_events_and_visits():
     assert run_python("events.md")["model"].events == ["purchase", "view", "cart"]
 
 
+def test_search():
+    assert run_python("search.md")["model"].ranker.analyser.rules == ["couch, sofa, settee"]
+
+
 def test_serving_from_faiss(demo_run):
     hypersar.load(demo_run).save("runs/demo")
     run_shell(next(block for block in blocks("scale.md", "sh") if "hypersar export" in block))

@@ -53,7 +53,8 @@ def forget_users(ranker: Ranker, forgotten: Forgotten) -> Ranker:
     if not len(users):
         return replace(ranker, histories=histories)
     private = _keywords(log.take(is_gone)) - _keywords(kept)
-    private -= {keyword for own in content_keywords(log.catalogue) for keyword in own}
+    described = ranker.analyser.readable(log.catalogue)
+    private -= {keyword for own in content_keywords(described) for keyword in own}
     evict(private)
     scorer = ranker.scorer and ranker.scorer.forgetting(users)
     return replace(

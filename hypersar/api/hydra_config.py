@@ -1,7 +1,7 @@
 """Where Hydra's config becomes typed settings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import MISSING, asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,24 @@ from hypersar.text.embedders import EMBEDDERS
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import CONF
 from hypersar.util.registry import import_plugins
-from hypersar.util.settings import DataSettings, EmbedderSettings, KeyphraseSettings, Settings
+from hypersar.util.settings import (
+    DataSettings,
+    EmbedderSettings,
+    KeyphraseSettings,
+    Settings,
+    TextSettings,
+)
 
 GROUPS = ("data", "emb", "model", "recipe")
 RUN_KEYS = ("out", "resume")
-PATH_KEYS = ("data.path", "data.items", "data.forgotten", "emb.path", "keyphrases.path")
+PATH_KEYS = (
+    "data.path",
+    "data.items",
+    "data.forgotten",
+    "emb.path",
+    "keyphrases.path",
+    "text.synonyms",
+)
 
 
 def register_configs() -> None:
@@ -32,6 +45,9 @@ def register_configs() -> None:
         "data": asdict(DataSettings()),
         "emb": asdict(EmbedderSettings(label="")),
         "keyphrases": asdict(KeyphraseSettings()),
+        "text": {
+            one.name: one.default for one in fields(TextSettings) if one.default is not MISSING
+        },
     }
     # Only the data sets that take these have them.
     del defaults["data"]["users"], defaults["data"]["shop"]

@@ -130,6 +130,9 @@ def _recounted(old: Ranker, new: Ranker) -> Ranker:
         keyphrases=keyphrases,
     )
     changed = new.catalogue.changed_since(old.catalogue)
+    if new.encodings is not None:
+        encodings = new.encodings.updated(old.catalogue, new.catalogue, changed, new.analyser)
+        new = replace(new, encodings=encodings)
     # An item that was trained keeps its vector, even if its rows have since been forgotten.
     new = with_cold_start(new, np.setdiff1d(changed, old.log.item[old.histories.trained]))
     new = with_counts(new, None if len(changed) else old.index)

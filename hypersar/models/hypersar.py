@@ -29,6 +29,7 @@ from hypersar.models.trainable import TrainableModel, gather, keep_mask, to_nump
 from hypersar.signals.scorers.cosine import CosineScorer
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.signals.scorers.sequence import SequenceScorer
+from hypersar.util.precision import product_dtype
 from hypersar.util.sparse import one_hot, scale_rows
 
 INITIAL_MEMORY_GATE = 0.5
@@ -163,7 +164,7 @@ class Model(TrainableModel):
         return nodes.split([self.user_count, self.item_count, len(self.corpus.vocabulary)])
 
     def _dtype(self) -> torch.dtype:
-        return losses.product_dtype(self.options.precision, self.entities.device)
+        return product_dtype(self.options.precision, self.entities.device)
 
     def _contexts(
         self,

@@ -13,6 +13,7 @@ from hypersar.signals.base import SIGNALS
 from hypersar.signals.batch import Context
 from hypersar.signals.clicks import Clicks
 from hypersar.signals.text import NAME
+from hypersar.text.queries import Query
 from hypersar.util.top import PADDING
 
 MOST_SET_ASIDE = 10
@@ -50,7 +51,7 @@ def rankings(ranked: Ranked) -> list[Ranking]:
             context.query,
         )
         is_stored = len(context.history.items) > 0 and ranker.histories.has_rows(request.user)
-        unknown = query.unknown if reads_keywords else query.corrected
+        unknown, guessed = _unread_words(query, reads_keywords)
         found.append(
             Ranking(
                 items[row][page],
@@ -58,8 +59,9 @@ def rankings(ranked: Ranked) -> list[Ranking]:
                 scores[row, page].tolist(),
                 source=_source(ranker, context, is_stored, bool(answering[row].any())),
                 matches=int(answering[row, page].sum()),
-                unknown_words=[w for w in dict.fromkeys(unknown) if w not in query.matched],
-                guessed_words=[text for text in query.guessed if " " not in text],
+                unknown_words=unknown,
+                guessed_words=guessed,
+                excluded_words=list(query.excluded),
                 corrections=dict(query.corrections),
                 unknown_items=[item for item in request.history if ranker.items.number(item) < 0],
                 unknown_user=request.user is not None and not is_stored,
@@ -75,11 +77,21 @@ def answers_query(ranked: Ranked, items: np.ndarray) -> np.ndarray:
     ranker, batch, present = ranked.ranker, ranked.asked.batch, items != PADDING
     if not batch.is_search:
         return present
-    answering = ranker.signals.are_matches(ranked.candidates.hits, items)
+    answering = ranker.signals.are_matches(batch, ranked.candidates.hits, items)
     if ranker.scorer is not None and not _counts_clicks(ranker):
         # Nothing else says what people mean by a word, so the model is taken at its word.
         answering[[ranker.scorer.understands(context) for context in batch.contexts]] = True
     return answering & present
+
+
+def _unread_words(query: Query, reads_keywords: bool) -> tuple[list[str], list[str]]:
+    """Return the words that played no part, and those that only an embedder could read."""
+    unknown = dict.fromkeys(query.unknown if reads_keywords else query.corrected)
+    unmatched = [word for word in unknown if word not in query.matched]
+    guessed = [text for text in query.guessed if " " not in text]
+    if query.vector is None:
+        return unmatched, guessed
+    return [], list(dict.fromkeys(guessed + unmatched))
 
 
 def _counts_clicks(ranker: Ranker) -> bool:
@@ -97,7 +109,7 @@ def _source(ranker: Ranker, context: Context, is_stored: bool, is_answered: bool
     if is_personal:
         return "user" if is_stored else "history"
     understood = scorer is not None and scorer.understands(context)
-    has_words = bool(context.query.matched)
+    has_words = bool(context.query.matched) or context.query.vector is not None
     return "query" if is_search and (is_answered or understood or has_words) else "popularity"
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -12,13 +13,14 @@ from hypersar.ranking.contexts import context_of
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Request
 from hypersar.signals.batch import Batch
+from hypersar.text.analyser import Analyser
 from hypersar.text.index import TextIndex
 from hypersar.text.queries import Query
 from hypersar.util.cores import in_threads
 
 T = TypeVar("T")
 SCORES_AT_ONCE, BATCH_SIZES = 2_000_000, (24, 192)
-CACHED_QUERIES = 10_000
+READ_AT_ONCE, CACHED_QUERIES = 256, 10_000
 
 
 @dataclass(frozen=True)
@@ -45,21 +47,27 @@ def _grouped(
     ranker: Ranker, requests: Iterable[Request]
 ) -> Iterator[list[tuple[int, Request, Query]]]:
     size = np.clip(SCORES_AT_ONCE // len(ranker.items), *BATCH_SIZES)
-    read, waiting = lru_cache(CACHED_QUERIES)(ranker.reader.read), dict[bool, list]()
-    for place, request in enumerate(requests):
-        query = read(request.query)
-        waiting.setdefault(query.is_search, []).append((place, request, query))
-        if len(waiting[query.is_search]) == size:
-            yield waiting.pop(query.is_search)
+    waiting, numbered, latest = dict[bool, list](), enumerate(requests), dict[str, Query]()
+    while part := list(islice(numbered, READ_AT_ONCE)):
+        if len(latest) > CACHED_QUERIES:
+            latest.clear()
+        new = list(dict.fromkeys(one.query for _, one in part if one.query not in latest))
+        latest.update(zip(new, ranker.reader.read_all(new), strict=True))
+        for place, request in part:
+            query = latest[request.query]
+            waiting.setdefault(query.is_search, []).append((place, request, query))
+            if len(waiting[query.is_search]) == size:
+                yield waiting.pop(query.is_search)
     yield from waiting.values()
 
 
 def _asked(ranker: Ranker, group: list[tuple[int, Request, Query]]) -> Asked:
     places, requests, _ = zip(*group, strict=True)
     contexts = [context_of(ranker, request, query) for _, request, query in group]
-    return Asked(places, requests, Batch(contexts, ranker.items, ranker.index or _no_text()))
+    batch = Batch(contexts, ranker.items, ranker.index or _no_text(), ranker.encodings)
+    return Asked(places, requests, batch)
 
 
 @cache
 def _no_text() -> TextIndex:
-    return TextIndex.of(Catalogue())
+    return TextIndex.of(Catalogue(), Analyser())

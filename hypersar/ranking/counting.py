@@ -9,7 +9,7 @@ from hypersar.data.log import Log
 from hypersar.ranking.features import features_behind
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.base import Sources
-from hypersar.signals.cold_start import log_popularities
+from hypersar.signals.cold_start import log_popularities, meanings_of
 from hypersar.signals.scorers.cosine import CosineScorer
 from hypersar.text.attributes import content_keywords
 from hypersar.text.index import TextIndex
@@ -20,10 +20,10 @@ from hypersar.text.terms import terms
 def with_counts(ranker: Ranker, index: TextIndex | None = None) -> Ranker:
     """Fit the speller and the signals. `index` is the catalogue's, if it is at hand."""
     if ranker.signals and index is None:
-        index = TextIndex.of(ranker.catalogue)
+        index = TextIndex.of(ranker.catalogue, ranker.analyser)
     known = ranker.reader.vocabulary.numbers
     keywords = (word for name in ranker.keyphrases.names for word in terms(name) if word in known)
-    speller = Speller.of(ranker.histories.votes, index, keywords)
+    speller = Speller.of(ranker.histories.votes, ranker.analyser, index, keywords)
     ranker = replace(ranker, reader=replace(ranker.reader, speller=speller))
     return refitted(ranker, ranker.histories.counted) if ranker.signals else ranker
 
@@ -40,6 +40,7 @@ def refitted(ranker: Ranker, log: Log, tags: list[str] | None = None) -> Ranker:
         needed={feature.name for feature in ranker.signals.named(features_behind(inputs))},
         since_fit=votes(ranker.histories.since_fit),
         untraced_searches=ranker.histories.untraced_searches,
+        encodings=ranker.encodings,
     )
     return replace(ranker, signals=ranker.signals.fitted(sources, tags))
 
@@ -49,9 +50,9 @@ def with_cold_start(ranker: Ranker, items: np.ndarray) -> Ranker:
     scorer, projection = ranker.scorer, ranker.cold_start
     if projection is None or not isinstance(scorer, CosineScorer):
         return ranker
-    described = ranker.catalogue.take(items)
+    described = ranker.analyser.readable(ranker.catalogue.take(items))
     bags = ranker.reader.vocabulary.content_bags(content_keywords(described))
-    directions = projection.directions(bags, described.titles)
+    directions = projection.directions(bags, meanings_of(ranker.encodings, items))
     has_vector = np.count_nonzero(scorer.directions, axis=1) > 0
     has_vector[items] = directions.any(axis=1)
     is_new = has_vector & (ranker.popularity == 0) & ranker.catalogue.listed

@@ -59,7 +59,7 @@ def run(ranker: Ranker, asked: Asked, to_the_end: bool = False) -> Ranked:
     if (reranker := ranker.rerankers.get(KINDS[batch.is_search])) is not None:
         head = reranker(head, compute_features(ranker.signals, ranker.weights, batch, head))
     if batch.is_search:
-        head = lift_exact_titles(head, ranker.signals)
+        head = lift_exact_titles(batch, head, ranker.signals)
     else:
         head = lift_new_items(head, ranker.new_item_boost, FIRST_STAGE_PLACES)
     # A critique may lift any item.

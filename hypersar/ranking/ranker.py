@@ -21,6 +21,8 @@ from hypersar.signals.history import Histories
 from hypersar.signals.scorers.base import Scorer
 from hypersar.signals.scorers.cosine import CosineScorer
 from hypersar.signals.signal_set import SignalSet
+from hypersar.text.analyser import Analyser
+from hypersar.text.encodings import Encodings
 from hypersar.text.index import TextIndex
 from hypersar.text.keyphrases import Keyphrases
 from hypersar.text.queries import QueryReader
@@ -37,6 +39,7 @@ class Ranker:
     priors: Each feature's weight in the first-stage score, by name.
     rerankers: One for "rec" and one for "search", if valid had enough rows of that kind.
     cold_start: Gives a vector to an item that the model was not trained on.
+    encodings: The items' text as vectors, for the `semantic` signal and for `cold_start`.
     can_be_trained: Whether a full fit would learn more than an update counts.
     """
 
@@ -48,6 +51,7 @@ class Ranker:
     priors: dict[str, float] = field(default_factory=dict)
     rerankers: dict[str, Reranker] = field(default_factory=dict)
     cold_start: ColdStartProjection | None = None
+    encodings: Encodings | None = None
     keyphrases: Keyphrases = field(default_factory=Keyphrases)
     reading: Reading = field(default_factory=Reading)
     can_be_trained: bool = True
@@ -55,7 +59,8 @@ class Ranker:
 
     def alone(self) -> "Ranker":
         """Return the trained model with no signals and no reranker."""
-        return replace(self, signals=SignalSet(), priors={}, rerankers={})
+        reader = replace(self.reader, encoder=None)
+        return replace(self, reader=reader, signals=SignalSet(), priors={}, rerankers={})
 
     @property
     def log(self) -> Log:
@@ -72,6 +77,10 @@ class Ranker:
     @property
     def items(self) -> Ids:
         return self.log.items
+
+    @property
+    def analyser(self) -> Analyser:
+        return self.reader.analyser
 
     @property
     def index(self) -> TextIndex | None:

@@ -13,8 +13,7 @@ from hypersar.signals.batch import LONGEST_HISTORY, Context
 from hypersar.signals.neighbours import Neighbours
 from hypersar.text.attributes import labels
 from hypersar.text.index import SHORTEST_PREFIX
-from hypersar.text.terms import STOP_WORDS, stem, terms
-from hypersar.text.tokenise import words
+from hypersar.text.terms import STOP_WORDS, fold, terms
 from hypersar.util.sparse import columns_of
 
 NEAREST, CLOSE_COSINE, CLOSE_NEIGHBOURS, NEIGHBOURS_COSINE = 2, 0.7, 10, 0.4
@@ -40,14 +39,13 @@ def reasons(ranked: Ranked, ranking: Ranking) -> list[dict[str, Any]]:
                 told[place].append(
                     signal.reason(feature, context, items[place], ranker.catalogue.titles)
                 )
-    typed = [context.query.corrections.get(word, word) for word in words(context.query.text)]
-    asked = [word for word in dict.fromkeys(typed) if word not in STOP_WORDS]
+    asked = [word for word in dict.fromkeys(context.query.corrected) if word not in STOP_WORDS]
     is_personal = ranking.source in ("user", "history")
-    described = labels(ranker.catalogue.take(items)) if asked else [[]] * len(items)
+    texts = _texts(ranker, items) if asked else []
     return [
         {
             "keyphrases": ranker.keyphrases.of_item(item),
-            "matches": _matches(ranker, item, described[place], asked) if asked else [],
+            "matches": _matches(ranker, item, texts[place], asked) if asked else [],
             "near": list(map(ranker.titled, _near(ranker, item, context))) if is_personal else [],
             "reasons": list(filter(None, dict.fromkeys(told[place]))),
         }
@@ -55,20 +53,25 @@ def reasons(ranked: Ranked, ranking: Ranking) -> list[dict[str, Any]]:
     ]
 
 
-def _matches(ranker: Ranker, item: int, attributes: list[str], asked: list[str]) -> list[str]:
-    counts = ranker.keyphrases.by_item[[item]]
+def _texts(ranker: Ranker, items: np.ndarray) -> list[str]:
+    described = ranker.analyser.readable(ranker.catalogue.take(items))
+    return [" ".join([described.text_of(n), *own]) for n, own in enumerate(labels(described))]
+
+
+def _matches(ranker: Ranker, item: int, text: str, asked: list[str]) -> list[str]:
+    counts, analyser, index = ranker.keyphrases.by_item[[item]], ranker.analyser, ranker.index
     telling = counts.indices[counts.data >= TELLING_SHARE * counts.data.sum()]
-    own = [ranker.catalogue.text_of(item), *attributes]
-    spelt = terms(" ".join(own))
-    stems = set(map(stem, spelt + terms(" ".join(ranker.keyphrases.names[k] for k in telling))))
-    joined, starts = "".join(spelt), list(accumulate(map(len, spelt), initial=0))
+    spelt, stem = terms(text), (index or analyser).stem
+    labelled = terms(" ".join(ranker.keyphrases.names[k] for k in telling))
+    stems, folded = set(map(stem, analyser.item_terms(spelt + labelled))), list(map(fold, spelt))
+    joined, starts = "".join(folded), list(accumulate(map(len, folded), initial=0))
 
     def has(term: str) -> bool:
-        is_long = len(term) >= SHORTEST_PREFIX and ranker.index is not None
-        is_part = is_long and ranker.index.number(term) < 0  # type: ignore[union-attr]
-        return stem(term) in stems or (is_part and any(joined.startswith(term, n) for n in starts))
+        is_part = len(term) >= SHORTEST_PREFIX and index is not None and index.number(term) < 0
+        begins = is_part and any(joined.startswith(fold(term), n) for n in starts)
+        return stem(term) in stems or begins
 
-    return [word for word in asked if all(map(has, terms(word)))]
+    return [word for word in asked if all(map(has, analyser.query_terms(terms(word))))]
 
 
 def _near(ranker: Ranker, item: int, context: Context) -> np.ndarray:

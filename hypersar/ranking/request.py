@@ -93,6 +93,7 @@ class Ranking:
     matches: int = 0
     unknown_words: list[str] = field(default_factory=list)
     guessed_words: list[str] = field(default_factory=list)
+    excluded_words: list[str] = field(default_factory=list)
     corrections: dict[str, str] = field(default_factory=dict)
     unknown_items: list[str] = field(default_factory=list)
     unknown_user: bool = False
@@ -138,6 +139,7 @@ class Ranking:
         for label, listed in (
             ("Unknown words, not used", self.unknown_words),
             ("Guessed the meaning of", self.guessed_words),
+            ("Left out items with", self.excluded_words),
             ("Unknown items, not used", self.unknown_items),
             ("Hidden by what you asked for less of", self.set_aside),
         ):

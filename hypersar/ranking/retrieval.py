@@ -54,7 +54,7 @@ def with_tail(head: Candidates, rest: FirstStage, depth: int | None) -> Candidat
 
 
 def _exclude_ineligible(first_stage: FirstStage, ranker: Ranker, asked: Asked, hits: Hits) -> None:
-    """Exclude what is filtered out, what the person rejected, and what they already have."""
+    """Exclude what is filtered or ruled out, what the person rejected, and what they have."""
     filtered: dict[tuple[int, ...], np.ndarray] = {}
     people = zip(asked.requests, asked.batch.contexts, _had(ranker, asked, hits), strict=True)
     for row, (request, context, had) in enumerate(people):
@@ -62,7 +62,8 @@ def _exclude_ineligible(first_stage: FirstStage, ranker: Ranker, asked: Asked, h
         key = id(request.where or None), id(request.allow), id(request.deny)
         if key not in filtered:
             filtered[key] = ranker.filters.excluded(request)
-        first_stage.exclude(row, np.concatenate([filtered[key], context.rejected, had]))
+        ineligible = [filtered[key], *context.query.ruled_out, context.rejected, had]
+        first_stage.exclude(row, np.concatenate(ineligible))
 
 
 def _had(ranker: Ranker, asked: Asked, hits: Hits) -> list[np.ndarray]:
@@ -80,7 +81,7 @@ def _had(ranker: Ranker, asked: Asked, hits: Hits) -> list[np.ndarray]:
     padded = np.full((len(had), longest), PADDING, np.int64)
     for row, items in zip(padded, had, strict=True):
         row[: len(items)] = items
-    named = zip(policies, had, ranker.signals.are_named(hits, padded), strict=True)
+    named = zip(policies, had, ranker.signals.are_named(asked.batch, hits, padded), strict=True)
     return [items if policy is False else items[~own[: len(items)]] for policy, items, own in named]
 
 

@@ -12,19 +12,23 @@ from hypersar.util.top import EXCLUDED, top_k
 
 def likeness(ranker: Ranker, item: int, others: np.ndarray) -> np.ndarray:
     """Return cosines: the model's where it has a vector for the item, else those of its content."""
-    scorer, seen, content = (
-        ranker.scorer,
-        ranker.histories.seen,
-        ranker.signals.by_tag.get(Content.tag),
-    )
     found = np.full(len(others), EXCLUDED, np.float32)
     if ranker.has_vector[item]:
-        compare = shared_users if scorer is None else scorer.similarities
+        compare = shared_users if ranker.scorer is None else ranker.scorer.similarities
         known = ranker.has_vector[others]
-        found[known] = compare(item, others[known], seen)
-    elif isinstance(content, Content):
-        shared = content.similarities(item)[others]
+        found[known] = compare(item, others[known], ranker.histories.seen)
+    elif cosines := _by_content(ranker, item):
+        shared = np.mean(cosines, axis=0)[others]
         found[shared > 0] = shared[shared > 0]
+    return found
+
+
+def _by_content(ranker: Ranker, item: int) -> list[np.ndarray]:
+    """Return every item's cosine with one: by words and attributes, and by meaning."""
+    content, encodings = ranker.signals.by_tag.get(Content.tag), ranker.encodings
+    found = [content.similarities(item)] if isinstance(content, Content) else []
+    if encodings is not None and encodings.scales[item]:
+        found.append(encodings.likeness(encodings.directions(np.array([item])))[0])
     return found
 
 

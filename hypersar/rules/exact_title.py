@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Candidates
 from hypersar.signals.signal_set import SignalSet
 from hypersar.signals.text import NAME
@@ -16,12 +17,13 @@ from hypersar.util.top import EXCLUDED, top_of_rows
 WORST_PLACE = 3
 
 
-def lift_exact_titles(candidates: Candidates, signals: SignalSet) -> Candidates:
+def lift_exact_titles(batch: Batch, candidates: Candidates, signals: SignalSet) -> Candidates:
     if NAME not in candidates.hits or not len(candidates.hits[NAME].values):
         return candidates
     items, scores = candidates.items, candidates.scores.copy()
     rows, best = np.arange(len(items)), top_of_rows(scores, WORST_PLACE)
-    gives_way = ~signals.are_matches(candidates.hits, np.take_along_axis(items, best, axis=1))
+    leading = np.take_along_axis(items, best, axis=1)
+    gives_way = ~signals.are_matches(batch, candidates.hits, leading)
     gives_way[:, -1] = True
     bar = scores[rows, best[rows, gives_way.argmax(axis=1)]]
     named = np.where(candidates.hits[NAME].at(items) > 0, scores, EXCLUDED)

@@ -147,6 +147,7 @@ class Answer(BaseModel):
     matches: int = Field(description="How many of these items answer the query.")
     unknown_words: list[str]
     guessed_words: list[str]
+    excluded_words: list[str]
     corrections: dict[str, str]
     unknown_items: list[str]
     unknown_user: bool

@@ -19,7 +19,7 @@ from hypersar.server.facets import attributes_of, facets
 from hypersar.server.schemas import RankingBody, RecommendBody, SimilarBody
 from hypersar.server.user_names import UserNames
 from hypersar.text.anonymity import shared_queries
-from hypersar.text.spelling import ordinary_words
+from hypersar.text.languages import dictionary
 from hypersar.text.tokenise import phrase
 
 QUERIES_OFFERED = 50_000
@@ -33,12 +33,14 @@ class Served:
         self.titles = Completer.of_items(model)
         self.users = UserNames(model.users.names, np.diff(model.log.user_items.indptr))
         names = model.keyphrases.names
-        self.keyphrases = Completer.of_texts(names, model.keyphrases.by_item.sum(axis=0))
+        self.keyphrases = Completer.of_texts(
+            names, model.keyphrases.by_item.sum(axis=0), model.analyser
+        )
         self._keyphrases = {phrase(name) for name in names if name}
         votes = model.histories.votes
         people = shared_queries(votes.take(model.catalogue.listed[votes.item]))[:QUERIES_OFFERED]
         self.query_texts = list(people.index)
-        self.queries = Completer.of_texts(self.query_texts, people.to_numpy())
+        self.queries = Completer.of_texts(self.query_texts, people.to_numpy(), model.analyser)
         self.facts = {
             "users": len(self.users.order),
             "items": int(model.catalogue.listed.sum()),
@@ -49,7 +51,7 @@ class Served:
         self._warm()
 
     def _warm(self) -> None:
-        ordinary_words()
+        dictionary(self.model.analyser.language)
         user = next(iter(self.model.users.names[self.users("")]), "")
         critique = [name for name in self.model.keyphrases.names if name][:1]
         for query in ("", "words for the embedder, and wrods for the speller"):

@@ -14,6 +14,7 @@ from hypersar.data.timeline import Timeline, basket_rows
 from hypersar.signals.batch import Batch, Context
 from hypersar.signals.candidates import Hits
 from hypersar.signals.feature import Feature
+from hypersar.text.encodings import Encodings
 from hypersar.text.index import TextIndex
 from hypersar.util.registry import Registry
 
@@ -32,6 +33,7 @@ class Sources:
         feature, but not one of these.
     since_fit: The votes that updates have added, which the model was not trained on.
     untraced_searches: Queries whose rows are not held, with their numbers of rows.
+    encodings: The items' text as vectors, if the model has the `semantic` signal.
     """
 
     log: Log
@@ -41,6 +43,7 @@ class Sources:
     needed: Collection[str] = ()
     since_fit: Log = field(default_factory=Log)
     untraced_searches: Mapping[str, int] = field(default_factory=dict)
+    encodings: Encodings | None = None
 
     @cached_property
     def votes(self) -> Log:
@@ -96,10 +99,10 @@ class Signal(ABC):
         """Word the reason for an item whose value is over the feature's `reason_above`."""
         return feature.reason
 
-    def match_strength(self, hits: Hits, items: np.ndarray) -> np.ndarray | float:
-        """Return how well each of the [B, C] items answers its query. Over a half is a match."""
+    def match_probability(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray | float:
+        """Return how likely each of a search's [B, C] items is to answer it."""
         return 0.0
 
-    def name_strength(self, hits: Hits, items: np.ndarray) -> np.ndarray | float:
-        """Return how surely its query names each of the [B, C] items. Over a half, it does."""
+    def name_probability(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray | float:
+        """Return how likely a search is to name each of its [B, C] items."""
         return 0.0

@@ -1,7 +1,7 @@
 """Requests in numbers, as scorers and signals read them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from hypersar.data.events import UNNAMED_VISIT
 from hypersar.data.ids import Ids
 from hypersar.signals.estimates import MEDIUM_LAG, decay
 from hypersar.signals.history import NO_ITEMS, Histories, History
+from hypersar.text.encodings import Encodings
 from hypersar.text.index import TextIndex
 from hypersar.text.queries import Query
 from hypersar.util.sparse_rows import SparseRows
@@ -18,6 +19,8 @@ from hypersar.util.sparse_rows import SparseRows
 LONGEST_HISTORY = 500
 # After five half-lives, a basket no longer counts as recent.
 RECENT_BASKETS = 5 * MEDIUM_LAG
+# The ways to weigh a history. Each is a property of `Batch`.
+SPANS = ("overall", "recent", "last")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +54,7 @@ class Context:
 
 @dataclass(frozen=True)
 class Batch:
-    """B requests, all of them searches or none, with the catalogue's `ids` and text `index`.
+    """B requests, all of them searches or none, with the items' `ids`, `index` and `encodings`.
 
     Its properties give the histories as [B, catalogue] matrices, weighted in several ways.
     """
@@ -59,6 +62,7 @@ class Batch:
     contexts: Sequence[Context]
     ids: Ids
     index: TextIndex
+    encodings: Encodings | None = None
 
     def __len__(self) -> int:
         return len(self.contexts)
@@ -77,7 +81,7 @@ class Batch:
         distinct = {context.query.text: context for context in self.contexts}
         places = {text: place for place, text in enumerate(distinct)}
         own = np.array([places[query.text] for query in self.queries])
-        return Batch(list(distinct.values()), self.ids, self.index), own
+        return replace(self, contexts=list(distinct.values())), own
 
     @cached_property
     def chosen(self) -> SparseRows:

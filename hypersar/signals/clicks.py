@@ -12,9 +12,9 @@ from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
 from hypersar.signals.estimates import MEDIUM_DAYS, SHORT_DAYS, decayed_weights, shrunk
 from hypersar.signals.feature import Feature
-from hypersar.text.index import place_in
+from hypersar.text.index import TextIndex, place_in
 from hypersar.text.queries import Query
-from hypersar.text.terms import compact, stem, terms
+from hypersar.text.terms import compact, terms
 from hypersar.text.trigrams import index_trigrams, shared_trigrams
 from hypersar.util.sparse import bag_matrix, count_pairs
 from hypersar.util.sparse_rows import SparseRows, as_csr
@@ -89,8 +89,9 @@ class Clicks(Signal):
                 _shares(counted(decayed_weights(log, days)) * (votes > 1))
                 for days in (MEDIUM_DAYS, SHORT_DAYS)
             )
-        stems = sorted({stem(term) for query in spelt for term in query})
-        has_stem = _has_stem(log, stems)
+        index = sources.index
+        stems = sorted({stem for text in log.queries for stem in index.query_stems(text)})
+        has_stem = _has_stem(log, stems, index)
         by_stem = _shares(has_stem @ log.query_items)
         return cls(
             list(names),
@@ -102,7 +103,7 @@ class Clicks(Signal):
             stems,
             by_stem,
             as_csr(has_stem @ log.query_counts > 1),
-            _new_words(log, sources.since_fit, stems, by_stem),
+            _new_words(log, sources.since_fit, stems, by_stem, index),
         )
 
     def retrieve(self, batch: Batch) -> Hits:
@@ -112,7 +113,7 @@ class Clicks(Signal):
         same = SparseRows.of_bags(
             [{n: 1.0} if n >= 0 else {} for n in own.tolist()], len(self.names)
         )
-        near, words = self._near(batch.queries, own), self._words(batch.queries)
+        near, words = self._near(batch.queries, own), self._words(batch)
         products = {
             CLICKS: (same, self.ever),
             RECENT_CLICKS: (same, self.recent),
@@ -135,16 +136,16 @@ class Clicks(Signal):
         own = self._numbers(batch)
         return {SEARCHES: np.log1p(self.searches[own] * (own >= 0))[:, None]}
 
-    def match_strength(self, hits: Hits, items: np.ndarray) -> np.ndarray:
+    def match_probability(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray:
         return np.maximum(hits[WORDS_CLICKED].at(items), hits[CLICKS].at(items) > 0)
 
     def _numbers(self, batch: Batch) -> np.ndarray:
         return np.array([place_in(self.names, query.name) for query in batch.queries])
 
-    def _words(self, queries: list[Query]) -> SparseRows:
+    def _words(self, batch: Batch) -> SparseRows:
         bags = []
-        for query in queries:
-            numbers = [place_in(self.stems, stem(term)) for term in query.terms]
+        for query in batch.queries:
+            numbers = [place_in(self.stems, batch.index.stem(term)) for term in query.terms]
             bags.append({number: 1 / len(numbers) for number in numbers if number >= 0})
         return SparseRows.of_bags(bags, len(self.stems))
 
@@ -169,13 +170,17 @@ def _shares(counts: sp.sparray) -> sp.csr_array:
     return as_csr(sp.diags_array(shrunk(1, counts.sum(axis=1))) @ counts)
 
 
-def _has_stem(log: Log, stems: list[str]) -> sp.csc_array:
+def _has_stem(log: Log, stems: list[str], index: TextIndex) -> sp.csc_array:
     """Return stems by the log's queries."""
-    bags = [sorted({place_in(stems, stem(term)) for term in terms(text)}) for text in log.queries]
+    bags = [
+        sorted({place_in(stems, one) for one in index.query_stems(text)}) for text in log.queries
+    ]
     return bag_matrix(bags, len(stems)).T
 
 
-def _new_words(log: Log, since: Log, stems: list[str], shares: sp.csr_array) -> sp.csr_array | None:
+def _new_words(
+    log: Log, since: Log, stems: list[str], shares: sp.csr_array, index: TextIndex
+) -> sp.csr_array | None:
     """Clicks are all that is known of a word that the model was not trained on.
 
     An item gets the root of its share of the best item's clicks, times the share of the word's
@@ -183,12 +188,12 @@ def _new_words(log: Log, since: Log, stems: list[str], shares: sp.csr_array) -> 
     """
     if not since.is_search.any():
         return None
-    novelty = shrunk((_people(since, stems) - 1).clip(0), _people(log, stems))
+    novelty = shrunk((_people(since, stems, index) - 1).clip(0), _people(log, stems, index))
     best = shares.max(axis=1).toarray().ravel().clip(1e-12)
     return as_csr(sp.diags_array(novelty / np.sqrt(best)) @ shares.sqrt())
 
 
-def _people(log: Log, stems: list[str]) -> np.ndarray:
+def _people(log: Log, stems: list[str], index: TextIndex) -> np.ndarray:
     person = log.person
     by_query = count_pairs(log.query, person, (len(log.queries), person.max() + 1))
-    return (_has_stem(log, stems) @ by_query).sign().sum(axis=1)
+    return (_has_stem(log, stems, index) @ by_query).sign().sum(axis=1)

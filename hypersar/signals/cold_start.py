@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.data.log import Log
-from hypersar.text.embedders import Embedder
+from hypersar.text.encodings import Encodings
 from hypersar.util.ridge import sparse_ridge
 from hypersar.util.sparse import idf, unit_rows
 from hypersar.util.vectors import normalised
@@ -22,32 +22,28 @@ NEW_SHARE = 0.15
 class ColdStartProjection:
     """A ridge regression of trained items' directions on their keywords, weighed by `idf`.
 
-    With a sentence `encoder`, on their titles' vectors too. The last rows of `slopes` are those.
+    Where items' text is encoded, on those `meanings` too. The last rows of `slopes` are theirs.
     `confidence` is the length of a guess: artists' names, say, tell little of their music.
     """
 
     idf: np.ndarray
     slopes: np.ndarray
     confidence: float
-    encoder: Embedder | None = None
 
     @classmethod
     def fit(
         cls,
         bags: sp.csr_array,
-        titles: np.ndarray,
+        meanings: np.ndarray,
         directions: np.ndarray,
         people: np.ndarray,
-        encoder: Embedder | None,
     ) -> "ColdStartProjection":
-        """Each argument but the last has a row for each trained item."""
+        """Each argument has a row for each trained item."""
         having = bags.sum(axis=0)
-        projection = cls(
-            idf(having, len(people)) * (having > 0), np.zeros(0, np.float32), 1.0, encoder
-        )
+        projection = cls(idf(having, len(people)) * (having > 0), np.zeros(0, np.float32), 1.0)
         weights = np.sqrt(np.minimum(people, WELL_LEARNT_PEOPLE) / WELL_LEARNT_PEOPLE)
         inputs, is_held = (
-            projection._inputs(bags, titles),
+            projection._inputs(bags, meanings),
             np.arange(len(people)) % HELD_OUT_EVERY == 0,
         )
         guesses = normalised(
@@ -66,19 +62,20 @@ class ColdStartProjection:
         projection.slopes = sparse_ridge(inputs, directions, RIDGE, weights)
         return projection
 
-    def directions(self, bags: sp.csr_array, titles: np.ndarray) -> np.ndarray:
+    def directions(self, bags: sp.csr_array, meanings: np.ndarray) -> np.ndarray:
         """Return a vector for each item, or zeros where its content says nothing."""
-        return normalised(self._inputs(bags, titles) @ self.slopes) * np.float32(self.confidence)
+        # Items may have gained their first text since the fit.
+        inputs = self._inputs(bags, meanings[:, : len(self.slopes) - len(self.idf)])
+        return normalised(inputs @ self.slopes) * np.float32(self.confidence)
 
-    def _inputs(self, bags: sp.csr_array, titles: np.ndarray) -> sp.csr_array:
+    def _inputs(self, bags: sp.csr_array, meanings: np.ndarray) -> sp.csr_array:
         keywords = unit_rows(sp.csr_array(bags * self.idf))
-        if self.encoder is None or not len(titles):
-            return sp.csr_array(sp.hstack([keywords, self._no_sentences(len(titles))]))
-        sentences = self.encoder.for_documents().cached(titles.tolist()) * (titles != "")[:, None]
-        return sp.csr_array(sp.hstack([keywords, unit_rows(sp.csr_array(sentences))]))
+        return sp.csr_array(sp.hstack([keywords, sp.csr_array(meanings)]))
 
-    def _no_sentences(self, count: int) -> sp.csr_array:
-        return sp.csr_array((count, max(len(self.slopes) - len(self.idf), 0)), dtype=np.float32)
+
+def meanings_of(encodings: Encodings | None, items: np.ndarray) -> np.ndarray:
+    """Return [items, width] vectors of their text, with no width if it is not encoded."""
+    return encodings.directions(items) if encodings else np.zeros((len(items), 0), np.float32)
 
 
 def log_popularities(log: Log, is_new: np.ndarray, power: float) -> np.ndarray:

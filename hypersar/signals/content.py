@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.signals.base import Signal, Sources
-from hypersar.signals.batch import Batch
+from hypersar.signals.batch import SPANS, Batch
 from hypersar.signals.candidates import Hits
 from hypersar.signals.feature import Feature
 from hypersar.text.attributes import attribute_keywords
@@ -16,8 +16,6 @@ from hypersar.util.sparse_rows import as_csr
 
 # What an item is described by, and each one's weight where there is no model.
 KINDS = {"words": 4, "attributes": 4, "searches": 0}
-# Each is a property of `Batch`.
-SPANS = ("overall", "recent", "last")
 COSINES = {
     (kind, span): Feature(
         f"same {kind}, {span}",

@@ -1,8 +1,10 @@
-"""The shrinkage and the time decay that every signal shares."""
+"""The shrinkage, the calibration and the time decay that signals share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from hypersar.data.log import DAY, Log
 
@@ -15,6 +17,12 @@ HALF_LIVES_IN_BASKETS = SHORT_LAG, MEDIUM_LAG, LONG_LAG = 1, 2, 7
 def shrunk(total: Any, count: Any, prior_mean: Any = 0.0) -> Any:
     """Return total / count, as if PSEUDO_COUNT more cases had shown the `prior_mean`."""
     return (total + PSEUDO_COUNT * prior_mean) / (count + PSEUDO_COUNT)
+
+
+def logistic(weights: Sequence[float], inputs: Sequence[np.ndarray]) -> np.ndarray:
+    """Return a logistic regression's probabilities. The first of its `weights` is the intercept."""
+    terms = (weight * values for weight, values in zip(weights[1:], inputs, strict=True))
+    return expit(sum(terms, weights[0]))
 
 
 def decay(age: Any, half_life: float) -> Any:

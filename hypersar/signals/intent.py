@@ -11,7 +11,7 @@ from functools import cache
 from hypersar.data.log import Log
 from hypersar.signals.estimates import shrunk
 from hypersar.text.index import TextIndex, place_in, starting_with
-from hypersar.text.terms import compact, stem, terms
+from hypersar.text.terms import compact, terms
 from hypersar.util.sparse import columns_of
 
 
@@ -43,9 +43,9 @@ def tally_intent(log: Log, index: TextIndex, untraced: Mapping[str, int]) -> tup
 
     def add(text: str, searches: int, votes: dict[int, int]) -> None:
         spelt, has_all = terms(text), set(votes)
-        for term in dict.fromkeys(spelt):
+        for term in dict.fromkeys(index.analyser.query_terms(spelt)):
             hit = having(term).intersection(votes)
-            of_stems.add(stem(term), searches, sum(votes[item] for item in hit))
+            of_stems.add(index.stem(term), searches, sum(votes[item] for item in hit))
             has_all &= hit
         named = index.named_item[starting_with(index.names, compact(spelt))].tolist()
         has_all |= votes.keys() & {*named, log.items.number(text)}

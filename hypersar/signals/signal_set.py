@@ -72,13 +72,13 @@ class SignalSet:
             found |= signal.compute(batch, items)
         return self._declared(found)
 
-    def are_matches(self, hits: Hits, items: np.ndarray) -> np.ndarray:
+    def are_matches(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray:
         """Return which of a search's [B, C] items answer it, as against standing in."""
-        return _any_likely((signal.match_strength(hits, items) for signal in self), items)
+        return _any_likely((one.match_probability(batch, hits, items) for one in self), items)
 
-    def are_named(self, hits: Hits, items: np.ndarray) -> np.ndarray:
+    def are_named(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray:
         """Return which of a search's [B, C] items it names."""
-        return _any_likely((signal.name_strength(hits, items) for signal in self), items)
+        return _any_likely((one.name_probability(batch, hits, items) for one in self), items)
 
     def _declared(self, values: dict) -> dict:
         if unknown := values.keys() - self.owners.keys():
@@ -86,8 +86,9 @@ class SignalSet:
         return values
 
 
-def _any_likely(strengths: Iterable[np.ndarray | float], items: np.ndarray) -> np.ndarray:
+def _any_likely(probabilities: Iterable[np.ndarray | float], items: np.ndarray) -> np.ndarray:
+    """The surest signal decides, as each is blind to what the others see."""
     found = np.zeros(items.shape, bool)
-    for strength in strengths:
-        found |= strength > LIKELY
+    for probability in probabilities:
+        found |= probability > LIKELY
     return found & (items != PADDING)

@@ -9,17 +9,21 @@ import numpy as np
 from hypersar.signals.base import Signal, Sources
 from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
+from hypersar.signals.estimates import logistic
 from hypersar.signals.feature import Feature
 from hypersar.signals.intent import intent_of_new_stems, tally_intent
 from hypersar.text.index import TextIndex
-from hypersar.text.names import SLIPS_FROM, is_ordinary, named_by
+from hypersar.text.names import named_by
 from hypersar.text.queries import Query
-from hypersar.text.terms import stem
 from hypersar.text.trigrams import shared_trigrams
 from hypersar.util.sparse_rows import SparseRows
 
 # A title may have up to this share of a query's trigrams by chance.
 CHANCE_TRIGRAMS = 0.6
+# Fewer letters than this stand in many a word by chance.
+TELLING_LETTERS = 6
+# Fitted by scripts/calibrate_matches.py, to `match_inputs`.
+MATCH_WEIGHTS = (-4.4, 2.0, 4.7, 2.3, -2.8)
 
 BM25 = Feature("bm25", "BM25 over stems, out of the most that the query could get", retrieves=True)
 COVERAGE = Feature("query coverage", "the share of the query's idf that the item has")
@@ -42,9 +46,10 @@ ORDINARY = Feature("ordinary words", "whether the query is all dictionary words"
 
 
 class Term(NamedTuple):
-    """A query's term: the stems that it stands for, its share of the query's idf, its intent."""
+    """A query's term: the stems that it stands for, its idf, its share of all idf, its intent."""
 
     stems: list[int]
+    idf: float
     share: float
     intent: float
 
@@ -96,27 +101,44 @@ class Text(Signal):
             return {}
         distinct, places = batch.by_query
         weighed = [self._weigh(query, batch.index) for query in distinct.queries]
-        starts = batch.index.has.indptr
+        starts, is_ordinary = batch.index.has.indptr, batch.index.analyser.is_ordinary
         having = [sum(starts[s + 1] - starts[s] for t in own for s in t.stems) for own in weighed]
         found = {
             INTENT: _intents(weighed),
             QUERY_LENGTH: np.log1p(list(map(len, weighed))),
             FREQUENCY: np.log1p(having),
-            ORDINARY: np.array(list(map(is_ordinary, distinct.queries))),
+            ORDINARY: np.array([all(map(is_ordinary, query.terms)) for query in distinct.queries]),
         }
         return {feature: values[places, None] for feature, values in found.items()}
 
-    def match_strength(self, hits: Hits, items: np.ndarray) -> np.ndarray:
-        matches = (COVERAGE, BY_INTENT[TRIGRAMS], NAME, NAME_PREFIX)
-        return np.maximum.reduce([hits[feature].at(items) for feature in matches])
+    def match_probability(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray:
+        by_words = logistic(MATCH_WEIGHTS, self.match_inputs(batch, hits, items))
+        by_name = (hits[one].at(items) for one in (BY_INTENT[TRIGRAMS], NAME, NAME_PREFIX))
+        return np.maximum.reduce([by_words, *by_name]).clip(max=1)
 
-    def name_strength(self, hits: Hits, items: np.ndarray) -> np.ndarray:
-        """Words that are only in an item's attributes describe it, and do not name it."""
-        by_words = hits[BY_INTENT[COVERAGE]].at(items) * (hits[TITLE_COVERAGE].at(items) > 0)
+    def match_inputs(self, batch: Batch, hits: Hits, items: np.ndarray) -> list[np.ndarray]:
+        """Return each item's coverage; that over the best item's; whether it has more of the query
+        than any one word could give; and the query's share of a word that no item has.
+        """
+        index, coverage = batch.index, hits[COVERAGE].at(items)
+        weighed = [self._weigh(query, index) for query in batch.queries]
+        total = np.array([[sum(term.idf for term in own)] for own in weighed])
+        unknown = np.array(
+            [[max((t.share for t in own if not t.stems), default=0)] for own in weighed]
+        )
+        relative = coverage / hits[COVERAGE].top(1)[1].clip(1e-9)
+        return [coverage, relative, coverage * total > index.greatest_idf, unknown]
+
+    def name_probability(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray:
+        """Words of a title name its item unless the log shows that people mean others by them."""
+        stem, known = batch.index.stem, self._of_stem
+        intents = [[known.get(stem(term), 1.0) for term in query.terms] for query in batch.queries]
+        intent = np.array([[np.mean(own or 0)] for own in intents])
+        by_words = intent * hits[COVERAGE].at(items) * (hits[TITLE_COVERAGE].at(items) > 0)
         by_name = (
             hits[one].at(items) for one in (NAME, BY_INTENT[NAME_PREFIX], BY_INTENT[TRIGRAMS])
         )
-        return np.maximum.reduce([by_words, *by_name])
+        return np.maximum.reduce([by_words, *by_name]).clip(max=1)
 
     def _weigh(self, query: Query, index: TextIndex) -> list[Term]:
         """A term that stands for no stem weighs as much as the rarest, and dilutes the rest."""
@@ -124,7 +146,7 @@ class Text(Signal):
         idfs = [float(index.idf[own].min()) if own else index.greatest_idf for own in stems]
         total = sum(idfs)
         return [
-            Term(own, idf / total, self._of_stem.get(stem(term), self.new_stem_intent))
+            Term(own, idf, idf / total, self._of_stem.get(index.stem(term), self.new_stem_intent))
             for term, own, idf in zip(query.terms, stems, idfs, strict=True)
         ]
 
@@ -132,13 +154,12 @@ class Text(Signal):
         """Match each query as one string, with no spaces."""
         queries, index = batch.queries, batch.index
         intent = np.array([self._of_name.get(query.name, 1.0) for query in queries], np.float32)
-        bags = [named_by(q, index, batch.ids, q.name not in self._of_name) for q in queries]
+        bags = [named_by(q, index, q.name not in self._of_name) for q in queries]
         name, prefix = (SparseRows.of_bags(own, index.items) for own in zip(*bags, strict=True))
         trigrams = shared_trigrams([q.name for q in queries], index.trigrams, index.has_trigram)
         telling = trigrams.where(trigrams.values > CHANCE_TRIGRAMS)
         telling = telling.with_values((telling.values - CHANCE_TRIGRAMS) / (1 - CHANCE_TRIGRAMS))
-        # Three letters stand in many a word by chance.
-        length = np.array([min(len(query.name) / SLIPS_FROM, 1) ** 2 for query in queries])
+        length = np.array([min(len(query.name) / TELLING_LETTERS, 1) ** 2 for query in queries])
         return {
             TRIGRAMS: trigrams,
             NAME: name,

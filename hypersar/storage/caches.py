@@ -19,26 +19,32 @@ from hypersar.text.index import TextIndex
 from hypersar.text.spelling import Speller
 
 # Raise this when what is counted into a cache changes.
-VERSION = 3
+VERSION = 4
+# What a cache refers to, and does not hold.
+HELD_ELSEWHERE = ("analyser", "catalogue", "index")
 
 
 def cache_groups(ranker: Ranker) -> Groups:
-    speller = fields_of(ranker.reader.speller)
     groups = {f"signal/{signal.tag}": fields_of(signal) for signal in ranker.signals}
-    groups |= {} if (index := speller.pop("index")) is None else {"index": fields_of(index)}
-    return groups | {"speller": speller, "caches": {"made_by": _made_by(ranker)}}
+    for name, part in {"index": ranker.index, "speller": ranker.reader.speller}.items():
+        if part is not None:
+            groups[name] = {k: v for k, v in fields_of(part).items() if k not in HELD_ELSEWHERE}
+    return groups | {"caches": {"made_by": _made_by(ranker)}}
 
 
 def with_caches(ranker: Ranker, groups: Groups) -> Ranker:
     """Complete a ranker that has only its versioned parts."""
     if groups.get("caches") != {"made_by": _made_by(ranker)}:
         return _counted_again(ranker)
-    index = TextIndex(**groups["index"]) if "index" in groups else None
+    analyser = ranker.analyser
+    index = TextIndex(analyser, ranker.catalogue, **groups["index"]) if "index" in groups else None
     signals = {
         tag: SIGNALS[tag](**groups[f"signal/{tag}"]) if f"signal/{tag}" in groups else None
         for tag in ranker.signals.by_tag
     }
-    reader = replace(ranker.reader, speller=Speller(**groups["speller"], index=index))
+    reader = replace(
+        ranker.reader, speller=Speller(**groups["speller"], analyser=analyser, index=index)
+    )
     return replace(ranker, reader=reader, signals=SignalSet(signals))
 
 

@@ -18,13 +18,17 @@ from hypersar.ranking.reranker import KINDS, Reranker
 from hypersar.signals.cold_start import ColdStartProjection
 from hypersar.signals.history import Histories
 from hypersar.signals.scorers.base import SCORERS, Scorer
+from hypersar.signals.semantic import Semantic
 from hypersar.signals.signal_set import SignalSet
 from hypersar.storage.caches import cache_groups, with_caches
 from hypersar.storage.container import Groups, fields_of
+from hypersar.text.analyser import Analyser
 from hypersar.text.embedders import restore_embedder
+from hypersar.text.encodings import Encodings
 from hypersar.text.features import OovProjection
 from hypersar.text.keyphrases import Keyphrases
 from hypersar.text.queries import QueryReader
+from hypersar.text.spelling import Speller
 from hypersar.text.vocabulary import Vocabulary
 from hypersar.util.errors import HypersarError
 
@@ -34,13 +38,16 @@ KEYPHRASES = ("names", "by_user", "by_item", "are_given")
 RERANKER = ("names", "low", "high", "linear", "inner", "bias", "outer", "shrinkage")
 OOV = ("mean", "projection", "offset")
 COLD_START = ("idf", "slopes", "confidence")
+ENCODINGS = ("centre", "levels", "scales")
+ANALYSER = ("language", "rules", "html")
 
 
 def to_groups(ranker: Ranker) -> Groups:
-    reader, cold_start = ranker.reader, ranker.cold_start
+    reader, encodings = ranker.reader, ranker.encodings
     groups = _of_histories(ranker.histories) | {
         "about": ranker.about,
         "reading": {"json": ranker.reading.as_json()},
+        "analyser": _picked(ranker.analyser, ANALYSER),
         "vocabulary": _picked(reader.vocabulary, VOCABULARY),
         "keyphrases": _picked(ranker.keyphrases, KEYPHRASES),
         "ranking": {
@@ -56,9 +63,10 @@ def to_groups(ranker: Ranker) -> Groups:
         groups["scorer"] = fields_of(ranker.scorer) | {"tag": _own_tag(ranker.scorer)}
     if reader.oov is not None:
         groups |= {"oov": _picked(reader.oov, OOV), "embedder": reader.oov.embedder.state()}
-    if cold_start is not None:
-        groups["cold start"] = _picked(cold_start, COLD_START)
-        groups |= {} if cold_start.encoder is None else {"encoder": cold_start.encoder.state()}
+    if ranker.cold_start is not None:
+        groups["cold start"] = _picked(ranker.cold_start, COLD_START)
+    if encodings is not None:
+        groups |= {"encodings": _picked(encodings, ENCODINGS), "encoder": encodings.encoder.state()}
     return groups | cache_groups(ranker)
 
 
@@ -70,15 +78,21 @@ def from_groups(groups: Groups) -> Ranker:
         return restore_embedder(groups[name]) if name in groups else None
 
     ranking, oov = groups["ranking"], part("oov", OovProjection, embedder=embedder("embedder"))
+    encodings = part("encodings", Encodings, encoder=embedder("encoder"))
+    encoder = encodings.encoder if encodings and Semantic.tag in ranking["signals"] else None
+    speller = Speller(analyser=part("analyser", Analyser))
     ranker = Ranker(
         histories=_histories(groups),
         scorer=part("scorer", lambda tag, **fields: SCORERS[tag](**fields)),
-        reader=QueryReader(part("vocabulary", Vocabulary), tolerant=ranking["tolerant"], oov=oov),
+        reader=QueryReader(
+            part("vocabulary", Vocabulary), speller, ranking["tolerant"], oov, encoder
+        ),
         shows_seen=ranking["shows_seen"],
         signals=SignalSet(dict.fromkeys(ranking["signals"])),
         priors=ranking["priors"],
         rerankers={kind: one for kind in KINDS if (one := part(f"reranker/{kind}", Reranker))},
-        cold_start=part("cold start", ColdStartProjection, encoder=embedder("encoder")),
+        cold_start=part("cold start", ColdStartProjection),
+        encodings=encodings,
         keyphrases=part("keyphrases", Keyphrases),
         reading=Reading.from_json(groups["reading"]["json"]),
         can_be_trained=ranking["can_be_trained"],

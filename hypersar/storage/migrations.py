@@ -137,7 +137,10 @@ def _model_2_to_3(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
     is_untraced = not log["query"].any() and groups.get("signal/text", {}).get("stems")
     searched = groups["vocabulary"] if is_untraced else {"names": [], "counts": np.zeros(0, int)}
     rows = len(log["user"])
+    if "encoder" in new:
+        new["encodings"] = _no_encodings(new["cold start"], len(log["items"]))
     return new | {
+        "analyser": {"language": "en", "rules": [], "html": True},
         "log": log | {"event": np.zeros(rows, np.int8), "session": np.zeros(rows, np.int64)},
         "events": {"names": [], "target": []},
         "reading": {"json": _reading_2_to_3(log, groups["reading"])},
@@ -151,6 +154,16 @@ def _model_2_to_3(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
             "priors": priors,
             "can_be_trained": groups["about"]["model"] != "counts",
         },
+    }
+
+
+def _no_encodings(cold_start: dict[str, Any], items: int) -> dict[str, Any]:
+    """Format 2 kept no vectors of text, and regressed on uncentred ones. Updates add new items'."""
+    width = len(cold_start["slopes"]) - len(cold_start["idf"])
+    return {
+        "centre": np.zeros(width, np.float32),
+        "levels": np.zeros((items, width), np.int8),
+        "scales": np.zeros(items, np.float32),
     }
 
 
@@ -219,11 +232,12 @@ def _run_1_to_2(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _run_2_to_3(config: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 split and trained on every row, and read no event types or visits."""
+    """Format 2 split and trained on every row, and read no event types, visits, HTML or meaning."""
     data = config["data"] | {"every_row": True}
     if data["loader"] in ("table", "reviews", "demo"):
         data["columns"] = data.get("columns", {}) | {"event": None, "session": None}
-    return config | {"data": data}
+    text, emb = config["text"] | {"html": False}, config["emb"] | {"semantic": False}
+    return config | {"data": data, "text": text, "emb": emb}
 
 
 MODEL = Format([_model_1_to_2, _model_2_to_3])

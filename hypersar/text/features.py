@@ -59,7 +59,6 @@ class OovProjection:
         fitted = ridge(inputs, trained, GUESS_RIDGE, weights / weights.mean())
         return cls(features.embedder, features.mean, *fitted)
 
-    def guess(self, texts: list[str], cached: bool) -> dict[str, np.ndarray]:
-        vectors = self.embedder.cached(texts) if cached else self.embedder.embed(texts)
-        guesses = normalised(vectors - self.mean) @ self.projection + self.offset
-        return {text: guesses[n] for n, text in enumerate(texts) if vectors[n].any()}
+    def guess(self, vector: np.ndarray) -> np.ndarray:
+        """Return the keyword vector for one of the `embedder`'s."""
+        return normalised(vector[None] - self.mean)[0] @ self.projection + self.offset

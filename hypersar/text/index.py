@@ -1,7 +1,6 @@
 """The catalogue's text, indexed by stems, by pairs of them, by trigrams and by whole names."""
 
 import bisect
-import itertools
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,29 +9,34 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.data.catalogue import Catalogue
-from hypersar.data.ids import Ids
+from hypersar.text.analyser import Analyser
 from hypersar.text.attributes import labels
+from hypersar.text.codes import code, item_codes
 from hypersar.text.edits import NearTexts
-from hypersar.text.terms import compact, names, stem, terms
+from hypersar.text.markup import unescaped
+from hypersar.text.terms import UMLAUTS, compact, fold, names, terms
 from hypersar.text.trigrams import index_trigrams
-from hypersar.util.sparse import bag_matrix, count_pairs, idf, scale_rows
+from hypersar.util.sparse import bag_matrix, columns_of, count_pairs, idf, scale_rows
 from hypersar.util.sparse_rows import as_csr
 
 K1, B = 1.2, 0.75
 # What a word outside the title counts for, in BM25 and in covering a query.
 ELSEWHERE, ELSEWHERE_COVERS = 0.3, 0.8
-SHORTEST_PREFIX, COMPLETIONS = 3, 20
-LAST_LETTER, ID_MARK = "\U0010ffff", "\0"
+SHORTEST_PREFIX, SHORTEST_STEM, COMPLETIONS = 3, 5, 20
+LAST_LETTER, CODE_MARK = "\U0010ffff", "\0"
 
 
 @dataclass
 class TextIndex:
     """The tables have a column for each item, and a row for each of `stems`, `pairs` or `trigrams`.
 
-    `bm25` lacks the factor `idf`. `has` is 1 for a stem in the title, and `of_title` is that
-    stem's share of the title's idf. `spellings` and `names` are sorted.
+    `bm25` lacks the factor `idf`. `has` is 1 for a stem in the title and ELSEWHERE_COVERS for any
+    other, and `of_title` is a stem's share of the title's idf. `spellings` are the folded terms,
+    with their `spelling_uses` and `spelling_stems`. They and `names` are sorted.
     """
 
+    analyser: Analyser
+    catalogue: Catalogue
     stems: list[str]
     idf: np.ndarray
     bm25: sp.csr_array
@@ -43,49 +47,48 @@ class TextIndex:
     trigrams: np.ndarray
     has_trigram: sp.csr_array
     spellings: list[str]
-    spelling_items: np.ndarray
+    spelling_uses: np.ndarray
+    spelling_stems: np.ndarray
     names: list[str]
     named_item: np.ndarray
 
     @classmethod
-    def of(cls, catalogue: Catalogue) -> "TextIndex":
-        listed, count = catalogue.listed.tolist(), len(catalogue)
-        titles = [terms(t) if on else [] for t, on in zip(catalogue.titles, listed, strict=True)]
+    def of(cls, catalogue: Catalogue, analyser: Analyser) -> "TextIndex":
+        readable, listed = analyser.readable(catalogue), catalogue.listed.tolist()
+        titles = [terms(t) if on else [] for t, on in zip(readable.titles, listed, strict=True)]
         others = [
-            terms(" ".join([description, *values])) if on and (description or values) else []
+            terms(" ".join([description, *map(unescaped, values)])) if on else []
             for description, values, on in zip(
-                catalogue.texts("description"), labels(catalogue), listed, strict=True
+                readable.texts("description"), labels(catalogue), listed, strict=True
             )
         ]
-        uses = Counter(itertools.chain.from_iterable(titles + others))
-        spellings = sorted(uses)
-        stems = sorted({stem(term) for term in spellings})
+        fields = [list(map(analyser.item_terms, texts)) for texts in (titles, others)]
+        written = Counter(term for texts in fields for text in texts for term in text)
+        uses, stem_of = _spellings(written, analyser)
+        spellings, stems = sorted(uses), sorted(set(stem_of.values()))
         of_stem = {name: number for number, name in enumerate(stems)}
-        numbers = {term: of_stem[stem(term)] for term in spellings}
+        numbers = {term: of_stem[stem_of[fold(term)]] for term in written}
         in_title, elsewhere = (
             bag_matrix([[numbers[term] for term in text] for text in texts], len(stems))
-            for texts in (titles, others)
+            for texts in fields
         )
         pairs, has_pair = _pairs(in_title)
         for matrix in (in_title, elsewhere):
             matrix.sum_duplicates()
         counts = in_title + ELSEWHERE * elsewhere
         having = np.bincount(counts.indices, minlength=len(stems))
-        stem_idf = idf(having, count)
+        stem_idf = idf(having, len(catalogue))
         titled = (
             (name, item)
             for item, title_terms in enumerate(titles)
             if title_terms
-            for name in names(catalogue.titles[item], title_terms)
+            for name in names(readable.titles[item], title_terms)
         )
-        # An id with capitals is also found in any other case.
-        spelt = (
-            (ID_MARK + name.lower(), item)
-            for item, name in enumerate(catalogue.ids.names)
-            if name != name.lower()
-        )
-        named = sorted([*titled, *spelt])
+        coded = ((CODE_MARK + name, item) for name, item in item_codes(catalogue))
+        named = sorted([*titled, *coded])
         return cls(
+            analyser,
+            catalogue,
             stems,
             stem_idf,
             as_csr(_saturated(counts).T),
@@ -96,6 +99,7 @@ class TextIndex:
             *index_trigrams([compact(title) for title in titles]),
             spellings,
             np.array([uses[term] for term in spellings], np.int64),
+            np.array([of_stem[stem_of[term]] for term in spellings], np.int32),
             [name for name, _ in named],
             np.array([item for _, item in named], np.int32),
         )
@@ -115,40 +119,72 @@ class TextIndex:
 
     def number(self, term: str) -> int:
         """Return the number of a term's stem, or -1."""
-        return place_in(self.stems, stem(term))
+        if (place := place_in(self.spellings, fold(term))) >= 0:
+            return int(self.spelling_stems[place])
+        return place_in(self.stems, self.analyser.stem(term))
+
+    def stem(self, term: str) -> str:
+        """Return a term's stem, which for one that items have does not depend on its marks."""
+        number = self.number(term)
+        return self.stems[number] if number >= 0 else self.analyser.stem(term)
+
+    def query_stems(self, text: str) -> list[str]:
+        return list(map(self.stem, self.analyser.query_terms(terms(text))))
+
+    def title(self, item: int) -> str:
+        title = self.catalogue.titles[item]
+        return unescaped(title) if self.analyser.html else title
+
+    def having_all(self, query_terms: list[str]) -> np.ndarray:
+        """Return the items that have every one of these terms, in any form."""
+        numbers = list(map(self.number, query_terms))
+        if min(numbers, default=-1) < 0:
+            return np.zeros(0, np.int32)
+        items, *others = sorted((columns_of(self.has, number) for number in numbers), key=len)
+        for own in others:
+            items = items[own.take(own.searchsorted(items), mode="clip") == items]
+        return items
 
     def pair(self, first: int, second: int) -> int:
         """Return the number of a pair of stems that stand side by side in a title, or -1."""
-        code = first * len(self.stems) + second
-        place = int(self.pairs.searchsorted(code))
-        found = min(first, second) >= 0 and place < len(self.pairs) and self.pairs[place] == code
+        key = first * len(self.stems) + second
+        place = int(self.pairs.searchsorted(key))
+        found = min(first, second) >= 0 and place < len(self.pairs) and self.pairs[place] == key
         return place if found else -1
 
-    def with_id(self, text: str, ids: Ids) -> list[int]:
-        """Return the item whose id the text is, in any letter case."""
-        place = place_in(self.names, ID_MARK + text.lower())
-        found = ids.known([text, text.lower()]).tolist()
-        return (found or ([int(self.named_item[place])] if place >= 0 else []))[:1]
+    def with_code(self, text: str) -> list[int]:
+        """Return the item whose id the text is, or else those that have it as a code."""
+        ids, spelt = self.catalogue.ids, code(text) or text.lower()
+        found = ids.known([text, text.lower(), spelt]).tolist()[:1]
+        return found or self.with_name(CODE_MARK + spelt).tolist()
 
-    def one_edit_from(self, name: str) -> list[int]:
-        """Return the places in `names` of those that are one edit from a name."""
-        return [place for place, _ in self._near_names.within(1, name)]
+    def with_name(self, name: str) -> np.ndarray:
+        first = bisect.bisect_left(self.names, name)
+        return self.named_item[first : bisect.bisect_right(self.names, name, first)]
+
+    def near_names(self, edits: int, name: str) -> list[tuple[int, int]]:
+        """Return the place in `names`, and the distance, of each that is a few edits from one."""
+        return self._near_names.within(edits, name)
 
     @cached_property
     def _near_names(self) -> NearTexts:
-        return NearTexts(one for one in enumerate(self.names) if not one[1].startswith(ID_MARK))
+        return NearTexts(one for one in enumerate(self.names) if not one[1].startswith(CODE_MARK))
 
     def with_prefix(self, term: str) -> list[int]:
         """Return the stems of the commonest words that begin with a term."""
-        span = starting_with(self.spellings, term)
-        best = np.argsort(-self.spelling_items[span], kind="stable")[:COMPLETIONS] + span.start
-        return list(dict.fromkeys(self.number(self.spellings[place]) for place in best))
+        span = starting_with(self.spellings, fold(term))
+        best = np.argsort(-self.spelling_uses[span], kind="stable")[:COMPLETIONS]
+        return list(dict.fromkeys(self.spelling_stems[span][best].tolist()))
 
     def stems_of(self, term: str) -> list[int]:
-        """Return a term's stem. A term that no item has stands for the words that it begins."""
+        """Return a term's stem. One that no item has stands for the words that it begins, or else
+        for those that its stem does: stemmers cut the forms of one word at different places.
+        """
         if (number := self.number(term)) >= 0:
             return [number]
-        return self.with_prefix(term) if len(term) >= SHORTEST_PREFIX else []
+        found = self.with_prefix(term) if len(term) >= SHORTEST_PREFIX else []
+        stem = self.analyser.stem(term)
+        return found or (self.with_prefix(stem) if len(stem) >= SHORTEST_STEM else [])
 
 
 def place_in(ordered: list[str], text: str) -> int:
@@ -160,12 +196,25 @@ def starting_with(ordered: list[str], text: str) -> slice:
     return slice(bisect.bisect_left(ordered, text), bisect.bisect_left(ordered, text + LAST_LETTER))
 
 
+def _spellings(written: Counter[str], analyser: Analyser) -> tuple[Counter[str], dict[str, str]]:
+    """Return how often each folded term is used, and the stem of its commonest written form."""
+    uses, stems = Counter[str](), dict[str, str]()
+    for term, count in written.most_common():
+        uses[fold(term)] += count
+        stems.setdefault(fold(term), analyser.stem(term))
+    # "Öl" is "oel" on a keyboard with no umlauts.
+    for term in (term for term in written if not term.isascii()):
+        if (typed := fold(term.translate(UMLAUTS))) not in stems:
+            uses[typed], stems[typed] = 0, stems[fold(term)]
+    return uses, stems
+
+
 def _pairs(in_order: sp.csr_array) -> tuple[np.ndarray, sp.csr_array]:
     count, stems = in_order.shape
     item, numbers = np.repeat(np.arange(count), np.diff(in_order.indptr)), in_order.indices
     beside = item[1:] == item[:-1]
-    codes = (numbers[:-1].astype(np.int64) * stems + numbers[1:])[beside]
-    pairs, pair = np.unique(codes, return_inverse=True)
+    keys = (numbers[:-1].astype(np.int64) * stems + numbers[1:])[beside]
+    pairs, pair = np.unique(keys, return_inverse=True)
     return pairs, as_csr(count_pairs(pair, item[1:][beside], (len(pairs), count)).sign())
 
 

@@ -1,4 +1,4 @@
-"""Read a query at search time: corrected typos, known keywords, and guesses for the rest."""
+"""Read a query at search time: what it rules out, its typos, its keywords, and its vectors."""
 
 import logging
 import math
@@ -8,22 +8,30 @@ from functools import cached_property
 
 import numpy as np
 
+from hypersar.text.analyser import Analyser
+from hypersar.text.correction import correct
+from hypersar.text.embedders import Embedder
+from hypersar.text.encodings import for_encoder
+from hypersar.text.exclusions import items_with, split_exclusions
 from hypersar.text.features import OovProjection
 from hypersar.text.spelling import Speller
-from hypersar.text.terms import compact, fold, stem, terms
+from hypersar.text.terms import compact, terms
 from hypersar.text.tokenise import MAX_KEYWORDS, pieces, words
 from hypersar.text.vocabulary import Vocabulary
 from hypersar.util.errors import HypersarError
+from hypersar.util.vectors import normalised
 
 logger = logging.getLogger(__name__)
-MAX_TERMS = 2 * MAX_KEYWORDS
+MAX_TERMS = 4 * MAX_KEYWORDS
 
 
 @dataclass
 class Query:
     """A query as models read it, and as the text index does.
 
-    corrected: Its words after spelling correction, which are safe to show.
+    wanted: Its text after spelling correction, and without what is `excluded`.
+    corrected: The words of that, which are safe to show.
+    ruled_out, coded: The items that have what is excluded, and those whose id or code it is.
     words, keywords: The model's words for those, and their numbers. A word may be spelt as only
         one other person has typed it, so it is never shown.
     whole: The keyword that is the entire query, or -1.
@@ -32,9 +40,14 @@ class Query:
     guessed: The embedder's vectors for out-of-vocabulary words.
     unknown: The words that gave the model nothing. The catalogue has those that are `matched`.
     terms, name: Its terms for the text index, and the same as one string with no spaces.
+    vector: The unit vector that the `semantic` signal's encoder gives it.
     """
 
     text: str = ""
+    wanted: str = ""
+    excluded: list[str] = field(default_factory=list)
+    ruled_out: list[np.ndarray] = field(default_factory=list)
+    coded: list[int] = field(default_factory=list)
     corrected: list[str] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     keywords: list[int] = field(default_factory=list)
@@ -46,80 +59,97 @@ class Query:
     matched: list[str] = field(default_factory=list)
     terms: list[str] = field(default_factory=list)
     name: str = ""
+    vector: np.ndarray | None = None
 
     @property
     def is_search(self) -> bool:
         return bool(self.words)
 
+    @property
+    def is_new_to_the_log(self) -> bool:
+        return self.support < math.inf
+
 
 @dataclass
 class QueryReader:
-    """A `tolerant` reader corrects typos, and takes a word for a keyword of the same stem."""
+    """Turns text into a `Query`.
+
+    tolerant: Whether it corrects typos, and takes a word for a keyword of the same stem or meaning.
+    oov, encoder: What gives vectors to unseen keywords, and to whole queries.
+    excludes: Whether a minus sign and "not" rule words out, where there is a text index.
+    """
 
     vocabulary: Vocabulary
     speller: Speller = field(default_factory=Speller)
     tolerant: bool = False
     oov: OovProjection | None = None
+    encoder: Embedder | None = None
+    excludes: bool = True
 
-    def prepare(self, texts: Iterable[str]) -> None:
-        """Embed the unseen words of many queries in one pass, which is cached across runs."""
-        if self.oov is not None and self.oov.embedder.identity() is not None:
-            parts = {part for text in texts for part in self._unseen(self._look_up(text))}
-            if unseen := sorted(parts - self._prepared.keys()):
-                self._prepared.update(dict.fromkeys(unseen) | self.oov.guess(unseen, True))
-
-    @cached_property
-    def _prepared(self) -> dict[str, np.ndarray | None]:
-        return {}
+    @property
+    def analyser(self) -> Analyser:
+        return self.speller.analyser
 
     def read(self, text: str) -> Query:
-        query = self._look_up(text)
-        self._guess(query)
-        return query
+        return self.read_all([text])[0]
+
+    def read_all(self, texts: Iterable[str]) -> list[Query]:
+        """Read queries, with one pass through each embedder for all of them."""
+        queries = list(map(self._look_up, texts))
+        try:
+            self._embed([query for query in queries if query.is_search])
+        except HypersarError as error:
+            logger.warning("The search goes on without the embedder. %s", error)
+        return queries
+
+    def prepare(self, texts: Iterable[str]) -> None:
+        """Embed the unseen keywords of many queries through the cache that outlasts a run."""
+        if self.oov is not None and self.oov.embedder.identity() is not None:
+            unseen = {part for text in texts for part in self._unseen(self._look_up(text))}
+            self._keyword_embedder.remembered(unseen, on_disk=True)
 
     def _look_up(self, text: str) -> Query:
-        query, typed = Query(text.strip()), words(text)
-        if not typed:
+        query, speller, numbers = Query(text.strip()), self.speller, self.vocabulary.numbers
+        # A client that cuts an emoji in two sends what is no text.
+        if not (text := query.text.encode(errors="ignore").decode()):
             return query
-        corrected = [self._corrected(word, query) for word in typed[:MAX_KEYWORDS]]
-        numbers, query.corrected = self.vocabulary.numbers, corrected
-        for word in corrected:
+        if (index := speller.index) is not None:
+            query.coded = index.with_code(text)
+            if self.excludes and not query.coded:
+                text, query.excluded = split_exclusions(text, index)
+            if query.excluded:
+                query.ruled_out = [items_with(one, speller, index) for one in query.excluded]
+                query.coded = index.with_code(text)
+        if self.tolerant and not query.coded:
+            text, query.corrections = correct(text, speller, numbers)
+        typed, spelt = words(text), terms(text)[:MAX_TERMS]
+        query.wanted, query.corrected = text, typed[:MAX_KEYWORDS]
+        for word in query.corrected:
             keyword = self._keyword(word)
             query.words.append(keyword)
             if not any(piece in numbers for piece in pieces(keyword)):
                 query.unknown.append(word)
         query.unknown = list(dict.fromkeys(query.unknown + typed[MAX_KEYWORDS:]))
         query.keywords = self.vocabulary.known(query.words)
-        spelt = terms(text)[:MAX_TERMS]
-        if not (query.keywords and any(map(self.speller.in_log, spelt))):
+        if not (query.keywords and any(map(speller.searched_by, spelt))):
             query.support = int(self.vocabulary.counts[query.keywords].sum())
         query.whole = numbers.get(" ".join(query.words), -1)
-        if (speller := self.speller).index is not None:
-            mended = {fold(typo): word for typo, word in query.corrections.items()}
-            found = [mended.get(term, term) for term in spelt]
-            query.terms, query.name = speller.respaced(found), compact(found)
-            query.matched = [
-                word for word in corrected if all(map(speller.in_catalogue, terms(word)))
-            ]
+        if index is not None:
+            query.terms, query.name = speller.query_terms(spelt), compact(spelt)
+            absent = {term for term in spelt if not (query.coded or speller.in_catalogue(term))}
+            query.matched = [word for word in query.corrected if absent.isdisjoint(terms(word))]
         return query
-
-    def _corrected(self, word: str, query: Query) -> str:
-        if self.tolerant and word not in self.vocabulary.numbers:
-            found = terms(word)
-            if len(found) == 1 and (correct := self.speller.correction(found[0])):
-                query.corrections[word] = correct
-        return query.corrections.get(word, word)
 
     def _keyword(self, word: str) -> str:
         if self.tolerant and word not in self.vocabulary.numbers:
-            return self._by_stem.get(stem(fold(word)), word)
+            return self._by_stem.get(self.analyser.stems(word), word)
         return word
 
     @cached_property
-    def _by_stem(self) -> dict[str, str]:
-        """The commonest keyword of each stem."""
-        single = [name for name in self.vocabulary.names if " " not in name]
-        return {stem(fold(name)): name for name in reversed(single)}
+    def _by_stem(self) -> dict[tuple[str, ...], str]:
+        """The commonest keyword of each stem or concept."""
+        single = [name for name in self.vocabulary.names if words(name) == [name]]
+        return {self.analyser.stems(name): name for name in reversed(single)}
 
     def _unseen(self, query: Query) -> list[str]:
         unseen = [word for word in query.unknown if word in query.words]
@@ -127,14 +157,25 @@ class QueryReader:
             unseen.append(" ".join(query.words))
         return unseen
 
-    def _guess(self, query: Query) -> None:
-        if self.oov is None or not (unseen := self._unseen(query)):
-            return
-        vectors = {text: self._prepared.get(text) for text in unseen}
-        try:
-            if missing := [text for text in unseen if text not in self._prepared]:
-                vectors |= self.oov.guess(missing, False)
-        except HypersarError as error:
-            logger.warning("Unseen words are left out of the search. %s", error)
-        query.guessed = {text: vector for text, vector in vectors.items() if vector is not None}
-        query.unknown = [word for word in query.unknown if word not in query.guessed]
+    @cached_property
+    def _keyword_embedder(self) -> Embedder:
+        """The encoder, if that is the same model, so that it is loaded once and run once."""
+        assert self.oov is not None
+        own, encoder = self.oov.embedder, self.encoder
+        return encoder if encoder and encoder.identity() == (own.identity() or "") else own
+
+    def _embed(self, queries: list[Query]) -> None:
+        oov, encoder = self.oov, self.encoder
+        unseen = [self._unseen(query) if oov else [] for query in queries]
+        keywords = {text for own in unseen for text in own}
+        if encoder is not None:
+            wholes = [for_encoder(encoder, query.wanted) for query in queries]
+            is_shared = bool(keywords) and self._keyword_embedder is encoder
+            vectors = encoder.remembered({*wholes, *(keywords if is_shared else ())})
+            for query, text in zip(queries, wholes, strict=True):
+                query.vector = normalised(vectors[text][None])[0] if vectors[text].any() else None
+        if oov is not None and keywords:
+            vectors = self._keyword_embedder.remembered(keywords)
+            for query, own in zip(queries, unseen, strict=True):
+                query.guessed = {t: oov.guess(vectors[t]) for t in own if vectors[t].any()}
+                query.unknown = [word for word in query.unknown if word not in query.guessed]

@@ -1,4 +1,4 @@
-"""The one tokeniser, for training and serving."""
+"""Text as the model's keywords. Saved weights depend on these; `terms` are free to be finer."""
 
 import unicodedata
 

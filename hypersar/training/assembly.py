@@ -1,7 +1,5 @@
 """Put a trained model together with all that is counted or regressed around it."""
 
-from contextlib import nullcontext
-
 import numpy as np
 
 from hypersar.models.base import Corpus
@@ -9,7 +7,7 @@ from hypersar.ranking.counting import with_cold_start, with_counts
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.reranker import Reranker
 from hypersar.signals.base import SIGNALS
-from hypersar.signals.cold_start import ColdStartProjection
+from hypersar.signals.cold_start import ColdStartProjection, meanings_of
 from hypersar.signals.history import Histories
 from hypersar.signals.scorers.base import Scorer
 from hypersar.signals.scorers.cosine import CosineScorer
@@ -17,10 +15,8 @@ from hypersar.signals.scorers.dot import DotScorer
 from hypersar.signals.signal_set import SignalSet
 from hypersar.text.features import OovProjection
 from hypersar.text.queries import QueryReader
+from hypersar.text.spelling import Speller
 from hypersar.training.fitting import Fitting
-
-# A catalogue with no log is searched by its text, whatever the model.
-SIGNALS_OF_A_CATALOGUE = ("text", "content", "popularity")
 
 
 def assemble(
@@ -36,23 +32,26 @@ def assemble(
     histories = Histories(log, dataset.is_trained_on(log), forgotten=dataset.forgotten)
     if scorer is not None:
         scorer.learn_fold_in(histories.seen)
-    signals = _signals(fitting)
+    signals = SignalSet({SIGNALS[tag].tag: None for tag in fitting.signals})
+    reader = _reader(fitting, corpus, scorer)
+    embedder = features.embedder if features else reader.encoder
     ranker = Ranker(
         histories.rejecting(dataset.rejected_up_to(part)),
         scorer,
-        _reader(fitting, corpus, scorer),
+        reader,
         fitting.shows_seen,
         signals,
         _priors(fitting, signals, has_model=scorer is not None),
         rerankers,
         _cold_start(fitting, corpus, scorer),
+        fitting.encodings,
         reading=dataset.reading,
         can_be_trained=fitting.model_class.learns,
         about={
             "model": settings.model_name,
             "recipe": settings.recipe_name,
-            "emb": settings.emb.label if features else "random",
-            "vectors": features.embedder.description if features else None,
+            "emb": settings.emb.label if embedder else "random",
+            "vectors": embedder.description if embedder else None,
             "data": settings.data.name,
             "rows": len(log),
             "device": str(fitting.epochs.processes.device.type),
@@ -60,12 +59,6 @@ def assemble(
     )
     ranker = with_cold_start(ranker, np.setdiff1d(np.arange(len(log.items)), corpus.log.item))
     return with_counts(ranker, fitting.index if signals else None)
-
-
-def _signals(fitting: Fitting) -> SignalSet:
-    tags = [*fitting.model_class.signals, *fitting.settings.signals]
-    tags += () if len(fitting.dataset.log) else SIGNALS_OF_A_CATALOGUE
-    return SignalSet({SIGNALS[tag].tag: None for tag in tags})
 
 
 def _priors(fitting: Fitting, signals: SignalSet, has_model: bool) -> dict[str, float]:
@@ -83,7 +76,9 @@ def _reader(fitting: Fitting, corpus: Corpus, scorer: Scorer | None) -> QueryRea
         and scorer.uses_query
     ):
         oov = OovProjection.fit(corpus.features, scorer.keywords, corpus.vocabulary.counts)
-    return QueryReader(corpus.vocabulary, tolerant=text.correct_spelling, oov=oov)
+    speller, encodings = Speller(analyser=fitting.analyser), fitting.encodings
+    encoder = encodings.encoder if encodings else None
+    return QueryReader(corpus.vocabulary, speller, text.correct_spelling, oov, encoder)
 
 
 def _cold_start(
@@ -91,9 +86,9 @@ def _cold_start(
 ) -> ColdStartProjection | None:
     if corpus.content is None or not isinstance(scorer, CosineScorer):
         return None
-    embedder, trained = corpus.features and corpus.features.embedder, np.unique(corpus.log.item)
-    encoder = embedder if embedder and embedder.reads_sentences else None
-    parts = corpus.content, corpus.log.catalogue.titles, scorer.directions, corpus.popularity
-    bags, titles, directions, people = (part[trained] for part in parts)
-    with fitting.embedding() if encoder else nullcontext():
-        return ColdStartProjection.fit(bags, titles, directions, people, encoder)
+    trained = np.unique(corpus.log.item)
+    parts = corpus.content, scorer.directions, corpus.popularity
+    bags, directions, people = (part[trained] for part in parts)
+    return ColdStartProjection.fit(
+        bags, meanings_of(fitting.encodings, trained), directions, people
+    )

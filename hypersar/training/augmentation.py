@@ -92,7 +92,7 @@ def unseen_words(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator
 
 
 def searches_by_name(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iterator[Examples]:
-    """Search for items by title, by its start and by id, as a log of tags never does.
+    """Search for items by title, by its start or a word, and by id, as a log of tags never does.
 
     The asker is someone from valid, someone who has the item, or nobody.
     """
@@ -109,7 +109,8 @@ def searches_by_name(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iter
     for item, request in zip(items, valid.requests(rng.choice(numbers, len(items))), strict=True):
         title, having = titles[item], columns_of(owners, item)
         start = title[: max(SHORTEST_START, round(len(title) * rng.uniform(0.5, 1)))]
-        text = rng.choice([title, start, ranker.items.names[item]], p=[0.5, 0.45, 0.05])
+        word = max(title.split(), key=len, default=title)
+        text = rng.choice([title, start, word, ranker.items.names[item]], p=[0.4, 0.4, 0.15, 0.05])
         owner = Request(ranker.users.names[rng.choice(having)] if len(having) else None)
         if phrase(text) not in logged:
             requests.append(replace((request, owner, Request())[rng.integers(3)], query=str(text)))

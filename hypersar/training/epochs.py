@@ -6,8 +6,6 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rich.progress import Progress as ProgressBar
-
 from hypersar.models.trainable import TrainableModel
 from hypersar.training.allocator import recycled_memory
 from hypersar.training.checkpoint import Progress, load_checkpoint, save_checkpoint
@@ -15,7 +13,7 @@ from hypersar.training.distributed import Processes
 from hypersar.training.trainer import Trainer, Weights
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import TrainSettings
-from hypersar.util.terminal import progress_console
+from hypersar.util.terminal import progress_bar
 
 logger = logging.getLogger(__name__)
 
@@ -58,11 +56,9 @@ class Epochs:
 
     def run(self, trainer: Trainer, epochs: int | None) -> dict[str, float]:
         number, start = self.progress.epoch + 1, time.perf_counter()
-        is_watched = progress_console.is_terminal and logger.isEnabledFor(logging.INFO)
-        shown = self.processes.leads and is_watched
-        with ProgressBar(console=progress_console, transient=True, disable=not shown) as bar:
-            task = bar.add_task(f"epoch {number} of {epochs or '?'}", total=trainer.steps)
-            loss = trainer.epoch(number, lambda: bar.advance(task))
+        label = f"epoch {number} of {epochs or '?'}"
+        with progress_bar(label, trainer.steps, self.processes.leads) as advance:
+            loss = trainer.epoch(number, lambda: advance(1))
         if not (math.isfinite(loss) and all(w.sum().isfinite() for w in trainer.weights.values())):
             kept = " The last good checkpoint is kept." if self.checkpoint and number > 1 else ""
             raise HypersarError(

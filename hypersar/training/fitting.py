@@ -8,13 +8,18 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from hypersar.data.catalogue import Catalogue
 from hypersar.data.dataset import Dataset
 from hypersar.data.log import Log
 from hypersar.data.split import TEST, TRAIN, VALID
 from hypersar.data.timeline import people_come_back
 from hypersar.models.base import MODELS, BaseModel, Corpus
+from hypersar.signals.semantic import Semantic
+from hypersar.signals.text import Text
+from hypersar.text.analyser import Analyser
 from hypersar.text.attributes import content_keywords
 from hypersar.text.embedders import build_embedder
+from hypersar.text.encodings import Encodings
 from hypersar.text.features import KeywordFeatures
 from hypersar.text.index import TextIndex
 from hypersar.text.vocabulary import Vocabulary
@@ -24,6 +29,8 @@ from hypersar.util.settings import Settings
 logger = logging.getLogger(__name__)
 SCORED_PART = {"valid": VALID, "test": TEST}
 REFITTED_UP_TO = {"valid": TRAIN, "test": VALID, "none": TEST}
+# A catalogue with no log is searched by its text, whatever the model.
+SIGNALS_OF_A_CATALOGUE = ("text", "content", "popularity")
 
 
 @dataclass
@@ -34,6 +41,11 @@ class Fitting:
     dataset: Dataset
     epochs: Epochs
     embed_seconds: float = field(default=0.0, init=False)
+    analyser: Analyser = field(init=False)
+
+    def __post_init__(self) -> None:
+        # A bad language or synonyms file is refused before any training.
+        self.analyser = Analyser.of(self.settings.text)
 
     @property
     def model_class(self) -> type[BaseModel]:
@@ -81,9 +93,39 @@ class Fitting:
         return not self.dataset.published and people_come_back(self.rows(self.last_part))
 
     @cached_property
+    def signals(self) -> list[str]:
+        """The tags that the model, the settings, the data and the embedder ask for."""
+        emb, tags = self.settings.emb, [*self.model_class.signals, *self.settings.signals]
+        tags += () if len(self.dataset.log) else SIGNALS_OF_A_CATALOGUE
+        is_semantic = emb.semantic
+        if is_semantic is None and Text.tag in tags and self.model_class.learns:
+            # With no rows and no items to learn from, only a pretrained embedder is built.
+            pretrained = build_embedder(emb, Log(), self.settings.seed)
+            is_semantic = pretrained is not None and pretrained.reads_sentences
+        return [*tags, Semantic.tag] if is_semantic else tags
+
+    @cached_property
     def index(self) -> TextIndex:
-        return TextIndex.of(self.dataset.log.catalogue)
+        return TextIndex.of(self.dataset.log.catalogue, self.analyser)
+
+    @cached_property
+    def encodings(self) -> Encodings | None:
+        """The encoder sees no rows, and so is one for all parts, and holds nobody's words."""
+        if Semantic.tag not in self.signals:
+            return None
+        with self.embedding():
+            settings = self.settings
+            encoder = build_embedder(settings.emb, Log(catalogue=self._readable), settings.seed)
+            if encoder is None:
+                logger.warning("emb=%s has no vectors for the semantic signal.", settings.emb.label)
+                return None
+            encoder = encoder.on(str(self.epochs.processes.device))
+            return Encodings.of(encoder, self.dataset.log.catalogue, self.analyser)
+
+    @cached_property
+    def _readable(self) -> Catalogue:
+        return self.analyser.readable(self.dataset.log.catalogue)
 
     @cached_property
     def _content(self) -> list[list[str]]:
-        return content_keywords(self.dataset.log.catalogue)
+        return content_keywords(self._readable)

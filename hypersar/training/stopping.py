@@ -13,6 +13,7 @@ from hypersar.models.trainable import TrainableModel
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.history import Histories
 from hypersar.signals.scorers.base import Scorer
+from hypersar.text.analyser import Analyser
 from hypersar.text.queries import QueryReader
 from hypersar.text.spelling import Speller
 from hypersar.training.allocator import recycled_memory
@@ -40,7 +41,7 @@ class Validator:
     def __init__(self, train: Log, valid: Replay, shows_seen: bool, processes: Processes) -> None:
         self.histories, self.valid = Histories.of(train), valid
         self.shows_seen, self.processes = shows_seen, processes
-        self.speller = Speller.of(train, None)
+        self.speller = Speller.of(train, Analyser(), None)
 
     def __call__(
         self, model: TrainableModel, scorer: Scorer, among: np.ndarray | None = None

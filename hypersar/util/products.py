@@ -14,7 +14,7 @@ RUN = 64
 def dot(first: np.ndarray, second: np.ndarray) -> np.float32:
     total = np.float32(0)
     for place in range(len(first)):
-        total += first[place] * second[place]
+        total += first[place] * np.float32(second[place])
     return total
 
 
@@ -22,8 +22,9 @@ def dot(first: np.ndarray, second: np.ndarray) -> np.float32:
 def products(vectors: np.ndarray, items: np.ndarray) -> np.ndarray:
     """Return vectors @ items.T."""
     out = np.empty((len(vectors), len(items)), np.float32)
-    for row in range(len(vectors)):
-        for item in range(len(items)):
+    # The items are the larger, and so are read once.
+    for item in range(len(items)):
+        for row in range(len(vectors)):
             out[row, item] = dot(vectors[row], items[item])
     return out
 

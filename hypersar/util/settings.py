@@ -139,6 +139,9 @@ class TextSettings:
     phrases: bool
     correct_spelling: bool
     embed_unseen: bool
+    language: str = "en"
+    synonyms: str | None = None
+    html: bool = True
 
     def __post_init__(self) -> None:
         require_positive("text", self, "max_keywords", "min_count")
@@ -164,6 +167,7 @@ class EmbedderSettings:
     layers: str = "all"
     query_prefix: str | None = None
     document_prefix: str | None = None
+    semantic: bool | None = None
     components: int = 128
     training_words: int = 400_000
 

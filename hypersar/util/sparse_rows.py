@@ -45,6 +45,12 @@ class SparseRows:
         starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
         return cls(starts, columns, matrix.data.astype(np.float32), matrix.shape[1])
 
+    @classmethod
+    def of_dense(cls, dense: np.ndarray) -> "SparseRows":
+        """Keep the positive entries."""
+        starts, columns, values = _positive(dense)
+        return cls(starts, columns, values, dense.shape[1])
+
     def __matmul__(self, table: sp.csr_array) -> "SparseRows":
         if self.width != table.shape[0]:
             raise ValueError(
@@ -182,6 +188,18 @@ def _product(
             sums[place], total[column], is_new[column] = total[column], 0, 1
         ends[row + 1] = size
     return ends, found[:size], sums[:size]
+
+
+@compiled()
+def _positive(dense: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    ends, size, room = np.zeros(len(dense) + 1, np.int64), 0, np.count_nonzero(dense > 0) + 1
+    columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
+    for row in range(len(dense)):
+        for column in range(dense.shape[1]):
+            columns[size], values[size] = column, dense[row, column]
+            size += dense[row, column] > 0
+        ends[row + 1] = size
+    return ends, columns[:size], values[:size]
 
 
 @compiled()

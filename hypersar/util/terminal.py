@@ -7,11 +7,12 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
+from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
@@ -43,6 +44,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
     if title:
         console.print(Text(printable(title), style="bold"))
     console.print(table)
+
+
+@contextmanager
+def progress_bar(label: str, total: int, shown: bool = True) -> Iterator[Callable[[int], None]]:
+    """Yield a function that advances a bar. It is drawn on a terminal that shows progress."""
+    shown &= progress_console.is_terminal and logging.getLogger(__name__).isEnabledFor(logging.INFO)
+    with Progress(console=progress_console, transient=True, disable=not shown) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda steps: bar.advance(task, steps)
 
 
 def escape_unprintable() -> None:

@@ -14,7 +14,7 @@ from hypersar.ranking.pipeline import run_one
 from hypersar.ranking.request import Request
 from hypersar.signals import neighbours
 from hypersar.signals.feature import Feature
-from hypersar.text.terms import stem, terms
+from hypersar.text.analyser import Analyser
 from tests.helpers import quick_fit, random_log
 
 
@@ -29,7 +29,7 @@ def test_bm25_is_that_of_bm25s():
     items = items[["item"]].assign(title=items["title"] + " " + items["genre"] + " foxes" * 2)
     items.loc[::3, "title"] = "Amber " + items["title"].str[:14]
     index = bm25s.BM25(k1=1.2, b=0.75)
-    index.index([list(map(stem, terms(title))) for title in items["title"]], show_progress=False)
+    index.index([list(Analyser().stems(title)) for title in items["title"]], show_progress=False)
     theirs = index.get_scores(["amber", "fox"])
     ours = values_of(hypersar.fit(None, items=items), "bm25", query="amber fox")[items["item"]]
     np.testing.assert_allclose(ours / ours.max(), theirs / theirs.max(), atol=1e-5)

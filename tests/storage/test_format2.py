@@ -9,6 +9,11 @@ import pandas as pd
 import pytest
 
 import hypersar
+from hypersar.storage.container import read_groups, write_groups
+from hypersar.storage.migrations import MODEL
+from hypersar.storage.versions import Format
+from hypersar.text.embedders import restore_embedder
+from hypersar.util.vectors import normalised
 from tests.helpers import found, listed_items, readable, stored_rows
 
 FORMAT_2 = Path(__file__).parent / "format2"
@@ -50,6 +55,22 @@ def test_a_model_has_all_its_rows_and_items_and_takes_an_update(name):
     updated = model.update(pd.concat([log, rows]), items=items)
     assert updated.about["rows"] == len(log) + 1
     assert found(updated.recommend("u1", where={"price": 500})) == ["new"]
+
+
+def test_a_model_with_a_sentence_encoder_still_places_new_items_by_it(tmp_path):
+    """The stored model's fastText stands in for one, as format 2 would have saved it."""
+    form = Format(MODEL.steps[:1])
+    groups = read_groups(FORMAT_2 / "blended", form)
+    placer, encoder = groups["placer"], groups["embedder"]
+    by_title = np.eye(encoder["vectors"].shape[1], placer["slopes"].shape[1], dtype=np.float32)
+    placer["slopes"] = np.vstack([0 * placer["slopes"], by_title])
+    write_groups(tmp_path, groups | {"encoder": encoder}, form)
+    title = next(part[1:] for part in encoder["parts"] if part[0] == " ")
+    model = hypersar.load(tmp_path).update(items=pd.DataFrame({"item": ["new"], "title": title}))
+    wanted = restore_embedder(encoder).embed([title]) @ by_title
+    placed = model.ranker.scorer.directions[[model.items.number("new")]]
+    np.testing.assert_allclose(normalised(placed), normalised(wanted), atol=0.02)
+    assert model.ranker.reader.read(title).vector is None
 
 
 def test_one_persons_query_is_no_longer_shown_and_leaves_with_them(cli, stored):

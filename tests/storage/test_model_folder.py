@@ -11,7 +11,7 @@ import hypersar
 from hypersar.data.demo import generate
 from hypersar.storage.caches import cache_groups
 from hypersar.storage.groups import to_groups
-from hypersar.text import terms
+from hypersar.text import analyser, languages
 from tests.helpers import quick_fit, random_log
 
 pytestmark = pytest.mark.usefixtures("_brief_reranker")
@@ -78,13 +78,13 @@ def test_saving_spares_files_that_are_not_ours(demo_model, tmp_path):
 def test_a_model_is_counted_again_under_another_stemmer(tmp_path, monkeypatch):
     items = pd.DataFrame({"item": ["a", "b"], "title": ["Organic Tea", "Plain Jam"]})
     with monkeypatch.context() as patch:
-        patch.setattr(terms, "_stemmer", Stemmer.Stemmer("porter"))
+        patch.setattr(languages, "_stemmer", lambda _: Stemmer.Stemmer("porter"))
         patch.setattr(Stemmer, "version", lambda: "2.2.0")
-        terms.stem.cache_clear()
-        older = terms.stem("organic")
+        analyser._stem.cache_clear()
+        older = analyser.Analyser().stem("organic")
         hypersar.fit(None, items=items).save(tmp_path)
-    terms.stem.cache_clear()
-    assert terms.stem("organic") != older
+    analyser._stem.cache_clear()
+    assert analyser.Analyser().stem("organic") != older
     answer = hypersar.load(tmp_path).recommend(query="organic")
     assert (answer["item"][0], answer.attrs["matches"]) == ("a", 1)
 
@@ -95,7 +95,9 @@ def test_what_is_versioned_keeps_its_names():
     scorers = {}
     for order in (True, False):
         small = {"model.order": order, "model.dim": 4, "train.max_epochs": 1}
-        model = quick_fit(log, items=items, emb="fasttext", epochs=None, settings=small)
+        model = quick_fit(
+            log, items=items, emb="fasttext", epochs=None, settings=small | {"emb.semantic": True}
+        )
         groups = to_groups(model.ranker)
         scorers[model.ranker.scorer.tag] = list(groups.pop("scorer"))
     kept = {name: list(groups[name]) for name in groups.keys() - cache_groups(model.ranker).keys()}

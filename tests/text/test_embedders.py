@@ -17,7 +17,7 @@ from huggingface_hub.errors import HfHubHTTPError
 import hypersar
 from hypersar.data.demo import generate_tastes
 from hypersar.data.log import Log
-from hypersar.text.embedders import Embedder, build_embedder, hf, restore_embedder
+from hypersar.text.embedders import Embedder, build_embedder, cache, hf, restore_embedder
 from hypersar.text.features import KeywordFeatures
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import EmbedderSettings
@@ -198,8 +198,9 @@ def write_sentence_model(folder, prompts):
     ],
 )
 def test_a_sentence_model_keeps_its_pooling_and_prefixes(
-    publish, name, prompts, options, query, document
+    publish, monkeypatch, name, prompts, options, query, document
 ):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
     write_sentence_model(folder := publish(name, "a"), prompts)
     tokeniser = transformers.AutoTokenizer.from_pretrained(folder)
     model = transformers.AutoModel.from_pretrained(folder)
@@ -209,6 +210,37 @@ def test_a_sentence_model_keeps_its_pooling_and_prefixes(
     for reader, text in ((embedder, query), (embedder.for_documents(), document)):
         first = model(**tokeniser(text, return_tensors="pt")).last_hidden_state[0, 0].detach()
         np.testing.assert_allclose(reader.embed(["jazz"])[0], first / first.norm(), atol=1e-6)
+
+
+@pytest.mark.parametrize("pooling", ["auto", "mean"])
+@pytest.mark.parametrize("has_bfloat16", [True, False])
+def test_documents_are_read_in_bfloat16_where_the_cpu_has_it(
+    tmp_path, monkeypatch, pooling, has_bfloat16
+):
+    write_sentence_model(tmp_path, {})
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bfloat16})
+    embedder, texts = built("hf", name=tmp_path, pooling=pooling), ["soft acid rock", "jazz"]
+    exact, found = embedder.embed(texts), embedder.for_documents().embed(texts)
+    assert found.dtype == np.float32
+    assert np.array_equal(found, exact) != has_bfloat16
+    np.testing.assert_allclose(found, exact, atol=0.03)
+
+
+def test_a_long_encoding_that_is_stopped_keeps_its_finished_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "STEP", 2)
+    monkeypatch.setattr(cache, "PER_FILE", 4)
+    texts, asked = ["x" * n for n in range(9, 0, -1)], []
+
+    def embed(some):
+        asked.append([len(text) for text in some])
+        if len(asked) == 3:
+            raise KeyboardInterrupt
+        return np.array([[len(text)] for text in some], np.float32)
+
+    with pytest.raises(KeyboardInterrupt):
+        cache.cached_vectors(str(tmp_path), texts, embed)
+    assert cache.cached_vectors(str(tmp_path), texts, embed).ravel().tolist() == [*range(9, 0, -1)]
+    assert asked == [[1, 2], [3, 4], [5, 6], [5, 6], [7, 8], [9]]
 
 
 @pytest.mark.parametrize("kind", ["t5", "gpt2"])

@@ -12,6 +12,7 @@ from hypersar.models.nn.csr import SparseLinear
 from hypersar.models.nn.sampling import Batch
 from hypersar.models.trainable import EmbeddingOptions, TrainableModel, to_numpy
 from hypersar.signals.scorers.dot import DotScorer
+from hypersar.util.precision import product_dtype
 from hypersar.util.sparse import scale_rows
 
 ITEMS_AT_ONCE = 1024
@@ -47,7 +48,7 @@ class Model(TrainableModel):
         query, projected = self.query[batch.rows], items[0] @ self.projection
         searches = self.has_keywords[self.query[batch.whole]].sum().clamp(1)
         weights = self.has_keywords[query] * self.weight[batch.rows] / searches
-        dtype = losses.product_dtype("auto", projected.device)
+        dtype = product_dtype("auto", projected.device)
         log_z = losses.log_partition(projected, self.words, weights, dtype)
         matches = (projected * self.mean.lookup(self.words, query)).sum(1) @ weights
         return loss + self.options.language_weight * (log_z - matches)

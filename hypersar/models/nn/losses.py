@@ -14,17 +14,6 @@ CPU_TILE, GPU_TILE = 2**20, 2**26
 SMALLEST_SHARE = 1e-37
 
 
-def product_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """Return the type for the softmaxes' products: bfloat16 where the hardware has it."""
-    if precision == "auto":
-        if device.type == "cuda":
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-        precision = "bfloat16" if native else "float32"
-    return getattr(torch, precision)
-
-
 def bpr(positive: Tensor, negative: Tensor) -> Tensor:
     """Return -log σ(positive - negative) for each row."""
     return F.softplus(negative - positive)

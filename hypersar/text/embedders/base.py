@@ -1,6 +1,8 @@
 """What an embedder is."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,12 +13,14 @@ from hypersar.util.registry import Registry
 from hypersar.util.settings import EmbedderSettings
 
 EMBEDDERS: "Registry[type[Embedder]]" = Registry("embedder", "hypersar.text.embedders")
+MOST_REMEMBERED = 50_000
 
 
 class Embedder(ABC):
     """A subclass that declares a `tag` can be chosen with `emb.loader=<tag>`.
 
-    One that `reads_sentences` gives vectors by which a query and a title can be compared.
+    One that `reads_sentences` was trained to compare a query with a document. It is given text as
+    it was written, and turns on the `semantic` signal. Any other gets case-folded words.
     """
 
     tag: ClassVar[str]
@@ -31,7 +35,10 @@ class Embedder(ABC):
     @classmethod
     @abstractmethod
     def build(cls, settings: EmbedderSettings, log: Log, seed: int) -> "Embedder | None":
-        """Return the embedder for these training rows, or None if it can learn nothing."""
+        """Return the embedder for these training rows, or None if it can learn nothing.
+
+        The one for the `semantic` signal gets a log that has a catalogue and no rows.
+        """
 
     @classmethod
     @abstractmethod
@@ -73,3 +80,19 @@ class Embedder(ABC):
         if (identity := self.identity()) is None:
             return self.embed(texts)
         return cached_vectors(identity, texts, self.embed)
+
+    def remembered(self, texts: Collection[str], on_disk: bool = False) -> dict[str, np.ndarray]:
+        """Return the vectors of people's queries. The latest are kept in memory."""
+        held = self._latest
+        found = {text: vector for text in texts if (vector := held.get(text)) is not None}
+        if missing := sorted(set(texts) - found.keys()):
+            vectors = self.cached(missing) if on_disk else self.embed(missing)
+            found.update(zip(missing, vectors, strict=True))
+            if len(held) > MOST_REMEMBERED:
+                held.clear()
+            held.update(found)
+        return found
+
+    @cached_property
+    def _latest(self) -> dict[str, np.ndarray]:
+        return {}

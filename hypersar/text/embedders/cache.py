@@ -12,9 +12,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from hypersar.util.files import atomic, cache_folder
+from hypersar.util.terminal import progress_bar
 
 logger = logging.getLogger(__name__)
 PREFIX = "keyed-"
+# So many texts make a step of the progress bar, and so many a file, which outlasts a killed run.
+STEP, PER_FILE = 256, 8192
 
 
 def cached_vectors(
@@ -24,11 +27,21 @@ def cached_vectors(
     folder = cache_folder() / "vectors" / _digest(identity)
     keys = {text: _digest(text) for text in texts}
     known = _read(folder, keys.values())
-    if missing := sorted(text for text, key in keys.items() if key not in known):
-        vectors, new = embed(missing), [keys[text] for text in missing]
-        known.update(zip(new, vectors, strict=True))
-        _add(folder, new, vectors)
+    # Texts of like length waste the least on padding.
+    missing = sorted((text for text in keys if keys[text] not in known), key=lambda t: (len(t), t))
+    with progress_bar("embedding", len(missing), len(missing) > STEP) as advance:
+        for part in _parts(missing, PER_FILE):
+            vectors, new = [], [keys[text] for text in part]
+            for step in _parts(part, STEP):
+                vectors += list(embed(step))
+                advance(len(step))
+            known.update(zip(new, vectors, strict=True))
+            _add(folder, new, np.stack(vectors))
     return np.stack([known[keys[text]] for text in texts])
+
+
+def _parts(texts: list[str], size: int) -> list[list[str]]:
+    return [texts[start : start + size] for start in range(0, len(texts), size)]
 
 
 def evict(texts: Iterable[str]) -> None:

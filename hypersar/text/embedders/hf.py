@@ -16,7 +16,8 @@ from hypersar.text.embedders.weights import Weights
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import EmbedderSettings
 
-BATCH_TEXTS, MAX_TOKENS = 128, 64
+# Each is for queries, and then for documents. A sentence model has its own limit of tokens.
+BATCH_TEXTS, MAX_TOKENS = (128, 32), (64, 256)
 # The E5 models were trained with these before queries and documents, but their files omit them.
 UNRECORDED_PREFIXES = {
     f"intfloat/{pattern.format(size)}": ("query: ", "passage: ")
@@ -31,7 +32,8 @@ _one_at_a_time = threading.Lock()
 class Encoder(Embedder):
     """With `pooling="own"`, sentence-transformers runs the model as its makers do.
 
-    A prefix of None is the one that the model's own files give, if any.
+    A prefix of None is the one that the model's own files give, if any. `documents` are many and
+    long, and so are read in bfloat16 where the device has it.
     """
 
     tag = "hf"
@@ -91,23 +93,26 @@ class Encoder(Embedder):
                 return self._pooled([(prefix or "") + text for text in texts])
             model = self._sentence_model
             encode = model.encode_document if self.documents else model.encode_query
-            vectors = encode(texts, prompt=prefix, batch_size=BATCH_TEXTS, show_progress_bar=False)
+            size = BATCH_TEXTS[self.documents]
+            vectors = encode(texts, prompt=prefix, batch_size=size, show_progress_bar=False)
             return vectors.astype(np.float32)
 
     def _pooled(self, texts: list[str]) -> np.ndarray:
         import torch
 
         tokeniser, model = self._parts
+        size, longest = BATCH_TEXTS[self.documents], MAX_TOKENS[self.documents]
+        longest = min(longest, tokeniser.model_max_length)
         # Texts of like length waste the least on padding.
-        tokens = tokeniser(texts, truncation=True, max_length=MAX_TOKENS)["input_ids"]
+        tokens = tokeniser(texts, truncation=True, max_length=longest)["input_ids"]
         order = np.argsort([len(ids) for ids in tokens], kind="stable")
         batches = []
-        for start in range(0, len(texts), BATCH_TEXTS):
+        for start in range(0, len(texts), size):
             batch = tokeniser(
-                [texts[place] for place in order[start : start + BATCH_TEXTS]],
+                [texts[place] for place in order[start : start + size]],
                 padding=True,
                 truncation=True,
-                max_length=MAX_TOKENS,
+                max_length=longest,
                 return_tensors="pt",
             ).to(model.device)
             with torch.inference_mode():
@@ -115,7 +120,7 @@ class Encoder(Embedder):
             states = hidden[-1].float()
             if self.layers == "all":
                 # The lower layers say the most about a word that has no context.
-                states = (hidden[0].float() + sum(hidden) / len(hidden)) / 2
+                states = (hidden[0] + sum(one.float() for one in hidden) / len(hidden)) / 2
             mask = batch["attention_mask"].unsqueeze(2)
             pooled = states[:, 0] if self.pooling == "cls" else (states * mask).sum(1) / mask.sum(1)
             batches.append(pooled.cpu().numpy())
@@ -125,7 +130,7 @@ class Encoder(Embedder):
     def _sentence_model(self) -> Any:
         from sentence_transformers import SentenceTransformer
 
-        return self._load(SentenceTransformer, device=self.device)
+        return self._at_precision(self._load(SentenceTransformer, device=self.device))
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
@@ -138,7 +143,12 @@ class Encoder(Embedder):
         # Padding is masked, so any token serves a model that has none, such as GPT-2.
         tokeniser.pad_token = tokeniser.pad_token or tokeniser.eos_token
         encoder = model.get_encoder() if model.config.is_encoder_decoder else model
-        return tokeniser, encoder.to(self.device).eval()
+        return tokeniser, self._at_precision(encoder.to(self.device).eval())
+
+    def _at_precision(self, model: Any) -> Any:
+        from hypersar.util.precision import product_dtype
+
+        return model.to(product_dtype("auto", model.device)) if self.documents else model
 
     def _load(self, load: Callable[..., Any], **options: Any) -> Any:
         weights = self.weights

@@ -1,4 +1,4 @@
-"""A fastText subword model, trained on the log's own queries and kept as plain arrays."""
+"""A fastText subword model, trained on the log's queries or the items' text, as plain arrays."""
 
 import importlib.util
 import tempfile
@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from hypersar.data.catalogue import Catalogue
 from hypersar.data.log import Log
 from hypersar.text.embedders.base import Embedder
 from hypersar.text.tokenise import keywords, words
 from hypersar.util.settings import EmbedderSettings
 
 WIDTH, SHORTEST, LONGEST, BUCKETS = 64, 3, 5, 100_000
-MAX_EPOCHS, MAX_WORDS = 20, 50_000
+MAX_EPOCHS, MAX_WORDS, MAX_ITEMS = 20, 50_000, 100_000
 # With fewer of its n-grams known, a word is noise and gets no vector.
 MIN_KNOWN_SHARE = 0.4
 
@@ -24,21 +25,24 @@ class Subwords(Embedder):
 
     tag = "subwords"
 
-    def __init__(self, parts: list[str], vectors: np.ndarray, library: str) -> None:
+    def __init__(
+        self, parts: list[str], vectors: np.ndarray, library: str, source: str = "training queries"
+    ) -> None:
         self.numbers = {part: number for number, part in enumerate(parts)}
         self.vectors, self.library = vectors, library
-        self.description = f"fastText trained on the training queries ({library})"
+        self.description = f"fastText trained on the {source} ({library})"
 
     @classmethod
     def build(cls, settings: EmbedderSettings, log: Log, seed: int) -> Embedder | None:
-        lines = _lines(log, settings.training_words, seed)
+        most, source = settings.training_words, "training queries" if len(log) else "items' text"
+        lines = _searches(log, most, seed) if len(log) else _item_texts(log.catalogue, seed)
         if not (count := sum(map(len, lines))):
             return None
-        epochs = int(np.clip(settings.training_words // count, 1, MAX_EPOCHS))
+        epochs = int(np.clip(most // count, 1, MAX_EPOCHS))
         # gensim has the same algorithm, and wheels for the Pythons that fasttext-wheel lacks.
         library = "fasttext" if importlib.util.find_spec("fasttext") else "gensim"
         parts = (_train_fasttext if library == "fasttext" else _train_gensim)(lines, epochs)
-        return cls(list(parts), np.stack(list(parts.values())), library)
+        return cls(list(parts), np.stack(list(parts.values())), library, source)
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Embedder:
@@ -84,7 +88,7 @@ def _whole(word: str) -> str:
     return f" {word}"
 
 
-def _lines(log: Log, most_searches: int, seed: int) -> list[list[str]]:
+def _searches(log: Log, most_searches: int, seed: int) -> list[list[str]]:
     """Return, for each item, the words of the searches that led to it."""
     rng = np.random.default_rng(seed)
     query_words = [keywords(words(query), phrases=False) for query in log.queries]
@@ -93,6 +97,11 @@ def _lines(log: Log, most_searches: int, seed: int) -> list[list[str]]:
     for item, query in zip(log.item[searches].tolist(), log.query[searches].tolist(), strict=True):
         by_item.setdefault(item, []).extend(query_words[query])
     return list(by_item.values())
+
+
+def _item_texts(catalogue: Catalogue, seed: int) -> list[list[str]]:
+    items = np.random.default_rng(seed).permutation(len(catalogue))[:MAX_ITEMS]
+    return [words(catalogue.text_of(item)) for item in items.tolist()]
 
 
 def _train_fasttext(lines: list[list[str]], epochs: int) -> dict[str, np.ndarray]:

@@ -1,0 +1,3 @@
+label: minilm
+loader: hf
+name: sentence-transformers/all-MiniLM-L6-v2

@@ -1,0 +1,3 @@
+label: multilingual
+loader: hf
+name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
