@@ -30,8 +30,8 @@ class Query:
     """A query as models read it, and as the text index does.
 
     wanted: Its text after spelling correction, and without what is `excluded`.
-    corrected: The words of that, which are safe to show.
     ruled_out, coded: The items that have what is excluded, and those whose id or code it is.
+    corrected: The words of what is wanted, which are safe to show.
     words, keywords: The model's words for those, and their numbers. A word may be spelt as only
         one other person has typed it, so it is never shown.
     whole: The keyword that is the entire query, or -1.
@@ -97,7 +97,8 @@ class QueryReader:
         """Read queries, with one pass through each embedder for all of them."""
         queries = list(map(self._look_up, texts))
         try:
-            self._embed([query for query in queries if query.is_search])
+            if searches := [query for query in queries if query.is_search]:
+                self._embed(searches)
         except HypersarError as error:
             logger.warning("The search goes on without the embedder. %s", error)
         return queries
@@ -108,22 +109,29 @@ class QueryReader:
             unseen = {part for text in texts for part in self._unseen(self._look_up(text))}
             self._keyword_embedder.remembered(unseen, on_disk=True)
 
-    def _look_up(self, text: str) -> Query:
-        query, speller, numbers = Query(text.strip()), self.speller, self.vocabulary.numbers
+    def _parsed(self, text: str) -> Query:
+        """Return a query with what it wants, what it rules out, and its corrections."""
+        query, speller = Query(text.strip()), self.speller
         # A client that cuts an emoji in two sends what is no text.
-        if not (text := query.text.encode(errors="ignore").decode()):
-            return query
-        if (index := speller.index) is not None:
+        text = query.text.encode(errors="ignore").decode()
+        if text and (index := speller.index) is not None:
             query.coded = index.with_code(text)
             if self.excludes and not query.coded:
                 text, query.excluded = split_exclusions(text, index)
             if query.excluded:
                 query.ruled_out = [items_with(one, speller, index) for one in query.excluded]
                 query.coded = index.with_code(text)
-        if self.tolerant and not query.coded:
-            text, query.corrections = correct(text, speller, numbers)
-        typed, spelt = words(text), terms(text)[:MAX_TERMS]
-        query.wanted, query.corrected = text, typed[:MAX_KEYWORDS]
+        if text and self.tolerant and not query.coded:
+            text, query.corrections = correct(text, speller, self.vocabulary.numbers)
+        query.wanted = text
+        return query
+
+    def _look_up(self, text: str) -> Query:
+        """Return all of a query but its vectors."""
+        query, speller, numbers = self._parsed(text), self.speller, self.vocabulary.numbers
+        if not (typed := words(query.wanted)):
+            return query
+        query.corrected, spelt = typed[:MAX_KEYWORDS], terms(query.wanted)[:MAX_TERMS]
         for word in query.corrected:
             keyword = self._keyword(word)
             query.words.append(keyword)
@@ -134,7 +142,7 @@ class QueryReader:
         if not (query.keywords and any(map(speller.searched_by, spelt))):
             query.support = int(self.vocabulary.counts[query.keywords].sum())
         query.whole = numbers.get(" ".join(query.words), -1)
-        if index is not None:
+        if speller.index is not None:
             query.terms, query.name = speller.query_terms(spelt), compact(spelt)
             absent = {term for term in spelt if not (query.coded or speller.in_catalogue(term))}
             query.matched = [word for word in query.corrected if absent.isdisjoint(terms(word))]
