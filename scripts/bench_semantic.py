@@ -12,7 +12,7 @@ from sentence_transformers import SentenceTransformer
 
 import hypersar
 
-QUERIES, MODEL = 300, "sentence-transformers/all-MiniLM-L6-v2"
+ITEMS, QUERIES, MODEL = 15_000, 200, "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def line(work, ours, encoding, without):
@@ -21,19 +21,18 @@ def line(work, ours, encoding, without):
 
 
 def searches(work, ours, without, encoder, queries):
-    """The three take turns, on queries that none has seen."""
+    """Each runs by itself, as one's idle threads could slow the next."""
     calls = [
         lambda q: ours.recommend(query=q),
         encoder.encode,
         lambda q: without.recommend(query=q),
     ]
-    times = [[1000 * timed(call, query) for call in calls] for query in queries]
-    return line(work, *map(median, zip(*times, strict=True)))
+    return line(work, *(median(1000 * timed(call, query) for query in queries) for call in calls))
 
 
 if __name__ == "__main__":
     (log, items), results = frames("home-depot"), Results()
-    items = items[: int(sys.argv[1])] if len(sys.argv) > 1 else items
+    items = items[: int(sys.argv[1]) if len(sys.argv) > 1 else ITEMS]
     log = log[log["item"].isin(items["item"])]
     queries = log["query"][log["split"] == "test"].drop_duplicates()[:QUERIES]
     encoder, models = SentenceTransformer(MODEL, device="cpu"), {}

@@ -4,6 +4,7 @@ Python, the command, the server, early stopping and evaluation all rank by `run`
 is trained on what its first two stages give. `answers` makes the page.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,7 @@ from hypersar.rules.critiques.base import State, critiques_of
 from hypersar.rules.exact_title import lift_exact_titles
 from hypersar.rules.new_items import lift_new_items
 from hypersar.signals.candidates import Candidates
+from hypersar.util.cores import one_blas_thread
 from hypersar.util.top import EXCLUDED, PADDING, ranks_in_rows, top_of_rows
 
 
@@ -70,7 +72,9 @@ def run(ranker: Ranker, asked: Asked, to_the_end: bool = False) -> Ranked:
 
 
 def run_one(ranker: Ranker, request: Request) -> Ranked:
-    return run(ranker, ask_one(ranker, request))
+    # BLAS's threads spin after a product, which slows an encoder's next pass fourfold.
+    with one_blas_thread if ranker.reader.encoder else nullcontext():
+        return run(ranker, ask_one(ranker, request))
 
 
 def open_conversation(ranker: Ranker, request: Request) -> tuple[Ranked, State]:

@@ -3,14 +3,16 @@
 import itertools
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from typing import TypeVar
 
 import psutil
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from hypersar.util.cgroups import group_limits
 
@@ -30,6 +32,32 @@ def usable_cores() -> int:
     return min((limit for limit in limits if limit and limit > 0), default=1)
 
 
+class _OneBlasThread:
+    """Holds BLAS to one thread while anyone is inside. The setting is the whole process's."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limit.enter_context(self._pools.limit(limits=1, user_api="blas"))
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.close()
+
+    @cached_property
+    def _pools(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+
+one_blas_thread = _OneBlasThread()
+
+
 def in_threads(work: Callable[[T], R], parts: Iterable[T]) -> Iterator[R]:
     """As `map`, with a few parts under way at once. A lone part starts no thread."""
     parts = iter(parts)
@@ -38,7 +66,7 @@ def in_threads(work: Callable[[T], R], parts: Iterable[T]) -> Iterator[R]:
         yield from map(work, itertools.chain(first, parts))
         return
     # The parts would otherwise queue for one pool of BLAS threads.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread, ThreadPoolExecutor(threads) as pool:
         running = deque(pool.submit(work, part) for part in first)
         for part in parts:
             running.append(pool.submit(work, part))

@@ -1,6 +1,8 @@
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from hypersar.util import cgroups, limits
+from hypersar.util.cores import one_blas_thread
 
 MIB = 2**20
 
@@ -36,3 +38,17 @@ def test_a_containers_or_a_jobs_limit_is_found(tmp_path, monkeypatch, groups, fi
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     assert limits.host_memory() == 64 * MIB
+
+
+def test_blas_gets_its_threads_back_only_when_the_last_holder_leaves():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    held = type(one_blas_thread)()
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        with held:
+            with held:
+                assert threads() == {1}
+            assert threads() == {1}
+        assert threads() == before != {1}
