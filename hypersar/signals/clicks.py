@@ -12,7 +12,7 @@ from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
 from hypersar.signals.estimates import MEDIUM_DAYS, SHORT_DAYS, decayed_weights, shrunk
 from hypersar.signals.feature import Feature
-from hypersar.text.index import TextIndex, place_in
+from hypersar.text.index import place_in
 from hypersar.text.queries import Query
 from hypersar.text.terms import compact, terms
 from hypersar.text.trigrams import index_trigrams, shared_trigrams
@@ -89,9 +89,9 @@ class Clicks(Signal):
                 _shares(counted(decayed_weights(log, days)) * (votes > 1))
                 for days in (MEDIUM_DAYS, SHORT_DAYS)
             )
-        index = sources.index
-        stems = sorted({stem for text in log.queries for stem in index.query_stems(text)})
-        has_stem = _has_stem(log, stems, index)
+        stemmed = list(map(sources.index.query_stems, log.queries))
+        stems = sorted({stem for query in stemmed for stem in query})
+        has_stem = _has_stem(stemmed, stems)
         by_stem = _shares(has_stem @ log.query_items)
         return cls(
             list(names),
@@ -103,7 +103,7 @@ class Clicks(Signal):
             stems,
             by_stem,
             as_csr(has_stem @ log.query_counts > 1),
-            _new_words(log, sources.since_fit, stems, by_stem, index),
+            _new_words(sources, stems, has_stem, by_stem),
         )
 
     def retrieve(self, batch: Batch) -> Hits:
@@ -170,30 +170,30 @@ def _shares(counts: sp.sparray) -> sp.csr_array:
     return as_csr(sp.diags_array(shrunk(1, counts.sum(axis=1))) @ counts)
 
 
-def _has_stem(log: Log, stems: list[str], index: TextIndex) -> sp.csc_array:
-    """Return stems by the log's queries."""
-    bags = [
-        sorted({place_in(stems, one) for one in index.query_stems(text)}) for text in log.queries
-    ]
+def _has_stem(stemmed: list[list[str]], stems: list[str]) -> sp.csc_array:
+    """Return stems by queries, given each query's own."""
+    bags = [sorted({place_in(stems, stem) for stem in query}) for query in stemmed]
     return bag_matrix(bags, len(stems)).T
 
 
 def _new_words(
-    log: Log, since: Log, stems: list[str], shares: sp.csr_array, index: TextIndex
+    sources: Sources, stems: list[str], has_stem: sp.csc_array, shares: sp.csr_array
 ) -> sp.csr_array | None:
     """Clicks are all that is known of a word that the model was not trained on.
 
     An item gets the root of its share of the best item's clicks, times the share of the word's
     people who came since the fit. The first of those counts for nothing.
     """
+    since = sources.since_fit
     if not since.is_search.any():
         return None
-    novelty = shrunk((_people(since, stems, index) - 1).clip(0), _people(log, stems, index))
+    lately = _has_stem(list(map(sources.index.query_stems, since.queries)), stems)
+    novelty = shrunk((_people(since, lately) - 1).clip(0), _people(sources.votes, has_stem))
     best = shares.max(axis=1).toarray().ravel().clip(1e-12)
     return as_csr(sp.diags_array(novelty / np.sqrt(best)) @ shares.sqrt())
 
 
-def _people(log: Log, stems: list[str], index: TextIndex) -> np.ndarray:
+def _people(log: Log, has_stem: sp.csc_array) -> np.ndarray:
     person = log.person
     by_query = count_pairs(log.query, person, (len(log.queries), person.max() + 1))
-    return (_has_stem(log, stems, index) @ by_query).sign().sum(axis=1)
+    return (has_stem @ by_query).sign().sum(axis=1)

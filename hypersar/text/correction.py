@@ -32,23 +32,23 @@ def correct(text: str, speller: Speller, keywords: Container[str]) -> tuple[str,
             reading, needed = speller.correction(own[0])
             typos, edits = typos | ({word: reading} if needed else {}), edits + needed
     by_word = WORD.sub(lambda one: typos.get(one[0], one[0]), normalise(text)) if typos else text
-    if (index := speller.index) is None or not _may_be_a_slip(text, speller, index):
+    typed = terms(text)
+    if (index := speller.index) is None or not _may_be_a_slip(typed, speller, index):
         return by_word, typos
-    likelihood, title = max(_near_titles(terms(text), speller, index), default=(0.0, ""))
+    likelihood, title = max(_near_titles(typed, speller, index), default=(0.0, ""))
     if not title or likelihood <= _likelihood(terms(by_word), speller, index) * SLIP**edits:
         return by_word, typos
     return title, _differences(words(text), words(title))
 
 
-def _may_be_a_slip(text: str, speller: Speller, index: TextIndex) -> bool:
+def _may_be_a_slip(typed: list[str], speller: Speller, index: TextIndex) -> bool:
     """What finds an item as it stands is no slip, and nor is a lone word in common use."""
-    typed, analyser = terms(text), speller.analyser
     name = compact(typed)
     if len(name) < SHORTEST_NAME or len(index.having_all(speller.query_terms(typed))):
         return False
     if len(index.with_name(name)):
         return False
-    return len(typed) > 1 or not analyser.is_common(typed[0])
+    return len(typed) > 1 or not speller.analyser.is_common(typed[0])
 
 
 def _near_titles(typed: list[str], speller: Speller, index: TextIndex) -> list[tuple[float, str]]:

@@ -64,7 +64,7 @@ class Speller:
         """Whether an item has the term, in any form, spacing or length, or it has synonyms."""
         if self.index is None:
             return False
-        is_synonym = self.analyser.stem(term) in self._synonym_stems
+        is_synonym = term in self.analyser.synonyms
         return bool(is_synonym or self.index.stems_of(term) or len(self._halves(term)) > 1)
 
     @cached_property
@@ -126,7 +126,7 @@ class Speller:
         return spaced
 
     def _halves(self, term: str) -> list[str]:
-        index, is_synonym = self.index, self.analyser.stem(term) in self._synonym_stems
+        index, is_synonym = self.index, term in self.analyser.synonyms
         if index is not None and index.number(term) < 0 and not is_synonym:
             for cut in range(1, len(term)):
                 halves = [term[:cut], term[cut:]]
@@ -143,10 +143,6 @@ class Speller:
         for term, people in zip(self.logged, self.people.tolist(), strict=True):
             found[self.analyser.stem(term)] += people
         return found
-
-    @cached_property
-    def _synonym_stems(self) -> set[str]:
-        return set(map(self.analyser.stem, self.analyser.synonyms.words))
 
     @cached_property
     def _words(self) -> list[str]:

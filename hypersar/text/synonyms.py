@@ -38,6 +38,11 @@ class Synonyms:
             for phrase in concept:
                 self.in_items.setdefault(phrase, []).append(term)
         self._longest = max(map(len, [*self.in_queries, *self.in_items]), default=0)
+        self._stems = set(map(stem, self.words))
+
+    def __contains__(self, term: str) -> bool:
+        """Whether a rule has the term, in any form."""
+        return self.stem(term) in self._stems
 
     def concepts(self, item_terms: list[str]) -> list[str]:
         """Return a term for each concept that an item's text has."""
