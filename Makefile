@@ -26,7 +26,7 @@ SWEEP = $(BIN)/hypersar train -m resume=true $(SPLIT) $(ARGS)
 EMBEDDERS := emb=random,fasttext,bert-base,bert-large
 BENCH := runs/bench-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: install demo train serve sweep baselines accuracy embedders bench peers test test-lowest lint
+.PHONY: install demo train serve sweep baselines accuracy embedders bench gpu peers test test-lowest lint
 
 install: .venv/all
 
@@ -87,6 +87,10 @@ bench: .venv/all
 	$(BIN)/python scripts/bench_events.py demo $(notdir $(wildcard $(HYPERSAR_DATA)/taobao))
 	$(if $(wildcard $(HYPERSAR_DATA)/amazon-beauty),$(MAKE) peers)
 	$(BIN)/python scripts/scaling.py $(SCALES)
+
+# It installs nothing. For another environment, give its folder of commands as BIN.
+gpu:
+	PYTHONPATH=.:$$PYTHONPATH $(BIN)/python scripts/gpu.py $(BENCH) $(SPLIT) $(ARGS)
 
 # RecTools needs an older NumPy, pandas and pyarrow, and so an environment of its own.
 .venv/peers/ready: | $(BIN)/python

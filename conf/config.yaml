@@ -14,6 +14,7 @@ defaults:
 
 signals: []
 blend: true
+exact_up_to: 50000
 refit: true
 eval: test
 seed: 0

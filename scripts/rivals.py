@@ -34,6 +34,8 @@ def descend(parameters, loss_of, rows, batch_size, lr, budget):
             optimiser.zero_grad()
             loss_of(batch).backward()
             optimiser.step()
+        # Reading a weight waits for the device.
+        optimiser.param_groups[0]["params"][0].sum().item()
         seconds.append(time.perf_counter() - start)
     return seconds
 
@@ -50,7 +52,7 @@ def plain(log, vocabulary, budget):
     places, values = torch.tensor(np.stack([graph.row, graph.col])).long(), torch.tensor(graph.data)
     sizes = [len(log.users), len(log.items), len(vocabulary)]
     table = torch.nn.Parameter(torch.randn(sum(sizes), WIDTH) / WIDTH)
-    user, item = torch.tensor(log.user), torch.tensor(log.item)
+    user, item, query, bags = map(torch.tensor, (log.user, log.item, log.query, bags.toarray()))
 
     def embed(dropout):
         kept = torch.rand(len(values)) >= dropout
@@ -63,7 +65,7 @@ def plain(log, vocabulary, budget):
 
     def loss_of(batch):
         users, items, keywords = embed(0.2)
-        bag = torch.tensor(bags[log.query[batch.numpy()]].toarray())
+        bag = bags[query[batch]]
         who, what, other = (
             users[user[batch]],
             items[item[batch]],
@@ -76,7 +78,7 @@ def plain(log, vocabulary, budget):
         return matching + 0.001 * likelihood if asked.any() else matching
 
     seconds = descend([table], loss_of, len(log), 1024, 0.001, budget)
-    users, items, keywords = (part.detach().numpy() for part in embed(0))
+    users, items, keywords = (part.detach().cpu().numpy() for part in embed(0))
     return DotScorer(items, users[None], keywords), seconds
 
 
@@ -119,6 +121,12 @@ if __name__ == "__main__":
     dataset, part = load(*overrides)
     log, rows = dataset.up_to(part - 1), dataset.only(part)
     vocabulary = Vocabulary.from_log(log, settings_for("recipe=paper").text)
+    if name == "plain":
+        import torch
+
+        from hypersar.training.distributed import Processes
+
+        torch.set_default_device(Processes.alone(settings_for(*overrides).device).device)
     rival = {"plain": plain, "lightgcn": lightgcn, "als": als}[name]
     scorer, seconds = rival(log, vocabulary, float(budget))
     scorer.learn_fold_in(log.user_items.sign())

@@ -1,7 +1,8 @@
-"""RecTools' SASRec on a log with a split column: sasrec.py LOG SECONDS OUT
+"""RecTools' SASRec on a log with a split column: sasrec.py LOG SECONDS OUT [JSON]
 
-It runs in an environment of its own, and stops after the epoch in which SECONDS run out. It trains
-on train, reads valid rows as history, and is scored on test after each epoch, off the clock.
+It runs in an environment of its own, and trains on train until valid has not gained in PATIENCE
+checks, or SECONDS run out. At each check, off the clock, it is scored on valid, and on test with
+valid rows as history. JSON has other settings to try.
 """
 
 import json
@@ -28,22 +29,31 @@ SETTINGS = {
     "lr": 0.005,
 }
 
+CHECK_EVERY, PATIENCE = 4, 3
+
+
+def ndcg(model, histories, rows):
+    shown = model.recommend(
+        rows[Columns.User], histories, 10, True, on_unsupported_targets="ignore"
+    )
+    ranks = rows.merge(shown, on=[Columns.User, Columns.Item])[Columns.Rank]
+    return float((1 / np.log2(ranks + 1)).sum() / len(rows))
+
+
 if __name__ == "__main__":
     log = pd.read_parquet(sys.argv[1]).rename(columns={"user": Columns.User, "item": Columns.Item})
     log = log.assign(**{Columns.Datetime: pd.to_datetime(log["time"], unit="D"), Columns.Weight: 1})
     train, known = (
         Dataset.construct(log[rows]) for rows in (log["split"] == "train", log["split"] != "test")
     )
-    test, model, curve, spent = log[log["split"] == "test"], SASRecModel(**SETTINGS), [], 0.0
-    while spent < float(sys.argv[2]):
+    valid, test = (log[log["split"] == part] for part in ("valid", "test"))
+    model = SASRecModel(**SETTINGS | json.loads([*sys.argv[4:], "{}"][0]))
+    curve, spent, best = [], 0.0, 0
+    while spent < float(sys.argv[2]) and len(curve) <= best + PATIENCE:
         start = time.perf_counter()
-        model.fit_partial(train, min_epochs=1, max_epochs=1)
+        model.fit_partial(train, min_epochs=CHECK_EVERY, max_epochs=CHECK_EVERY)
         spent += time.perf_counter() - start
-        shown = model.recommend(
-            test[Columns.User], known, 10, True, on_unsupported_targets="ignore"
-        )
-        ranks = test.merge(shown, on=[Columns.User, Columns.Item])[Columns.Rank]
-        curve.append(
-            {"seconds": spent, "ndcg@10": float((1 / np.log2(ranks + 1)).sum() / len(test))}
-        )
+        scores = {"valid": ndcg(model, train, valid), "test": ndcg(model, known, test)}
+        curve.append({"epoch": CHECK_EVERY * (len(curve) + 1), "seconds": spent, **scores})
+        best = int(np.argmax([point["valid"] for point in curve]))
         Path(sys.argv[3]).write_text(json.dumps(curve))

@@ -20,11 +20,11 @@ logger = logging.getLogger(__name__)
 def context_vectors(model: Ranker, requests: pd.DataFrame) -> np.ndarray:
     """Return a vector for each row of `user` and `query`."""
     scorer = dot_product(model.scorer, "vectors")
-    vectors = np.empty((len(requests), scorer.items.shape[1]), np.float32)
+    vectors = np.empty((len(requests), scorer.item_vectors(slice(0)).shape[1]), np.float32)
     cold_users = []
     for vector, user, query in zip(vectors, requests["user"], requests["query"], strict=True):
         context = context_of(model, Request(user or None, query))
-        vector[:] = scorer.vector(context)
+        vector[:] = scorer.context_vector(context)
         cold_users += [user] if user and not len(context.history.items) else []
     if cold_users:
         logger.warning(

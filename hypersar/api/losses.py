@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from hypersar.data.catalogue import Catalogue
@@ -44,7 +45,7 @@ def _of_rows(old: Log, new: Log) -> Iterator[str]:
 
 def _of_items(old: Catalogue, new: Catalogue) -> Iterator[str]:
     listed = np.flatnonzero(old.listed)
-    now = np.array([new.ids.number(name) for name in old.ids.names[listed]], np.int64)
+    now = listed if new.ids is old.ids else new.ids.numbers(pd.Series(old.ids.names[listed]))
     stays = (now >= 0) & new.listed[now]
     yield from _large((~stays).sum(), len(listed), "items")
     for name, column in old.columns.items():

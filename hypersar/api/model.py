@@ -256,14 +256,14 @@ class Model:
 
     def item_vectors(self) -> np.ndarray:
         """Return a vector for each of `items.names`. Times a context's, it is the model's score."""
-        return dot_product(self.ranker.scorer, "vectors").items.copy()
+        return dot_product(self.ranker.scorer, "vectors").item_vectors().copy()
 
     def context_vector(
         self, user: object = None, query: str | None = None, *, history: Iterable[object] = ()
     ) -> np.ndarray:
         """Return the vector of a request, as in `recommend`, for an index of `item_vectors`."""
         context = context_of(self.ranker, Request(**who_asks(user, query, history)))
-        return dot_product(self.ranker.scorer, "vectors").vector(context)
+        return dot_product(self.ranker.scorer, "vectors").context_vector(context)
 
 
 def _unpickle(groups: dict[str, dict[str, Any]]) -> Model:

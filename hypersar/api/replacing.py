@@ -3,6 +3,7 @@
 import logging
 import shutil
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +11,9 @@ from hypersar.api.update import without_people
 from hypersar.data.dataset import Dataset
 from hypersar.data.forgotten import Forgotten
 from hypersar.ranking.ranker import Ranker
-from hypersar.storage.container import MANIFEST
+from hypersar.storage.container import MANIFEST, copy_groups, read_manifest, replacing_groups
+from hypersar.storage.groups import to_groups
+from hypersar.storage.migrations import MODEL
 from hypersar.storage.model_folder import (
     MODEL_FOLDER,
     RANKS_FILE,
@@ -58,20 +61,29 @@ def replace_model(folder: Path, new: Ranker, old: Ranker | None) -> Ranker:
     previous = folder / PREVIOUS
     new = without_people(new, forgotten_by(folder))
     forgotten = new.histories.forgotten
-    is_changed = save_ranker(new, folder)
-    if folder.name == MODEL_FOLDER:
-        _anonymise_ranks(folder.parent / RANKS_FILE, forgotten)
-    if is_changed or (previous.exists() and forgotten_in(previous) != forgotten):
-        try:
-            if old is not None:
-                save_ranker(without_people(old, forgotten), previous, like=folder)
-                return new
-        except OSError as error:
-            logger.warning("The earlier model could not be kept for a rollback: %s", error)
-        # What is there may be two models old, or hold someone who is now forgotten.
-        if previous.exists():
-            shutil.rmtree(previous)
+    with replacing_groups(folder, to_groups(new), MODEL) as earlier:
+        if folder.name == MODEL_FOLDER:
+            _anonymise_ranks(folder.parent / RANKS_FILE, forgotten)
+        is_stale = previous.exists() and forgotten_in(previous) != forgotten
+        if is_stale or earlier != read_manifest(folder):
+            _keep_previous(folder, old, earlier, forgotten)
     return new
+
+
+def _keep_previous(folder: Path, old: Ranker | None, manifest: Any, forgotten: Forgotten) -> None:
+    previous = folder / PREVIOUS
+    try:
+        if old is not None:
+            if (kept := without_people(old, forgotten)) is old:
+                copy_groups(folder, manifest, previous)
+            else:
+                save_ranker(kept, previous, like=folder)
+            return
+    except OSError as error:
+        logger.warning("The earlier model could not be kept for a rollback: %s", error)
+    # What is there may be two models old, or hold someone who is now forgotten.
+    if previous.exists():
+        shutil.rmtree(previous)
 
 
 def save(ranker: Ranker, folder: Path) -> None:

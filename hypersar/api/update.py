@@ -17,7 +17,9 @@ from hypersar.data.readers.items import Items, read_catalogue
 from hypersar.data.readers.rows import Rows
 from hypersar.data.timeline import people_come_back
 from hypersar.ranking.counting import with_cold_start, with_counts
+from hypersar.ranking.indexing import with_item_index
 from hypersar.ranking.ranker import Ranker
+from hypersar.signals.scorers.dot import DotScorer
 from hypersar.util.errors import HypersarError
 
 logger = logging.getLogger(__name__)
@@ -134,9 +136,25 @@ def _recounted(old: Ranker, new: Ranker) -> Ranker:
         encodings = new.encodings.updated(old.catalogue, new.catalogue, changed, new.analyser)
         new = replace(new, encodings=encodings)
     # An item that was trained keeps its vector, even if its rows have since been forgotten.
-    new = with_cold_start(new, np.setdiff1d(changed, old.log.item[old.histories.trained]))
-    new = with_counts(new, None if len(changed) else old.index)
+    is_trained = np.zeros(len(new.items), bool)
+    is_trained[old.log.item[old.histories.trained]] = True
+    new = with_cold_start(
+        new, changed[~is_trained[changed]], in_place=len(new.items) > len(old.items)
+    )
+    new = with_counts(new, old.index and old.index.updated(new.catalogue, changed))
+    new = with_item_index(new, _with_new_vectors(old, new, changed))
     return replace(new, about=old.about | _staleness(new))
+
+
+def _with_new_vectors(old: Ranker, new: Ranker, changed: np.ndarray) -> np.ndarray:
+    """Return those of the changed items that the model or the encoder places otherwise."""
+    held = changed[changed < len(old.items)]
+    differs = np.zeros(len(held), bool)
+    if isinstance(old.scorer, DotScorer) and isinstance(new.scorer, DotScorer):
+        differs |= (old.scorer.items[held] != new.scorer.items[held]).any(axis=1)
+    if old.encodings is not None and new.encodings is not None:
+        differs |= old.encodings.scales[held] != new.encodings.scales[held]
+    return np.setdiff1d(changed, held[~differs])
 
 
 def _staleness(ranker: Ranker) -> dict[str, object]:

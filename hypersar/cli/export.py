@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> None:
     if options.output.exists():
         raise HypersarError(f"{options.output} exists already. Name a new folder.")
     model = load_ranker(options.run.expanduser())
-    vectors = dot_product(model.scorer, "vectors").items[model.catalogue.listed]
+    vectors = dot_product(model.scorer, "vectors").item_vectors(model.catalogue.listed)
     requests = everyone(model).assign(query="")
     if options.requests:
         requests = pd.concat(read_requests(options.requests))[["user", "query"]]

@@ -6,11 +6,16 @@ import logging
 import os
 import socket
 import threading
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from hypersar.cli import plain_errors
+from hypersar.server.workers import Serve, run_workers
 from hypersar.util.errors import HypersarError, import_extra
+from hypersar.util.terminal import show_progress
 
 logger = logging.getLogger(__name__)
 TOKEN, METRICS_TOKEN = "HYPERSAR_TOKEN", "HYPERSAR_METRICS_TOKEN"
@@ -31,31 +36,56 @@ def main(arguments: list[str]) -> None:
         raise HypersarError(
             f"{METRICS_TOKEN} must differ from {TOKEN}, or it would open every route."
         )
-    uvicorn = import_extra("uvicorn", "serve")
-    for module in ("fastapi", "prometheus_client"):
+    for module in ("uvicorn", "fastapi", "prometheus_client"):
         import_extra(module, "serve")
+    # Another site's page could otherwise reach loopback through a name of its own.
+    hosts = ["localhost", address, *options.allow_host] if local else None
+    with _listen(address, options.port) as listener:
+        serve = partial(_serve, options, hosts, (token, metrics_token), listener)
+        announce = partial(_announce, *listener.getsockname())
+        if options.workers == 1:
+            serve(announce)
+        else:
+            run_workers(options.workers, partial(_as_worker, serve), announce)
+
+
+def _serve(
+    options: argparse.Namespace,
+    hosts: list[str] | None,
+    tokens: tuple[str, str],
+    listener: socket.socket,
+    ready: Callable[[], None],
+) -> None:
+    import uvicorn
+
     from hypersar.server.app import create_app
     from hypersar.server.connections import connection_options
     from hypersar.server.guard import Access
     from hypersar.server.reloading import Watched, watching
 
     folders = [Watched(run.expanduser()) for run in options.runs]
-    # Another site's page could otherwise reach loopback through a name of its own.
-    hosts = ["localhost", address, *options.allow_host] if local else None
     config = uvicorn.Config(
-        create_app(
-            folders, hosts, Access(token, metrics_token, options.no_auth), options.access_log
-        ),
+        create_app(folders, hosts, Access(*tokens, options.no_auth), options.access_log),
         log_level="warning",
         access_log=False,
         timeout_graceful_shutdown=SECONDS_TO_FINISH,
         **connection_options(),
     )
-    with _listen(address, options.port) as listener, watching(folders, options.reload_every):
-        logger.info("Serving on http://%s:%d (Ctrl-C stops)", *listener.getsockname())
+    with watching(folders, options.reload_every):
+        ready()
         # Requests run side by side, and would queue for a shared pool of BLAS threads.
         threadpool_limits(1, "blas")
         uvicorn.Server(config).run([listener])
+
+
+def _as_worker(serve: Serve, ready: Callable[[], None]) -> None:
+    show_progress()
+    with plain_errors():
+        serve(ready)
+
+
+def _announce(host: str, port: int) -> None:
+    logger.info("Serving on http://%s:%d (Ctrl-C stops)", host, port)
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
@@ -71,6 +101,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         metavar="NAME",
         help="a further name that requests to a loopback server may use, as from a proxy",
     )
+    add("--workers", type=int, default=1, metavar="N", help="processes, which share the model")
     add("--no-auth", action="store_true", help=f"answer other hosts and proxies with no {TOKEN}")
     add("--access-log", action="store_true", help="print a line for each request")
     add(
@@ -83,6 +114,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     options = parser.parse_args(arguments)
     if not 0 <= options.reload_every <= threading.TIMEOUT_MAX:
         parser.error("--reload-every takes a number of seconds, or 0")
+    if options.workers < 1:
+        parser.error("--workers must be at least 1")
     return options
 
 

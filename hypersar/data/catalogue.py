@@ -20,6 +20,7 @@ KINDS = {
     pa.list_(pa.float64()): "number",
     pa.bool_(): "boolean",
 }
+COMPARED_AT_ONCE = 1024
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -50,13 +51,13 @@ class Catalogue:
             return self
         added, numbers = len(ids) - len(self), ids.numbers(names)
         columns = {
-            name: pa.concat_arrays([column, pa.nulls(added, column.type)])
+            name: pa.concat_arrays([column, pa.nulls(added, column.type)]) if added else column
             for name, column in self.columns.items()
         }
         for name, column in given.items():
             if column.null_count < len(column):
                 held = columns.get(name, pa.nulls(len(ids)))
-                columns[name] = _overwritten(held, numbers, column.combine_chunks())
+                columns[name] = overwritten(held, numbers, column.combine_chunks())
             elif name not in TEXT_COLUMNS:
                 columns.setdefault(name, pa.nulls(len(ids)))
         listed = np.append(self.listed, np.ones(added, bool))
@@ -87,10 +88,11 @@ class Catalogue:
             before, after = (
                 one.columns.get(name, pa.nulls(len(old)))[: len(old)] for one in (old, self)
             )
-            if not before.equals(after):
-                differs |= np.fromiter(
-                    map(operator.ne, before.to_pylist(), after.to_pylist()), bool
-                )
+            for first in range(0, len(old), COMPARED_AT_ONCE):
+                some = slice(first, first + COMPARED_AT_ONCE)
+                if not before[some].equals(after[some]):
+                    pairs = before[some].to_pylist(), after[some].to_pylist()
+                    differs[some] |= np.fromiter(map(operator.ne, *pairs), bool)
         return np.append(np.flatnonzero(differs), np.arange(len(old), len(self)))
 
     def ids_alone(self) -> "Catalogue":
@@ -137,7 +139,8 @@ def flattened(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
     return rows[present.to_numpy(zero_copy_only=False)], column.filter(present)
 
 
-def _overwritten(held: pa.Array, numbers: np.ndarray, new: pa.Array) -> pa.Array:
+def overwritten(held: pa.Array, numbers: np.ndarray, new: pa.Array) -> pa.Array:
+    """Return a column with some rows replaced, but for those whose `new` value is null."""
     if pa.types.is_null(held.type):
         held = held.cast(new.type)
     if held.type != new.type:

@@ -142,6 +142,12 @@ class Log:
             reviews=None if self.reviews is None else self.reviews.iloc[rows],
         )
 
+    def renumbered(self, items: np.ndarray) -> "Log":
+        """Keep only these items, in this order. They include all that have rows."""
+        number = np.zeros(len(self.items), np.int64)
+        number[items] = np.arange(len(items))
+        return replace(self, catalogue=self.catalogue.take(items), item=number[self.item])
+
     def without(self, users: np.ndarray) -> "Log":
         """Take out some users' rows, and blank their ids."""
         return replace(self.take(~np.isin(self.user, users)), users=self.users.without(users))

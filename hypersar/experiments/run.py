@@ -21,6 +21,7 @@ from hypersar.models.baselines import counts
 from hypersar.ranking.ranker import Ranker
 from hypersar.storage.model_folder import save_ranker
 from hypersar.text.keyphrases import read_keyphrase_list
+from hypersar.training.device_stage import on_device
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
 from hypersar.training.fit import announce, select_and_fit
@@ -112,7 +113,7 @@ def _evaluate(
     ranker: Ranker, replay: Replay, processes: Processes
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     own = np.arange(processes.rank, len(replay), processes.size)
-    ranked = replay.rank(ranker, own)
+    ranked = replay.rank(on_device(ranker, processes.device), own)
     return assemble(ranker, replay, processes.gather(ranked))
 
 

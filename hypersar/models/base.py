@@ -24,13 +24,15 @@ MODELS: Registry[type["BaseModel"]] = Registry(
 class Corpus:
     """The rows to fit on, with their vocabulary and, if there is an embedder, its vectors.
 
-    `content` is items by keywords, for a model that reads it.
+    `content` is items by keywords, for a model that reads it. Content then places the items that
+    have no rows, so the log has only the others, and `items` has their numbers in the catalogue.
     """
 
     log: Log
     vocabulary: Vocabulary
     features: KeywordFeatures | None
     content: sp.csr_array | None = None
+    items: np.ndarray | None = None
 
     @cached_property
     def bags(self) -> sp.csr_array:

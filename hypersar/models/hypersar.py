@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,15 @@ from torch import Tensor, nn
 from hypersar.data.ids import Ids
 from hypersar.data.log import Log
 from hypersar.models.base import Corpus
-from hypersar.models.nn import losses
+from hypersar.models.nn import csr, losses
 from hypersar.models.nn.convolution import HypergraphConvolution
-from hypersar.models.nn.csr import EdgeDropout, SparseLinear, distinct
+from hypersar.models.nn.csr import EdgeDropout, SparseLinear, distinct, renumbered
 from hypersar.models.nn.hypergraph import adjacency, incidence
 from hypersar.models.nn.keywords import KeywordEmbedding
 from hypersar.models.nn.order import RecentItems
 from hypersar.models.nn.query_memory import QueryMemory
 from hypersar.models.nn.sampling import Batch, NegativeSampler
+from hypersar.models.nn.tap import tap
 from hypersar.models.nn.unit import unit
 from hypersar.models.nn.whitening import whiten
 from hypersar.models.options import REC_TEMPERATURES, WHITENINGS, Options
@@ -30,22 +32,23 @@ from hypersar.signals.scorers.cosine import CosineScorer
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.signals.scorers.sequence import SequenceScorer
 from hypersar.util.precision import product_dtype
-from hypersar.util.sparse import one_hot, scale_rows
+from hypersar.util.sparse import scale_rows
 
 INITIAL_MEMORY_GATE = 0.5
 ORDERED_STEP_FACTOR = 16
+# A batch is taken in pieces of this many rows, or of half as many as there are nodes.
+PIECE_ROWS = 2**15
 
 
 class Model(TrainableModel):
     """Scores (u + q)·i: the term u·q is the same for every item and cancels out of CIM.
 
-    With `content`, only the items that have rows are trained: `kept` has their numbers. With
-    `order`, u is read from the person's earlier items. Users then leave the graph, through which
-    a row would see its own item and its person's later ones.
+    With `order`, u is read from the person's earlier items. Users then leave the graph, through
+    which a row would see its own item and its person's later ones.
     """
 
     tag, options_type = "hypersar", Options
-    uses_embedder = True
+    uses_embedder = is_recordable = True
     options: Options
     has_keywords: Tensor
     log_popularity: Tensor
@@ -60,11 +63,7 @@ class Model(TrainableModel):
         return options.trials(log)
 
     def __init__(self, corpus: Corpus, options: Options, seed: int) -> None:
-        self.whole = corpus
-        log, self.kept = corpus.log, np.arange(len(corpus.log.items))
-        if options.content:
-            self.kept, item = np.unique(log.item, return_inverse=True)
-            log = replace(log, catalogue=log.catalogue.take(self.kept), item=item)
+        log = corpus.log
         nodes = replace(log, users=Ids(), user=np.full(len(log), -1)) if options.order else log
         super().__init__(replace(corpus, log=nodes), options, seed)
         bags = self.corpus.bags
@@ -72,9 +71,10 @@ class Model(TrainableModel):
         self.convolution = _convolution(nodes, bags, options)
         self.pool = SparseLinear(scale_rows(bags, options.pooling))
         self.mean = SparseLinear(scale_rows(bags))
-        self.described = None
-        if corpus.content is not None and corpus.content[self.kept].nnz:
-            self.described = SparseLinear(scale_rows(corpus.content[self.kept], 0.5))
+        self.content = self.described = None
+        if corpus.content is not None and corpus.content.nnz:
+            self.content = scale_rows(corpus.content, 0.5)
+            self.described = SparseLinear(self.content)
         self.sampler = NegativeSampler(
             np.bincount(log.item, minlength=self.item_count),
             options.negative_power,
@@ -101,6 +101,12 @@ class Model(TrainableModel):
         found += [self.recent.gates] if self.recent else []
         return found + ([self.memory_gates] if self.memory else [])
 
+    def sparse_tables(self) -> list[nn.Parameter]:
+        """With order and no searches there is no graph, and a batch needs only its own items."""
+        if self.recent is None or self.has_searches or self.options.l2:
+            return []
+        return [self.entities, self.recent.offsets, self.keywords.residual]
+
     @property
     def temperatures(self) -> list[float]:
         return [
@@ -116,49 +122,107 @@ class Model(TrainableModel):
         Without a generator nothing is dropped.
         """
         keywords = self.keywords(generator)
-        kept: Tensor | float = 1.0
         if self.described is None:
-            return torch.cat([self.entities, keywords]), keywords, kept
+            return torch.cat([self.entities, keywords]), keywords, 1.0
         users, items = self.entities.split([self.user_count, self.item_count])
-        if generator is not None and self.options.item_dropout:
-            kept = keep_mask((len(items), 1), self.options.item_dropout, generator)
+        kept = self._kept(len(items), generator)
         return torch.cat([users, items * kept + self.described(keywords), keywords]), keywords, kept
 
+    def _kept(self, items: int, generator: torch.Generator | None) -> Tensor | float:
+        if generator is None or not self.options.item_dropout:
+            return 1.0
+        return keep_mask((items, 1), self.options.item_dropout, generator)
+
     def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
-        options, rows = self.options, batch.rows
+        options, most_rows = self.options, max(PIECE_ROWS, len(self.entities) // 2)
+        if self.sparse_tables() and csr.host_can_look(batch.rows):
+            return self._loss_without_graph(batch, generator)
         inputs, keywords, kept = self.layer_zero(generator)
         dropout = EdgeDropout(options.edge_dropout, batch.seed)
-        user, item = self.user[rows], self.item[rows]
-        candidates = torch.cat([item, batch.negatives.flatten()])
-        places = torch.cat([user.clamp(min=0), candidates + self.user_count])
-        if self.recent or self.memory or options.query_layer == "final":
+        pieces = batch.pieces(most_rows)
+        places, sampled = self._nodes_of(batch), self._sampled(batch)
+        if self.recent or self.memory or options.query_layer == "final" or len(pieces) > 1:
             final = self.convolution(inputs, None, dropout)
-            _, all_items, final_keywords = self._by_kind(final)
+            final, sides = tap(final, self._sides(batch, places, sampled))
+            users, items, final_keywords = self._by_kind(final)
             keywords = final_keywords if options.query_layer == "final" else keywords
-            all_items = unit(all_items) if options.cosine else all_items
-            items = gather(all_items, candidates)
-            if self.recent:
-                read = all_items + self.recent.offsets * kept
-                users = self.recent(read, rows, options.history_dropout, generator, self._dtype())
-            else:
-                users = gather(final, places[: len(rows)]) * (user >= 0)[:, None]
+            items = unit(items) if options.cosine else items
+            askers = items + self.recent.offsets * kept if self.recent else users
+            of_pieces = [partial(self._loss_of_tables, piece, generator) for piece in pieces]
+            loss = losses.sum_of_pieces(of_pieces, [askers, items, keywords], self._row_weights())
+            places = torch.arange(len(sides), device=sides.device)
+            loss = loss + self._query_likelihood(batch, sampled, sides, places, keywords)
         else:
             needed, places = distinct(places)
             final = self.convolution(inputs, needed, dropout)
-            users, items = gather(final, places).split([len(rows), len(candidates)])
-            users, items = users * (user >= 0)[:, None], unit(items) if options.cosine else items
-        positives, negatives = items.split([len(rows), batch.negatives.numel()])
-        recalled = self.memory(all_items, rows, positives) if self.memory else None
-        contexts = self._contexts(rows, users, keywords, recalled, generator)
-        loss = self._matching(batch, contexts, positives, negatives)
-        if options.ql_weight and self.has_searches:
-            sides = places[: 2 * len(rows)].view(2, -1)
-            # An anonymous row has no user to predict its query, so its item does that twice.
-            sides = torch.stack([torch.where(user >= 0, sides[0], sides[1]), sides[1]])
-            loss = loss + options.ql_weight * self._query_likelihood(batch, final, sides, keywords)
+            users, items = _cut(gather(final, places), batch)
+            users = users * (self.user[batch.rows] >= 0)[:, None]
+            items = unit(items) if options.cosine else items
+            contexts = self._contexts(batch.rows, users, keywords, None, generator)
+            loss = self._matching(batch, contexts, *_cut(items, batch))
+            places = self._sides(batch, places, sampled)
+            loss = loss + self._query_likelihood(batch, sampled, final, places, keywords)
         if options.l2:
-            loss = loss + options.l2 * inputs.square().sum() * len(rows) / len(batch.whole)
+            loss = loss + options.l2 * inputs.square().sum() * len(batch.rows) / len(batch.whole)
         return loss
+
+    def _nodes_of(self, batch: Batch) -> Tensor:
+        """Return the nodes of the rows' users, then of their items, then of the negatives."""
+        candidates = self._candidates(batch) + self.user_count
+        return torch.cat([self.user[batch.rows].clamp(min=0), candidates])
+
+    def _candidates(self, batch: Batch) -> Tensor:
+        return torch.cat([self.item[batch.rows], batch.negatives.flatten()])
+
+    def _row_weights(self) -> list[nn.Parameter]:
+        """Return the weights that act on rows, and not on nodes."""
+        dense = [self.recent.inner, self.recent.outer, self.recent.bias] if self.recent else []
+        return self.gates() + dense
+
+    def _loss_of_tables(
+        self,
+        batch: Batch,
+        generator: torch.Generator,
+        askers: Tensor,
+        items: Tensor,
+        keywords: Tensor,
+    ) -> Tensor:
+        """CIM. `askers` has every user, or with order every item as a history has it."""
+        rows, user = batch.rows, self.user[batch.rows]
+        items, candidates = tap(items, self._candidates(batch))
+        if self.recent:
+            window = self.recent.window(rows, self.options.history_dropout, generator)
+            users = self.recent(askers, window, self._dtype())
+        else:
+            users = (
+                gather(askers if len(askers) else items, user.clamp(min=0)) * (user >= 0)[:, None]
+            )
+        positives, negatives = _cut(candidates, batch)
+        recalled = self.memory(items, rows, positives) if self.memory else None
+        contexts = self._contexts(rows, users, keywords, recalled, generator)
+        return self._matching(batch, contexts, positives, negatives)
+
+    def _loss_without_graph(self, batch: Batch, generator: torch.Generator) -> Tensor:
+        """Read only the batch's own items, and their keywords."""
+        assert self.recent is not None
+        window = self.recent.window(batch.rows, self.options.history_dropout, generator)
+        candidates, is_read = self._candidates(batch), window.weights > 0
+        needed, number = renumbered(self.item_count, candidates, window.item[is_read])
+        items = self.read(self.entities, needed)
+        kept = self._kept(len(needed), None if self.content is None else generator)
+        if self.content is not None:
+            content = self.content[needed.numpy()]
+            words, word = renumbered(content.shape[1], torch.from_numpy(content.indices))
+            parts = content.data, word.numpy()[content.indices], content.indptr
+            described = SparseLinear(sp.csr_array(parts, shape=(len(needed), len(words))))
+            keywords = self.keywords(generator, (words, self.read(self.keywords.residual, words)))
+            items = items * kept + described(keywords)
+        items = unit(items)
+        read = items + self.read(self.recent.offsets, needed) * kept
+        users = self.recent(read, window._replace(item=number[window.item]), self._dtype())
+        contexts = self._contexts(batch.rows, users, None, None, generator)
+        chosen = _cut(gather(items, number[candidates]), batch)
+        return self._matching(batch, contexts, *chosen)
 
     def _by_kind(self, nodes: Tensor) -> tuple[Tensor, ...]:
         return nodes.split([self.user_count, self.item_count, len(self.corpus.vocabulary)])
@@ -170,7 +234,7 @@ class Model(TrainableModel):
         self,
         rows: Tensor,
         users: Tensor,
-        keywords: Tensor,
+        keywords: Tensor | None,
         recalled: Tensor | None,
         generator: torch.Generator,
     ) -> Tensor:
@@ -183,7 +247,7 @@ class Model(TrainableModel):
             present = kind * (kept.maximum(kind[:, :1]) if self.recent else kept)
         # A product with the one-hot kind picks a gate, and has a much quicker gradient.
         contexts = users * (present @ self.user_gates if options.gates else present.sum(1, True))
-        if self.has_searches:
+        if keywords is not None and self.has_searches:
             contexts = contexts + self.pool.lookup(keywords, query)
         if recalled is not None:
             contexts = contexts.addcmul(recalled, kind @ self.memory_gates)
@@ -215,17 +279,29 @@ class Model(TrainableModel):
             self._dtype(),
         )
 
-    def _query_likelihood(
-        self, batch: Batch, nodes: Tensor, sides: Tensor, keywords: Tensor
-    ) -> Tensor:
-        # The batch is shuffled, so every n-th row is a fair sample of it.
+    def _sampled(self, batch: Batch) -> slice:
+        """Return the rows that QL is taken on. The batch is shuffled, so every n-th is fair."""
         stride = math.ceil(len(batch.whole) / (self.options.ql_rows or len(batch.whole)))
-        sample = slice(-batch.start % stride, None, stride)
-        query, sides = self.query[batch.rows[sample]], sides[:, sample]
-        searches = self.has_keywords[self.query[batch.whole[::stride]]].sum()
+        return slice(-batch.start % stride, None, stride)
+
+    def _sides(self, batch: Batch, places: Tensor, sampled: slice) -> Tensor:
+        """Return, of the `places` of a batch's nodes, those of some rows' users and then items."""
+        users, items = places[: 2 * len(batch.rows)].view(2, -1)[:, sampled]
+        # An anonymous row has no user to predict its query, so its item does that twice.
+        return torch.cat([torch.where(self.user[batch.rows[sampled]] >= 0, users, items), items])
+
+    def _query_likelihood(
+        self, batch: Batch, sampled: slice, nodes: Tensor, sides: Tensor, keywords: Tensor
+    ) -> Tensor | float:
+        """QL, weighted. `sides` finds the sampled rows' users and items among `nodes`."""
+        if not (self.options.ql_weight and self.has_searches):
+            return 0.0
+        query = self.query[batch.rows[sampled]]
+        searches = self.has_keywords[self.query[batch.whole[:: sampled.step]]].sum()
         weights = self.has_keywords[query] / searches.clamp(1)
-        means = self.mean.lookup(keywords, query)
-        return losses.query_likelihood(nodes, sides, means, keywords, weights, self._dtype())
+        means, sides = self.mean.lookup(keywords, query), sides.view(2, -1)
+        loss = losses.query_likelihood(nodes, sides, means, keywords, weights, self._dtype())
+        return self.options.ql_weight * loss
 
     def rec_variants(self) -> Iterator[tuple[dict[str, float], DotScorer]]:
         if self.options.cosine and self.options.whitening is None and self.user_count:
@@ -238,10 +314,8 @@ class Model(TrainableModel):
         users, items, final_keywords = self._by_kind(self.convolution(inputs))
         keywords = final_keywords if options.query_layer == "final" else keywords
         gates = to_numpy(self.user_gates) if options.gates else np.ones((1, 1), np.float32)
-        # Items that were not trained get zeros.
-        spread = one_hot(self.kept, len(self.whole.log.items)).T.tocsr()
         plain = DotScorer(
-            spread @ to_numpy(unit(items) if options.cosine else items),
+            to_numpy(unit(items) if options.cosine else items),
             to_numpy(users) * gates[:, None],
             to_numpy(keywords),
             options.pooling,
@@ -249,12 +323,12 @@ class Model(TrainableModel):
         )
         if not options.cosine:
             return plain
-        parts = vars(plain) | self._remembered(plain, spread)
-        parts["items"] = np.column_stack([plain.items, np.log1p(self.whole.popularity)])
+        parts = vars(plain) | self._remembered(plain)
+        parts["popularity"] = to_numpy(self.log_popularity)
         parts |= {"temperatures": self.temperatures, "prior": options.prior + options.prior_boost}
         if self.recent is None:
             return self._as_trained(_whitened(CosineScorer(**parts), options.whitening or 0))
-        parts |= self.recent.arrays() | {"offsets": spread @ to_numpy(self.recent.offsets)}
+        parts |= self.recent.arrays() | {"offsets": to_numpy(self.recent.offsets)}
         kind_gates = gates[[0, -1 if self.has_searches else 0]]
         return self._as_trained(SequenceScorer(**parts, kind_gates=kind_gates))
 
@@ -265,20 +339,25 @@ class Model(TrainableModel):
         users, temperatures = scorer.users[:1], scorer.temperatures[:1] * 2
         return replace(scorer, users=users, temperatures=temperatures, keywords=scorer.keywords[:0])
 
-    def _remembered(self, plain: DotScorer, spread: sp.csr_array) -> dict[str, Any]:
+    def _remembered(self, plain: DotScorer) -> dict[str, Any]:
         if self.memory is None:
             nothing = sp.csr_array((0, len(plain.items)), dtype=np.float32)
             gate = np.zeros(self.options.dim, np.float32)
             return {"memory": nothing, "memory_keys": np.zeros(0, np.int64), "memory_gate": gate}
         gates = to_numpy(self.memory_gates)
         # The memory of rec rows does not depend on a query, so it joins the user's vector.
-        recalled = gates[0] * (scale_rows(self.memory.rec_items, 0.5) @ plain.items[self.kept])
+        recalled = gates[0] * (scale_rows(self.memory.rec_items, 0.5) @ plain.items)
         return {
             "users": np.stack([plain.users[0] + recalled, plain.users[-1]]),
-            "memory": sp.csr_array(self.memory.search_items @ spread.T).sorted_indices(),
+            "memory": self.memory.search_items,
             "memory_keys": self.memory.keys,
             "memory_gate": gates[1],
         }
+
+
+def _cut(vectors: Tensor, batch: Batch) -> tuple[Tensor, ...]:
+    """Return the first vectors, one for each row, and the others."""
+    return vectors.split([len(batch.rows), len(vectors) - len(batch.rows)])
 
 
 def _convolution(log: Log, bags: sp.csr_array, options: Options) -> HypergraphConvolution:

@@ -1,7 +1,7 @@
 """The base of the models that the trainer fits by gradient descent."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,13 +31,28 @@ class Learner(nn.Module):
     seed: int
     # How many times `train.steps_per_epoch` an epoch takes.
     step_factor = 1
+    # Whether a step on a GPU never waits for the host, and so can be recorded as a CUDA graph.
+    is_recordable = False
+    # Set by a trainer that updates `sparse_tables` lazily, to bring some rows up to date.
+    catch_up: Callable[[Tensor, Tensor], None] | None = None
+
+    def sparse_tables(self) -> list[nn.Parameter]:
+        """Return the weights of which a step reads only some rows, through `read`."""
+        return []
+
+    def read(self, table: Tensor, rows: Tensor) -> Tensor:
+        """Return table[rows], for rows that are sorted and distinct."""
+        if self.catch_up is None:
+            return gather(table, rows)
+        self.catch_up(table, rows)
+        return nn.functional.embedding(rows, table, sparse=True)
 
     def gates(self) -> list[nn.Parameter]:
         """Return the weights that scale others, and so are spared weight decay."""
         return []
 
     @abstractmethod
-    def batch(self, rows: Tensor, generator: torch.Generator, seed: int) -> Batch:
+    def batch(self, rows: Tensor, generator: torch.Generator, seed: Tensor) -> Batch:
         """Return some rows, with whatever is drawn for them."""
 
     @abstractmethod
@@ -65,7 +80,7 @@ class TrainableModel(BaseModel, Learner):
         self.entities = self.normal(self.user_count + self.item_count, options.dim)
         self.sampler = NegativeSampler(corpus.popularity)
 
-    def batch(self, rows: Tensor, generator: torch.Generator, seed: int) -> Batch:
+    def batch(self, rows: Tensor, generator: torch.Generator, seed: Tensor) -> Batch:
         return self.sampler(rows, generator, seed)
 
     def constant(self, name: str, array: np.ndarray) -> None:

@@ -116,7 +116,7 @@ def _source(ranker: Ranker, context: Context, is_stored: bool, is_answered: bool
 def _set_aside(ranked: Ranked, row: int, best: np.ndarray) -> list[str]:
     """Return the titles that the query names, and that a dislike keeps out of the answer."""
     names = ranked.candidates.hits.get(NAME)
-    if names is None or np.isin(named := names.columns_of(row), best).any():
+    if names is None or np.isin(named := names.everywhere().columns_of(row), best).any():
         return []
     request = ranked.asked.requests[row]
     without = run_one(ranked.ranker, replace(request, dislike=())).top(len(best))[0]

@@ -19,7 +19,7 @@ from hypersar.text.queries import Query
 from hypersar.util.cores import in_threads
 
 T = TypeVar("T")
-SCORES_AT_ONCE, BATCH_SIZES = 2_000_000, (24, 192)
+BYTES_AT_ONCE, BATCH_SIZES = 16_000_000, (24, 192)
 READ_AT_ONCE, CACHED_QUERIES = 256, 10_000
 
 
@@ -46,7 +46,10 @@ def in_batches(
 def _grouped(
     ranker: Ranker, requests: Iterable[Request]
 ) -> Iterator[list[tuple[int, Request, Query]]]:
-    size = np.clip(SCORES_AT_ONCE // len(ranker.items), *BATCH_SIZES)
+    # A scan keeps two floats for each request and item, and an index only whether it is eligible.
+    size = np.clip(
+        BYTES_AT_ONCE // len(ranker.items) // (1 if ranker.item_index else 8), *BATCH_SIZES
+    )
     waiting, numbered, latest = dict[bool, list](), enumerate(requests), dict[str, Query]()
     while part := list(islice(numbered, READ_AT_ONCE)):
         if len(latest) > CACHED_QUERIES:
@@ -64,7 +67,8 @@ def _grouped(
 def _asked(ranker: Ranker, group: list[tuple[int, Request, Query]]) -> Asked:
     places, requests, _ = zip(*group, strict=True)
     contexts = [context_of(ranker, request, query) for _, request, query in group]
-    batch = Batch(contexts, ranker.items, ranker.index or _no_text(), ranker.encodings)
+    text = ranker.index or _no_text()
+    batch = Batch(contexts, ranker.items, text, ranker.encodings, ranker.item_index)
     return Asked(places, requests, batch)
 
 

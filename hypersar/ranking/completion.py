@@ -12,29 +12,36 @@ from hypersar.ranking.ranker import Ranker
 from hypersar.signals import text as lexical
 from hypersar.signals.base import Sources
 from hypersar.signals.batch import Batch, Context
+from hypersar.signals.candidates import Hits
+from hypersar.signals.item_index import NOMINEES, ItemIndex
 from hypersar.signals.signal_set import LIKELY
 from hypersar.text.analyser import Analyser
 from hypersar.text.index import TextIndex
 from hypersar.text.queries import QueryReader
 from hypersar.text.spelling import Speller
 from hypersar.text.vocabulary import Vocabulary
-from hypersar.util.top import EXCLUDED, top_k
+from hypersar.util.top import EXCLUDED, PADDING, top_k
 
 SUGGESTIONS = 8
 # What is added to log popularity. A name that is begun counts as having all the words, as the last
 # is unfinished: "radio" is as much Radiohead as it is Radio Days.
 EXACT, WORDS, LAST_WORD, BEGUN, LETTERS = 8.0, 8.0, 4.0, 3.0, 4.0
-FEATURES = (
-    *(lexical.NAME, lexical.NAME_PREFIX, lexical.COVERAGE, lexical.LAST_PREFIX),
-    lexical.BY_INTENT[lexical.TRIGRAMS],
-)
+# What each feature's value is worth as it nominates items. Any name that is begun is as good.
+FEATURES = {
+    lexical.NAME: EXACT,
+    lexical.NAME_PREFIX: 0,
+    lexical.COVERAGE: WORDS + LETTERS,
+    lexical.LAST_PREFIX: LAST_WORD,
+    lexical.BY_INTENT[lexical.TRIGRAMS]: WORDS + LETTERS,
+}
 
 
 class Completer:
     """Finds an index's items by their text, with their `usage` as the prior."""
 
-    def __init__(self, index: TextIndex, usage: np.ndarray) -> None:
+    def __init__(self, index: TextIndex, usage: np.ndarray, is_large: bool = False) -> None:
         self.index, catalogue = index, index.catalogue
+        self.item_index = ItemIndex() if is_large else None
         speller = Speller(popularity=usage, analyser=index.analyser, index=index)
         self.reader = QueryReader(Vocabulary.empty(), speller, tolerant=True, excludes=False)
         self.text = lexical.Text.fit(Sources(Log(catalogue=catalogue), index))
@@ -42,9 +49,8 @@ class Completer:
 
     @classmethod
     def of_items(cls, ranker: Ranker) -> "Completer":
-        return cls(
-            ranker.index or TextIndex.of(ranker.catalogue, ranker.analyser), ranker.popularity
-        )
+        index = ranker.index or TextIndex.of(ranker.catalogue, ranker.analyser)
+        return cls(index, ranker.popularity, is_large=ranker.item_index is not None)
 
     @classmethod
     def of_texts(cls, texts: Sequence[str], usage: np.ndarray, analyser: Analyser) -> "Completer":
@@ -57,9 +63,11 @@ class Completer:
     def __call__(self, typed: str, count: int = SUGGESTIONS) -> list[int]:
         if not (len(self.prior) and (query := self.reader.read(typed)).is_search):
             return top_k(self.prior, count).tolist()
-        batch = Batch([Context(-1, query)], self.index.catalogue.ids, self.index)
+        batch = Batch(
+            [Context(-1, query)], self.index.catalogue.ids, self.index, None, self.item_index
+        )
         hits = self.text.retrieve(batch)
-        items = np.unique(np.concatenate([hits[one].columns for one in FEATURES], dtype=np.int64))
+        items = self._candidates(hits)
         name, begun, coverage, last, letters = (hits[one].at(items[None])[0] for one in FEATURES)
         is_begun = begun > 0
         # While one word is being typed, any word that it begins will do.
@@ -68,3 +76,16 @@ class Completer:
         scores = self.prior[items] + EXACT * name + WORDS * coverage + BEGUN * begun
         scores += LAST_WORD * np.maximum(last, is_begun) + LETTERS * letters
         return items[top_k(np.where(fits, scores, EXCLUDED), count)].tolist()
+
+    def _candidates(self, hits: Hits) -> np.ndarray:
+        """Return every item that a feature has, or in a large catalogue each one's best."""
+        if self.item_index is None:
+            found = [hits[one].everywhere().columns for one in FEATURES]
+        else:
+            listed = self.index.catalogue.listed[None]
+            found = [
+                hits[one].nominees(NOMINEES, listed, FEATURES[one], self.prior)[0]
+                for one in FEATURES
+            ]
+        items = np.unique(np.concatenate(found, dtype=np.int64))
+        return items[items != PADDING]

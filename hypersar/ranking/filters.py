@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,50 +19,71 @@ CONDITION = re.compile(r"(.+?)(<=|>=|<|>|=)(.*)", re.S)
 BOUNDS = {"<=": ("max", 0), ">=": ("min", 0), "<": ("max", -1), ">": ("min", 1)}
 
 
+class Column(NamedTuple):
+    """An attribute's distinct `values`, sorted if they are numbers, and the items that have each.
+
+    Those of value n are `items[starts[n] : starts[n + 1]]`.
+    """
+
+    values: pd.Index
+    starts: np.ndarray
+    items: np.ndarray
+
+
 class Filters:
     def __init__(self, catalogue: Catalogue) -> None:
-        self.catalogue, self.unlisted = catalogue, np.flatnonzero(~catalogue.listed)
-        self._indexed: dict[str, tuple[np.ndarray, np.ndarray, pd.Index]] = {}
+        self.catalogue = catalogue
+        self._columns: dict[str, Column] = {}
 
-    def excluded(self, request: Request) -> np.ndarray:
-        """Return the numbers of the items that may not be shown."""
-        if not request.where and request.allow is None and not len(request.deny):
-            return self.unlisted
-        ids, passes = self.catalogue.ids, self.catalogue.listed.copy()
+    def passing(self, request: Request) -> np.ndarray:
+        """Return which items may be shown. The array may be the catalogue's own."""
+        ids, passes = self.catalogue.ids, self.catalogue.listed
         for name, condition in request.where.items():
-            passes &= self._marked(self._holding(name, condition))
+            passes = passes & self._marked(self._holding(name, condition))
         if request.allow is not None:
-            passes &= self._marked(ids.known(request.allow))
-        passes[ids.known(request.deny)] = False
-        return np.flatnonzero(~passes)
+            passes = passes & self._marked([ids.known(request.allow)])
+        return passes & ~self._marked([ids.known(request.deny)]) if len(request.deny) else passes
 
-    def _marked(self, items: np.ndarray) -> np.ndarray:
-        return np.bincount(items, minlength=len(self.catalogue)) > 0
+    def _marked(self, parts: list[np.ndarray]) -> np.ndarray:
+        marks = np.zeros(len(self.catalogue), bool)
+        for items in parts:
+            marks[items] = True
+        return marks
 
-    def _holding(self, typed: str, condition: Any) -> np.ndarray:
+    def _holding(self, typed: str, condition: Any) -> list[np.ndarray]:
         kinds, name = self.catalogue.attributes, str(typed).strip().casefold()
         if name not in kinds and name in self.catalogue.columns.keys() - TEXT_COLUMNS:
-            return np.zeros(0, np.int64)
+            return []
         if name not in kinds:
             known = ", ".join(kinds) or "none: the catalogue has no further columns"
             raise HypersarError(f"There is no attribute {typed!r}. The known ones are: {known}.")
-        items, codes, values = self._index(name)
+        values, starts, items = self._column(name)
         if isinstance(condition, Mapping):
             low, high = _range(name, kinds[name], condition)
-            return items[((values >= low) & (values <= high))[codes]]
-        wanted = condition if pd.api.types.is_list_like(condition) else [condition]
-        return items[values.isin([_value(name, kinds[name], one) for one in wanted])[codes]]
+            spans = [(values.searchsorted(low), values.searchsorted(high, "right"))]
+        else:
+            wanted = condition if pd.api.types.is_list_like(condition) else [condition]
+            held = (one for one in (_value(name, kinds[name], v) for v in wanted) if one in values)
+            spans = [(place, place + 1) for place in map(values.get_loc, held)]
+        return [items[starts[first] : starts[last]] for first, last in spans]
 
-    def _index(self, name: str) -> tuple[np.ndarray, np.ndarray, pd.Index]:
-        """Return each pair's item and code, and the value of each code."""
-        if name not in self._indexed:
+    def _column(self, name: str) -> Column:
+        if name not in self._columns:
             items, values = self.catalogue.values(name)
             coded = values.dictionary_encode()
-            distinct = [
-                normalise(v) if isinstance(v, str) else v for v in coded.dictionary.to_pylist()
-            ]
-            self._indexed[name] = items, coded.indices.to_numpy(), pd.Index(distinct, dtype=object)
-        return self._indexed[name]
+            distinct, is_text = (
+                coded.dictionary.to_pylist(),
+                self.catalogue.attributes[name] == "text",
+            )
+            spelt = (
+                pd.Index(list(map(normalise, distinct)), object) if is_text else pd.Index(distinct)
+            )
+            code, known = pd.factorize(spelt, sort=not is_text)
+            codes = code[coded.indices.to_numpy()]
+            order = np.argsort(codes, kind="stable")
+            starts = codes[order].searchsorted(np.arange(len(known) + 1))
+            self._columns[name] = Column(known, starts, items[order])
+        return self._columns[name]
 
 
 def _range(name: str, kind: str, bounds: Mapping[str, Any]) -> tuple[float, float]:

@@ -1,97 +1,70 @@
-"""The first-stage score of every item, from which retrieval takes the best.
+"""The first-stage score, by which retrieval goes: the model's, plus each feature by its prior."""
 
-It is the model's score, plus each feature times its prior. Retrieval is exact, so it is worked out
-for the whole catalogue here.
-"""
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hypersar.ranking.ranker import Ranker
 from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
-from hypersar.signals.scorers.base import Scorer
 from hypersar.signals.scorers.dot import DotScorer
-from hypersar.util.products import products_at, refine
-from hypersar.util.top import EXCLUDED, PADDING, ranks_in_rows, top_of_rows
+from hypersar.util.products import products_at
+from hypersar.util.top import EXCLUDED, PADDING
 
-# BLAS is off by far less than this share of a score.
-ROUNDING = 1e-4
+if TYPE_CHECKING:
+    from hypersar.ranking.ranker import Ranker
 
 
-class FirstStage:
-    """[B, catalogue] scores, as `offsets` plus a dot product where the model has one.
+class FirstStage(ABC):
+    """A batch's scores: each item's offset, plus its weighted hits, plus a dot product.
 
-    BLAS gives the product, but its rounding depends on the batch. So every score that is returned,
-    or that is close enough to decide a place, is summed again in one fixed order.
+    eligible: [B, catalogue], the items that are still to be had. Retrieval clears those it takes.
+    knows: [B], whether the model can tell anything of a request. If not, popularity stands in.
+    offsets: [2, catalogue], by `knows`.
+    factors: The requests' and the items' vectors, if the model's score is their product.
+
+    Every score that is returned is summed in one fixed order, whatever the batch.
     """
 
-    def __init__(self, ranker: Ranker, batch: Batch, hits: Hits) -> None:
-        self.offsets = ranker.item_offsets[batch.is_search][None].repeat(len(batch), axis=0)
+    def __init__(self, ranker: "Ranker", batch: Batch, hits: Hits, eligible: np.ndarray) -> None:
+        self.ranker, self.batch, self.hits, self.eligible = ranker, batch, hits, eligible
+        scorer, contexts = ranker.scorer, batch.contexts
+        knows = [
+            not scorer or scorer.is_personal(one) or scorer.understands(one) for one in contexts
+        ]
+        self.knows, self.offsets = np.array(knows, np.intp), ranker.item_offsets[batch.is_search]
+        self.weighted = {one: weight for one in hits if (weight := ranker.weights.get(one))}
         self.factors: tuple[np.ndarray, np.ndarray] | None = None
-        if ranker.scorer is not None:
-            self._add_model(ranker.scorer, batch, ranker.popularity)
-        for feature in hits:
-            if weight := ranker.weights.get(feature):
-                hits[feature].add_to(self.offsets, weight)
-        self.scores = self.offsets
-        if self.factors is not None:
-            vectors, items = self.factors
-            self.scores = vectors @ items.T
-            self.scores += self.offsets
-
-    def _add_model(self, scorer: Scorer, batch: Batch, popularity: np.ndarray) -> None:
-        """Where the model can tell nothing of a request, popularity stands in for it."""
-        contexts = batch.contexts
-        knows = np.array([scorer.is_personal(one) or scorer.understands(one) for one in contexts])
-        if not knows.all():
-            self.offsets[~knows] += np.log1p(popularity)
-        if not knows.any():
-            return
-        if isinstance(scorer, DotScorer) and scorer.is_dot_product:
-            self.factors = scorer.vectors(contexts) * knows[:, None], scorer.items
-        else:
-            scores = np.asarray(scorer.scores(contexts), np.float32)
-            # Items that are newer than the scorer rank last.
-            if newer := self.offsets.shape[1] - scores.shape[1]:
-                scores = np.pad(scores, ((0, 0), (0, newer)), "minimum")
-            self.offsets[knows] += scores[knows]
-
-    def exclude(self, rows: np.ndarray | int, items: np.ndarray) -> None:
-        self.scores[rows, items] = EXCLUDED
-
-    def top(self, k: int) -> np.ndarray:
-        """Return [B, k] items, best first, with PADDING where too few are left."""
-        best, rows = top_of_rows(self.scores, k), np.arange(len(self.scores))
-        if self.factors is None:
-            return best
-        last = np.where(best[:, -1] == PADDING, EXCLUDED, self.scores[rows, best[:, -1]])
-        self._refine(rows, last - _margin(last), np.full(len(rows), np.inf, np.float32))
-        return top_of_rows(self.scores, k)
+        if isinstance(scorer, DotScorer) and scorer.is_dot_product and any(knows):
+            self.factors = scorer.vectors(contexts) * np.array(knows)[:, None], scorer.items
 
     def at(self, items: np.ndarray) -> np.ndarray:
         """Return the scores of [B, C] items."""
-        scores = self.offsets[np.arange(len(items))[:, None], items]
+        scores = self._all_but_the_product(items)
         if self.factors is not None:
             scores += products_at(*self.factors, items)
         return np.where(items == PADDING, np.float32(EXCLUDED), scores)
 
-    def everything(self) -> np.ndarray:
-        """Return all the scores."""
-        rows, bound = np.arange(len(self.scores)), np.full(len(self.scores), np.inf, np.float32)
-        self._refine(rows, -bound, bound)
-        return self.scores
+    def _all_but_the_product(self, items: np.ndarray) -> np.ndarray:
+        scores = self.offsets[self.knows[:, None], items]
+        for feature, weight in self.weighted.items():
+            scores += weight * self.hits[feature].at(items)
+        return scores
 
+    def exclude(self, items: np.ndarray) -> None:
+        """Take [B, C] items out."""
+        present = items != PADDING
+        self.eligible[present.nonzero()[0], items[present]] = False
+
+    @abstractmethod
+    def top(self, k: int) -> np.ndarray:
+        """Return [B, k] eligible items, best first, with PADDING where too few are left."""
+
+    @abstractmethod
     def ranks(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """Return each item's place in its row, from 1, or 0 if it is excluded or unknown."""
-        own = self.scores[rows, items.clip(max=self.scores.shape[1] - 1)]
-        own = np.where(own > EXCLUDED, own, 0)
-        self._refine(rows, own - _margin(own), own + _margin(own))
-        return ranks_in_rows(self.scores, rows, items)
+        """Return each item's place in its row, from 1, or 0 if it has none that is known."""
 
-    def _refine(self, rows: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
-        if self.factors is not None:
-            refine(self.scores, self.offsets, *self.factors, rows, low, high)
-
-
-def _margin(scores: np.ndarray) -> np.ndarray:
-    return ROUNDING * (1 + np.abs(scores))
+    def tiers(self, count: int | None) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Return the next `count` items, or all, with their scores. Tiers come in order."""
+        items = self.top(count or len(self.ranker.items))
+        return [(items, self.at(items))]

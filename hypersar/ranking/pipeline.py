@@ -21,7 +21,7 @@ from hypersar.rules.exact_title import lift_exact_titles
 from hypersar.rules.new_items import lift_new_items
 from hypersar.signals.candidates import Candidates
 from hypersar.util.cores import one_blas_thread
-from hypersar.util.top import EXCLUDED, PADDING, ranks_in_rows, top_of_rows
+from hypersar.util.top import EXCLUDED, picked, ranks_in_rows, top_of_rows
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,7 @@ class Ranked:
     def top(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Return [B, k] items, best first and with PADDING, and their scores."""
         best = top_of_rows(self.candidates.scores, min(k, len(self.ranker.items)))
-        rows = np.arange(len(best))[:, None]
-        items = np.where(best == PADDING, PADDING, self.candidates.items[rows, best])
-        return items, self.candidates.scores[rows, best]
+        return picked(self.candidates.items, best), picked(self.candidates.scores, best, EXCLUDED)
 
     def ranks(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
         """Return the place, from 1, that each item would have on its row's pages, or 0 for none.

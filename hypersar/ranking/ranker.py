@@ -1,5 +1,6 @@
 """The parts of a fitted model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ from hypersar.data.ids import Ids
 from hypersar.data.log import Log
 from hypersar.data.reading import Reading
 from hypersar.ranking.filters import Filters
+from hypersar.ranking.first_stage import FirstStage
 from hypersar.ranking.request import UnknownIdError
 from hypersar.ranking.reranker import Reranker
 from hypersar.rules.critiques.methods import Critiquers
@@ -18,14 +20,17 @@ from hypersar.rules.new_items import new_item_boosts
 from hypersar.signals.cold_start import ColdStartProjection
 from hypersar.signals.feature import Feature
 from hypersar.signals.history import Histories
+from hypersar.signals.item_index import ItemIndex
 from hypersar.signals.scorers.base import Scorer
 from hypersar.signals.scorers.cosine import CosineScorer
+from hypersar.signals.scorers.dot import DotScorer
 from hypersar.signals.signal_set import SignalSet
 from hypersar.text.analyser import Analyser
 from hypersar.text.encodings import Encodings
 from hypersar.text.index import TextIndex
 from hypersar.text.keyphrases import Keyphrases
 from hypersar.text.queries import QueryReader
+from hypersar.util.vectors import are_nonzero
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,6 +46,8 @@ class Ranker:
     cold_start: Gives a vector to an item that the model was not trained on.
     encodings: The items' text as vectors, for the `semantic` signal and for `cold_start`.
     can_be_trained: Whether a full fit would learn more than an update counts.
+    exact_up_to: The most items that are scanned, or None. A larger catalogue has an `item_index`.
+    exact_stage: What scans in place of `ExactStage`, such as a GPU. It is not saved.
     """
 
     histories: Histories
@@ -56,11 +63,15 @@ class Ranker:
     reading: Reading = field(default_factory=Reading)
     can_be_trained: bool = True
     about: dict[str, Any] = field(default_factory=dict)
+    exact_up_to: int | None = None
+    item_index: ItemIndex | None = None
+    exact_stage: Callable[..., FirstStage] | None = None
 
     def alone(self) -> "Ranker":
         """Return the trained model with no signals and no reranker."""
         reader = replace(self.reader, encoder=None)
-        return replace(self, reader=reader, signals=SignalSet(), priors={}, rerankers={})
+        bare: dict[str, Any] = {"signals": SignalSet(), "priors": {}, "rerankers": {}}
+        return replace(self, reader=reader, item_index=None, **bare)
 
     @property
     def log(self) -> Log:
@@ -109,7 +120,7 @@ class Ranker:
         """Which items the scorer knows anything of: from training rows, or from their content."""
         known = np.bincount(self.log.item[self.histories.trained], minlength=len(self.items)) > 0
         if self.cold_start is not None and isinstance(self.scorer, CosineScorer):
-            known |= self.scorer.directions.any(axis=1)
+            known |= are_nonzero(self.scorer.items)
         return known
 
     @cached_property
@@ -119,13 +130,24 @@ class Ranker:
         return new_item_boosts(self.popularity, self.has_vector, prior) if prior else self._zeros()
 
     @cached_property
-    def item_offsets(self) -> tuple[np.ndarray, np.ndarray]:
-        """The part of the first-stage score that is the same for every rec, and every search."""
+    def item_offsets(self) -> tuple[np.ndarray, ...]:
+        """The part of the first-stage score that is the same for every rec, and every search.
+
+        Each is [2, items]: for a request that the model can tell nothing of, and for any other.
+        """
         features = self.signals.item_features.items()
         offsets = sum(
             (self.weights.get(one, 0) * values for one, values in features), self._zeros()
         )
-        return offsets + self.new_item_boost, offsets
+        is_product = isinstance(self.scorer, DotScorer) and self.scorer.is_dot_product
+        biases = self.scorer.biases if is_product else 0  # type: ignore[union-attr]
+        both = np.array([offsets + np.log1p(self.popularity), offsets + biases], np.float32)
+        return both + self.new_item_boost, both
+
+    @cached_property
+    def items_by_offset(self) -> tuple[np.ndarray, ...]:
+        """For each row of `item_offsets`, the items from its greatest down."""
+        return tuple(np.argsort(-one, kind="stable").astype(np.int32) for one in self.item_offsets)
 
     def item_number(self, item: str) -> int:
         number = self.items.number(item)

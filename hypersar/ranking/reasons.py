@@ -55,7 +55,9 @@ def reasons(ranked: Ranked, ranking: Ranking) -> list[dict[str, Any]]:
 
 def _texts(ranker: Ranker, items: np.ndarray) -> list[str]:
     described = ranker.analyser.readable(ranker.catalogue.take(items))
-    return [" ".join([described.text_of(n), *own]) for n, own in enumerate(labels(described))]
+    return [
+        " ".join([described.text_of(n), *own]) for n, own in enumerate(labels(described).lists())
+    ]
 
 
 def _matches(ranker: Ranker, item: int, text: str, asked: list[str]) -> list[str]:

@@ -3,11 +3,14 @@
 import numpy as np
 
 from hypersar.ranking.batching import Asked
+from hypersar.ranking.exact_stage import ExactStage
 from hypersar.ranking.first_stage import FirstStage
+from hypersar.ranking.indexed_stage import IndexedStage
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.candidates import Candidates, Hits
 from hypersar.signals.history import NO_ITEMS
 from hypersar.util.compiled import compiled
+from hypersar.util.scratch import scratch
 from hypersar.util.top import EXCLUDED, PADDING
 
 # The head is what gets reranked. Its first places go by the first-stage score. The features that
@@ -18,52 +21,48 @@ HEAD_SIZE, FIRST_STAGE_PLACES, OFFERED_EACH = 128, 64, 32
 def retrieve(ranker: Ranker, asked: Asked) -> tuple[Candidates, FirstStage]:
     """Return the head with its first-stage scores, and the first stage of the other items."""
     hits = ranker.signals.retrieve(asked.batch)
-    first_stage = FirstStage(ranker, asked.batch, hits)
-    _exclude_ineligible(first_stage, ranker, asked, hits)
-    best = first_stage.top(HEAD_SIZE)
-    offers = [hits[one].top(OFFERED_EACH, first_stage.scores)[0] for one in hits if one.retrieves]
-    items = best
-    if offers:
+    kind = IndexedStage if asked.batch.item_index else ranker.exact_stage or ExactStage
+    first_stage = kind(ranker, asked.batch, hits, eligible := _eligible(ranker, asked, hits))
+    items = best = first_stage.top(HEAD_SIZE)
+    if offers := [hits[one].top(OFFERED_EACH, eligible)[0] for one in hits if one.retrieves]:
         in_turns = np.stack(offers, axis=2).reshape(len(best), -1)
         offered = np.hstack([best[:, :FIRST_STAGE_PLACES], in_turns, best[:, FIRST_STAGE_PLACES:]])
-        items = _first_distinct(offered, best.shape[1], len(ranker.items))
+        items = _first_distinct(offered, best.shape[1], scratch(len(ranker.items))[1])
     head = Candidates(items, first_stage.at(items), hits)
-    first_stage.exclude(head.mask.nonzero()[0], items[head.mask])
+    first_stage.exclude(items)
     return head, first_stage
 
 
 def with_tail(head: Candidates, rest: FirstStage, depth: int | None) -> Candidates:
     """Follow the head by the next items in first-stage order, to a `depth` or to the end.
 
-    Their scores are lowered as far as it takes to keep them below the head.
+    Their scores are lowered as far as it takes to keep them below those before them.
     """
-    if depth is None:
-        scores = rest.everything()
-        items = np.where(scores > EXCLUDED, np.arange(scores.shape[1]), PADDING)
-    elif depth > head.items.shape[1]:
-        items = rest.top(depth - head.items.shape[1])
-        scores = np.where(
-            items == PADDING, EXCLUDED, np.take_along_axis(rest.scores, items, axis=1)
-        )
-    else:
+    if depth is not None and depth <= head.items.shape[1]:
         return head
-    floor = head.scores.min(axis=1, keepdims=True, where=head.mask, initial=np.inf)
-    floor = np.nextafter(floor, np.float32(EXCLUDED))
-    scores = np.minimum(scores - (scores.max(axis=1, keepdims=True) - floor).clip(0), floor)
-    return Candidates(np.hstack([head.items, items]), np.hstack([head.scores, scores]), head.hits)
+    for items, scores in rest.tiers(depth and depth - head.items.shape[1]):
+        floor = head.scores.min(axis=1, keepdims=True, where=head.mask, initial=np.inf)
+        floor = np.nextafter(floor, np.float32(EXCLUDED))
+        scores = np.minimum(scores - (scores.max(axis=1, keepdims=True) - floor).clip(0), floor)
+        head = Candidates(
+            np.hstack([head.items, items]), np.hstack([head.scores, scores]), head.hits
+        )
+    return head
 
 
-def _exclude_ineligible(first_stage: FirstStage, ranker: Ranker, asked: Asked, hits: Hits) -> None:
-    """Exclude what is filtered or ruled out, what the person rejected, and what they have."""
-    filtered: dict[tuple[int, ...], np.ndarray] = {}
+def _eligible(ranker: Ranker, asked: Asked, hits: Hits) -> np.ndarray:
+    """Leave out what is filtered or ruled out, what the person rejected, and what they have."""
+    eligible = np.empty((len(asked.requests), len(ranker.items)), bool)
+    passing: dict[tuple[int, ...], np.ndarray] = {}
     people = zip(asked.requests, asked.batch.contexts, _had(ranker, asked, hits), strict=True)
-    for row, (request, context, had) in enumerate(people):
+    for row, (request, context, had) in zip(eligible, people, strict=True):
         # The requests of a batch share their filters.
         key = id(request.where or None), id(request.allow), id(request.deny)
-        if key not in filtered:
-            filtered[key] = ranker.filters.excluded(request)
-        ineligible = [filtered[key], *context.query.ruled_out, context.rejected, had]
-        first_stage.exclude(row, np.concatenate(ineligible))
+        if key not in passing:
+            passing[key] = ranker.filters.passing(request)
+        row[:] = passing[key]
+        row[np.concatenate([*context.query.ruled_out, context.rejected, had])] = False
+    return eligible
 
 
 def _had(ranker: Ranker, asked: Asked, hits: Hits) -> list[np.ndarray]:
@@ -86,8 +85,8 @@ def _had(ranker: Ranker, asked: Asked, hits: Hits) -> list[np.ndarray]:
 
 
 @compiled()
-def _first_distinct(offered: np.ndarray, count: int, catalogue: int) -> np.ndarray:
-    items, taken = np.full((len(offered), count), PADDING, np.int64), np.zeros(catalogue, np.bool_)
+def _first_distinct(offered: np.ndarray, count: int, taken: np.ndarray) -> np.ndarray:
+    items = np.full((len(offered), count), PADDING, np.int64)
     for row in range(len(offered)):
         size = 0
         for item in offered[row]:

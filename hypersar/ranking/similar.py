@@ -2,12 +2,18 @@
 
 import numpy as np
 
+from hypersar.ranking.indexed_stage import SCANNED, index_queries
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
 from hypersar.signals.content import Content
+from hypersar.signals.history import NO_ITEMS
 from hypersar.signals.scorers.base import shared_users
+from hypersar.signals.scorers.dot import DotScorer
 from hypersar.util.errors import HypersarError
-from hypersar.util.top import EXCLUDED, top_k
+from hypersar.util.top import EXCLUDED, PADDING, top_k
+
+# So many come from the index. Pages past them come from a scan of all the others.
+POOL_DEPTH = 100
 
 
 def likeness(ranker: Ranker, item: int, others: np.ndarray) -> np.ndarray:
@@ -33,14 +39,39 @@ def _by_content(ranker: Ranker, item: int) -> list[np.ndarray]:
 
 
 def similar(ranker: Ranker, item: str, request: Request) -> Ranking:
-    number = ranker.item_number(item)
-    scores = likeness(ranker, number, np.arange(len(ranker.items)))
-    if not (scores > EXCLUDED).any():
+    number, depth = ranker.item_number(item), request.offset + request.k
+    eligible = ranker.filters.passing(request).copy()
+    eligible[number] = False
+    best, scores = _best(
+        ranker, number, _nominees(ranker, number, eligible), min(depth, POOL_DEPTH)
+    )
+    if len(best) < depth:
+        eligible[best] = False
+        further = _best(ranker, number, np.flatnonzero(eligible), depth - len(best))
+        best, scores = map(np.concatenate, zip((best, scores), further, strict=True))
+    if not (len(best) or len(_best(ranker, number, np.arange(len(eligible)), 1)[0])):
         raise HypersarError(
             f"Nobody has chosen {item!r} yet, and it shares no word or attribute with another "
             "item, so nothing is known to be like it."
         )
-    scores[number] = scores[ranker.filters.excluded(request)] = EXCLUDED
-    best = top_k(scores, request.offset + request.k)[request.offset :]
+    best, scores = best[request.offset :], scores[request.offset :]
     names, titles = ranker.items.names[best].tolist(), ranker.catalogue.titles[best].tolist()
-    return Ranking(names, titles, scores[best].tolist(), source="item", matches=len(best))
+    return Ranking(names, titles, scores.tolist(), source="item", matches=len(best))
+
+
+def _best(ranker: Ranker, item: int, others: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    scores = likeness(ranker, item, others) if len(others) else np.zeros(0, np.float32)
+    best = top_k(scores, k)
+    return others[best], scores[best]
+
+
+def _nominees(ranker: Ranker, item: int, eligible: np.ndarray) -> np.ndarray:
+    """Return the items that the vector index finds, or none where a scan is as quick."""
+    index, scorer = ranker.item_index, ranker.scorer
+    if not (index and index.vectors and isinstance(scorer, DotScorer) and ranker.has_vector[item]):
+        return NO_ITEMS
+    if np.count_nonzero(eligible) <= SCANNED:
+        return NO_ITEMS
+    query = index_queries(scorer.items[[item]], "similar")
+    found = np.unique(index.nearest(index.vectors, "similar", query, eligible[None]))
+    return found[found != PADDING]

@@ -18,7 +18,7 @@ WORST_PLACE = 3
 
 
 def lift_exact_titles(batch: Batch, candidates: Candidates, signals: SignalSet) -> Candidates:
-    if NAME not in candidates.hits or not len(candidates.hits[NAME].values):
+    if NAME not in candidates.hits or not len(candidates.hits[NAME].everywhere().values):
         return candidates
     items, scores = candidates.items, candidates.scores.copy()
     rows, best = np.arange(len(items)), top_of_rows(scores, WORST_PLACE)

@@ -1,6 +1,7 @@
 """Figures for Prometheus, and the access log."""
 
 import logging
+import os
 import time
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
@@ -8,10 +9,12 @@ from urllib.parse import quote
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hypersar.server.reloading import Watched
+from hypersar.server.workers import METRICS_FOLDER
 
 logger = logging.getLogger(__name__)
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
@@ -20,9 +23,13 @@ SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 class Metrics(Collector):
     def __init__(self, folders: Sequence[Watched]) -> None:
         self.folders, self.registry = folders, CollectorRegistry()
+        own: CollectorRegistry | None = self.registry
+        if METRICS_FOLDER in os.environ:
+            own = None
+            MultiProcessCollector(self.registry)
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(f"hypersar_{name}", meaning, labels, registry=self.registry)
+            return Counter(f"hypersar_{name}", meaning, labels, registry=own)
 
         self.requests = counter("requests", "Requests answered.", "route")
         self.errors = counter("errors", "Requests refused or failed.", "route", "status")
@@ -33,7 +40,7 @@ class Metrics(Collector):
             "Time to answer.",
             ["route"],
             buckets=SECONDS,
-            registry=self.registry,
+            registry=own,
         )
         for number in range(len(folders)):
             # A rate needs a series that starts from zero.

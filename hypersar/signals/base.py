@@ -34,6 +34,7 @@ class Sources:
     since_fit: The votes that updates have added, which the model was not trained on.
     untraced_searches: Queries whose rows are not held, with their numbers of rows.
     encodings: The items' text as vectors, if the model has the `semantic` signal.
+    with_same_text: The signals as last fitted, by tag, if the catalogue's text is still the same.
     """
 
     log: Log
@@ -44,6 +45,7 @@ class Sources:
     since_fit: Log = field(default_factory=Log)
     untraced_searches: Mapping[str, int] = field(default_factory=dict)
     encodings: Encodings | None = None
+    with_same_text: Mapping[str, "Signal | None"] = field(default_factory=dict)
 
     @cached_property
     def votes(self) -> Log:

@@ -5,14 +5,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 
 from hypersar.data.events import UNNAMED_VISIT
 from hypersar.data.ids import Ids
 from hypersar.signals.estimates import MEDIUM_LAG, decay
 from hypersar.signals.history import NO_ITEMS, Histories, History
+from hypersar.signals.item_index import ItemIndex
 from hypersar.text.encodings import Encodings
 from hypersar.text.index import TextIndex
 from hypersar.text.queries import Query
+from hypersar.util.postings import Postings
 from hypersar.util.sparse_rows import SparseRows
 
 # Signals read no further back in a history than this many items.
@@ -56,6 +59,7 @@ class Context:
 class Batch:
     """B requests, all of them searches or none, with the items' `ids`, `index` and `encodings`.
 
+    It has an `item_index` if the catalogue is too large to scan.
     Its properties give the histories as [B, catalogue] matrices, weighted in several ways.
     """
 
@@ -63,9 +67,14 @@ class Batch:
     ids: Ids
     index: TextIndex
     encodings: Encodings | None = None
+    item_index: ItemIndex | None = None
 
     def __len__(self) -> int:
         return len(self.contexts)
+
+    def product(self, weights: SparseRows, table: sp.csr_array) -> SparseRows | Postings:
+        """Return weights @ table, for a table whose rows are sorted, and may be long."""
+        return weights @ table if self.item_index is None else Postings(weights, table)
 
     @cached_property
     def queries(self) -> list[Query]:

@@ -1,6 +1,7 @@
 """What passes from one stage of the pipeline to the next."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -8,8 +9,27 @@ from hypersar.signals.feature import Feature
 from hypersar.util.sparse_rows import SparseRows
 from hypersar.util.top import PADDING
 
-# Sparse features, each [requests, catalogue].
-Hits = dict[Feature, SparseRows]
+
+class Retrieved(Protocol):
+    """A sparse feature, [B, catalogue]. `SparseRows` holds all its values, and documents these.
+
+    In a large catalogue, others work out only the values that are asked for.
+    """
+
+    def at(self, columns: np.ndarray) -> np.ndarray: ...
+
+    def top(self, k: int, eligible: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]: ...
+
+    def nominees(
+        self, k: int, eligible: np.ndarray, weight: float, offsets: np.ndarray
+    ) -> np.ndarray: ...
+
+    def take(self, rows: np.ndarray) -> "Retrieved": ...
+
+    def everywhere(self) -> SparseRows: ...
+
+
+Hits = dict[Feature, Retrieved]
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,10 @@ from hypersar.signals.feature import Feature
 from hypersar.text.index import place_in
 from hypersar.text.queries import Query
 from hypersar.text.terms import compact, terms
-from hypersar.text.trigrams import index_trigrams, shared_trigrams
+from hypersar.text.trigrams import index_trigrams, trigram_shares
+from hypersar.util.postings import as_postings
 from hypersar.util.sparse import bag_matrix, count_pairs
-from hypersar.util.sparse_rows import SparseRows, as_csr
+from hypersar.util.sparse_rows import SparseRows
 
 # So many queries that are spelt alike lend their clicks, each by its likeness to this power.
 NEAR_QUERIES, SHARPNESS = 10, 4
@@ -102,7 +103,7 @@ class Clicks(Signal):
             latest,
             stems,
             by_stem,
-            as_csr(has_stem @ log.query_counts > 1),
+            as_postings(has_stem @ log.query_counts > 1),
             _new_words(sources, stems, has_stem, by_stem),
         )
 
@@ -125,7 +126,7 @@ class Clicks(Signal):
             BY_NEW_WORD: (words, self.new_words),
         }
         return {
-            feature: queries @ matrix
+            feature: batch.product(queries, matrix) if queries is words else queries @ matrix
             for feature, (queries, matrix) in products.items()
             if matrix is not None
         }
@@ -155,7 +156,7 @@ class Clicks(Signal):
 
     def _near(self, queries: list[Query], own: np.ndarray) -> SparseRows:
         """Weigh the nearest other queries by the Dice coefficient of their trigrams."""
-        shared = shared_trigrams([f"<{q.name}>" for q in queries], self.trigrams, self.has_trigram)
+        shared = trigram_shares([f"<{q.name}>" for q in queries], self.trigrams) @ self.has_trigram
         rows = shared.entry_rows
         length = np.array([len(query.name) for query in queries], np.float32)[rows]
         dice = (2 * shared.values * length / (length + self._lengths[shared.columns])).clip(0, 1)
@@ -167,7 +168,7 @@ class Clicks(Signal):
 
 
 def _shares(counts: sp.sparray) -> sp.csr_array:
-    return as_csr(sp.diags_array(shrunk(1, counts.sum(axis=1))) @ counts)
+    return as_postings(sp.diags_array(shrunk(1, counts.sum(axis=1))) @ counts)
 
 
 def _has_stem(stemmed: list[list[str]], stems: list[str]) -> sp.csc_array:
@@ -190,7 +191,7 @@ def _new_words(
     lately = _has_stem(list(map(sources.index.query_stems, since.queries)), stems)
     novelty = shrunk((_people(since, lately) - 1).clip(0), _people(sources.votes, has_stem))
     best = shares.max(axis=1).toarray().ravel().clip(1e-12)
-    return as_csr(sp.diags_array(novelty / np.sqrt(best)) @ shares.sqrt())
+    return as_postings(sp.diags_array(novelty / np.sqrt(best)) @ shares.sqrt())
 
 
 def _people(log: Log, has_stem: sp.csc_array) -> np.ndarray:

@@ -88,4 +88,4 @@ def log_popularities(log: Log, is_new: np.ndarray, power: float) -> np.ndarray:
     lone = int(np.count_nonzero(rows == 1))
     expected = max(NEW_SHARE, lone / max(len(log) - lone, 1)) * int(np.count_nonzero(rows))
     excess = max(1.0, is_new.sum() / (expected or np.inf))
-    return np.where(is_new, -np.log(excess) / (power or 1), np.log1p(log.popularity))
+    return np.where(is_new, np.float32(-np.log(excess) / (power or 1)), np.log1p(log.popularity))

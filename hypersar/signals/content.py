@@ -11,7 +11,8 @@ from hypersar.signals.batch import SPANS, Batch
 from hypersar.signals.candidates import Hits
 from hypersar.signals.feature import Feature
 from hypersar.text.attributes import attribute_keywords
-from hypersar.util.sparse import bag_matrix, idf, unit_rows
+from hypersar.util.postings import as_postings
+from hypersar.util.sparse import idf, unit_rows
 from hypersar.util.sparse_rows import as_csr
 
 # What an item is described by, and each one's weight where there is no model.
@@ -46,13 +47,12 @@ class Content(Signal):
 
     @classmethod
     def fit(cls, sources: Sources) -> "Content | None":
-        numbers: dict[str, int] = {}
-        values = attribute_keywords(sources.log.catalogue)
-        bags = [[numbers.setdefault(name, len(numbers)) for name in own] for own in values]
-        searched = sources.votes.query_counts[1:].T.sqrt()
-        words, attributes, searches = map(
-            _tf_idf, (sources.index.has.T, bag_matrix(bags, len(numbers)), searched)
+        values = attribute_keywords(sources.log.catalogue).by_item
+        values.sum_duplicates()
+        attributes, searches = map(
+            _tf_idf, (values.sign(), sources.votes.query_counts[1:].T.sqrt())
         )
+        words = _of_words(sources)
         if not (words.nnz or attributes.nnz or searches.nnz):
             return None
         return cls(words, attributes, searches, sources.log.is_timed, not sources.has_model)
@@ -61,7 +61,7 @@ class Content(Signal):
         if not (self.stands_in and len(batch.chosen.values)):
             return {}
         return {
-            COSINES[kind, "overall"]: batch.overall @ matrix @ self._transposed[kind]
+            COSINES[kind, "overall"]: batch.product(batch.overall @ matrix, self._transposed[kind])
             for kind, matrix in self._matrices.items()
             if KINDS[kind]
         }
@@ -83,12 +83,18 @@ class Content(Signal):
 
     @cached_property
     def _transposed(self) -> dict[str, sp.csr_array]:
-        return {kind: as_csr(matrix.T) for kind, matrix in self._matrices.items()}
+        return {kind: as_postings(matrix.T) for kind, matrix in self._matrices.items()}
+
+
+def _of_words(sources: Sources) -> sp.csr_array:
+    earlier = sources.with_same_text.get(Content.tag)
+    return earlier.words if isinstance(earlier, Content) else _tf_idf(sources.index.has.T)
 
 
 def _tf_idf(counts: sp.sparray) -> sp.csr_array:
-    having = sp.csr_array(counts).sign().sum(axis=0)
+    weighted = as_csr(counts).copy()
+    having = np.bincount(weighted.indices, minlength=counts.shape[1])
     # What only one item has makes it like no other.
-    weighted = unit_rows(sp.csr_array(counts * (idf(having, counts.shape[0]) * (having > 1))))
+    weighted.data *= (idf(having, counts.shape[0]) * (having > 1))[weighted.indices]
     weighted.eliminate_zeros()
-    return as_csr(weighted)
+    return as_csr(unit_rows(weighted))

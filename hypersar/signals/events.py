@@ -72,7 +72,7 @@ class Events(Signal):
         ones = chosen.with_values(np.ones(len(slots)))
         lately = chosen.with_values(decay(batch.lag, MEDIUM_LAG))
         lifts = chosen.with_values(self.lift[batch.event] / (1 + batch.lag))
-        hits = {CONVERSION: _logged(lifts.where(is_open))}
+        hits: Hits = {CONVERSION: _logged(lifts.where(is_open))}
         for slot in range(len(self.people)):
             own = slots == slot
             hits[TIMES[slot]] = _logged(ones.where(own & is_open))

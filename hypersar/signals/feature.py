@@ -14,6 +14,8 @@ class Feature:
     prior_alone: A further weight for where there is no trained model.
     retrieves: Whether the items with its greatest values become candidates, whatever their
         first-stage score. It is for a feature of `Signal.retrieve`.
+    nominates: In a large catalogue, whether its best items are given a first-stage score, if it
+        has a prior. It need not, where another feature finds the same items.
     reason: What a user is told of an item whose value is over `reason_above`.
     """
 
@@ -24,3 +26,4 @@ class Feature:
     retrieves: bool = False
     reason: str = ""
     reason_above: float = 0.0
+    nominates: bool = True

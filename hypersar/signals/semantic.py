@@ -9,6 +9,7 @@ from hypersar.signals.batch import SPANS, Batch
 from hypersar.signals.candidates import Hits
 from hypersar.signals.estimates import logistic
 from hypersar.signals.feature import Feature
+from hypersar.signals.standard_scores import standard_scores
 from hypersar.text.encodings import Encodings
 from hypersar.text.queries import Query
 from hypersar.util.sparse_rows import SparseRows
@@ -20,7 +21,9 @@ MEANING = Feature(
     retrieves=True,
 )
 # Where the log has the query's words, it knows better what people mean by them.
-NEW_MEANING = Feature("meaning of new words", "the same, if the log has none of its words", 0.8)
+NEW_MEANING = Feature(
+    "meaning of new words", "the same, if the log has none of its words", 0.8, nominates=False
+)
 NEAR_HISTORY = Feature(
     "meaning of history", "as meaning, with the history", prior_alone=0.5, retrieves=True
 )
@@ -48,11 +51,11 @@ class Semantic(Signal):
         encodings = _encodings(batch)
         if not batch.is_search:
             history = _summed(batch.recent if self.is_timed else batch.overall, encodings)
-            return {NEAR_HISTORY: _above_mean(encodings.likeness(history), encodings)}
+            return {NEAR_HISTORY: standard_scores(batch, history, encodings.likeness)}
         distinct, places = batch.by_query
-        near = _above_mean(encodings.cosines(_query_vectors(distinct)), encodings).take(places)
-        is_new = np.array([query.is_new_to_the_log for query in batch.queries])
-        return {MEANING: near, NEW_MEANING: near.where(is_new.repeat(near.sizes))}
+        near = standard_scores(batch, _query_vectors(distinct), encodings.cosines).take(places)
+        is_new = np.array([query.is_new_to_the_log for query in batch.queries], np.float32)
+        return {MEANING: near, NEW_MEANING: near.scaled(is_new)}
 
     def compute(self, batch: Batch, items: np.ndarray) -> dict[Feature, np.ndarray]:
         encodings = _encodings(batch)
@@ -95,10 +98,3 @@ def _summed(history: SparseRows, encodings: Encodings) -> np.ndarray:
     """Return each row's weighted sum of its items' directions."""
     spans = map(slice, history.starts, history.starts[1:])
     return np.array([history.values[s] @ encodings.directions(history.columns[s]) for s in spans])
-
-
-def _above_mean(cosines: np.ndarray, encodings: Encodings) -> SparseRows:
-    """Standardise each row, and keep its positive half. Encoders' own scales differ widely."""
-    cosines -= cosines.mean(axis=1, keepdims=True)
-    cosines /= np.sqrt(np.square(cosines).mean(axis=1, keepdims=True)).clip(1e-9)
-    return SparseRows.of_dense(cosines * (encodings.scales > 0))

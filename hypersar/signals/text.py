@@ -13,9 +13,9 @@ from hypersar.signals.estimates import logistic
 from hypersar.signals.feature import Feature
 from hypersar.signals.intent import intent_of_new_stems, tally_intent
 from hypersar.text.index import TextIndex
-from hypersar.text.names import named_by
+from hypersar.text.names import begun_by, named_by
 from hypersar.text.queries import Query
-from hypersar.text.trigrams import shared_trigrams
+from hypersar.text.trigrams import trigram_shares
 from hypersar.util.sparse_rows import SparseRows
 
 # A title may have up to this share of a query's trigrams by chance.
@@ -36,7 +36,12 @@ NAME = Feature("name", "whether the query is its title or its id", retrieves=Tru
 NAME_PREFIX = Feature("name's prefix", "how much of its title the query is the start of")
 # Only these count in the first-stage score, so that "rock" is not matched with Kid Rock.
 BY_INTENT = {
-    feature: Feature(f"{feature.name} × intent", "the same, by navigational intent", prior)
+    feature: Feature(
+        f"{feature.name} × intent",
+        "the same, by navigational intent",
+        prior,
+        nominates=feature not in (COVERAGE, TRIGRAMS),
+    )
     for feature, prior in {BM25: 16, COVERAGE: 6, TRIGRAMS: 3, NAME: 6, NAME_PREFIX: 4}.items()
 }
 INTENT = Feature("intent", "how often the query's words are in the chosen item's text")
@@ -154,11 +159,12 @@ class Text(Signal):
         """Match each query as one string, with no spaces."""
         queries, index = batch.queries, batch.index
         intent = np.array([self._of_name.get(query.name, 1.0) for query in queries], np.float32)
-        bags = [named_by(q, index, q.name not in self._of_name) for q in queries]
-        name, prefix = (SparseRows.of_bags(own, index.items) for own in zip(*bags, strict=True))
-        trigrams = shared_trigrams([q.name for q in queries], index.trigrams, index.has_trigram)
-        telling = trigrams.where(trigrams.values > CHANCE_TRIGRAMS)
-        telling = telling.with_values((telling.values - CHANCE_TRIGRAMS) / (1 - CHANCE_TRIGRAMS))
+        named = [named_by(q, index, q.name not in self._of_name) for q in queries]
+        name = SparseRows.of_bags(named, index.items)
+        prefix = begun_by([query.name for query in queries], index)
+        shares = trigram_shares([query.name for query in queries], index.trigrams)
+        trigrams = batch.product(shares, index.has_trigram)
+        telling = trigrams.saturated(CHANCE_TRIGRAMS)
         length = np.array([min(len(query.name) / TELLING_LETTERS, 1) ** 2 for query in queries])
         return {
             TRIGRAMS: trigrams,
@@ -191,17 +197,14 @@ def _by_words(weighed: list[list[Term]], batch: Batch) -> Hits:
     by_share, by_intent, by_last, by_prefix = (
         SparseRows.of_bags(bags, len(index.stems)) for bags in (shares, intended, last, prefixed)
     )
+    by_presence, product = by_share.with_values(np.ones_like(by_share.values)), batch.product
     return {
-        BM25: by_share @ index.bm25,
-        COVERAGE: _at_most_one(by_share @ index.has),
-        TITLE_COVERAGE: by_share.with_values(np.ones_like(by_share.values)) @ index.of_title,
-        LAST_WORD: _at_most_one(by_last @ index.has),
-        LAST_PREFIX: _at_most_one(by_prefix @ index.has),
-        BIGRAMS: SparseRows.of_bags(bigrams, len(index.pairs)) @ index.has_pair,
-        BY_INTENT[BM25]: _at_most_one(by_intent @ index.bm25),
-        BY_INTENT[COVERAGE]: _at_most_one(by_intent @ index.has),
+        BM25: product(by_share, index.bm25),
+        COVERAGE: product(by_share, index.has).saturated(),
+        TITLE_COVERAGE: product(by_presence, index.of_title),
+        LAST_WORD: product(by_last, index.has).saturated(),
+        LAST_PREFIX: product(by_prefix, index.has).saturated(),
+        BIGRAMS: product(SparseRows.of_bags(bigrams, len(index.pairs)), index.has_pair),
+        BY_INTENT[BM25]: product(by_intent, index.bm25).saturated(),
+        BY_INTENT[COVERAGE]: product(by_intent, index.has).saturated(),
     }
-
-
-def _at_most_one(rows: SparseRows) -> SparseRows:
-    return rows.with_values(np.minimum(rows.values, 1))

@@ -1,4 +1,4 @@
-"""The part of a saved model that can be counted again: its text index, speller and signals.
+"""The part of a saved model that can be counted again: its indexes, speller and signals.
 
 They are saved for a quick start, and have no migrations. Where this release, its stemmer or a
 plug-in's signal would count them otherwise, they are counted again as the model loads.
@@ -10,18 +10,22 @@ from dataclasses import replace
 import Stemmer
 
 from hypersar.ranking.counting import with_cold_start, with_counts
+from hypersar.ranking.indexing import with_item_index
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.base import SIGNALS
 from hypersar.signals.history import NO_ITEMS
+from hypersar.signals.item_index import ItemIndex
 from hypersar.signals.signal_set import SignalSet
 from hypersar.storage.container import Groups, fields_of
 from hypersar.text.index import TextIndex
 from hypersar.text.spelling import Speller
+from hypersar.util.vector_index import VectorIndex
 
 # Raise this when what is counted into a cache changes.
-VERSION = 4
+VERSION = 5
 # What a cache refers to, and does not hold.
 HELD_ELSEWHERE = ("analyser", "catalogue", "index")
+VECTOR_INDEXES = ("vectors", "meanings")
 
 
 def cache_groups(ranker: Ranker) -> Groups:
@@ -29,6 +33,9 @@ def cache_groups(ranker: Ranker) -> Groups:
     for name, part in {"index": ranker.index, "speller": ranker.reader.speller}.items():
         if part is not None:
             groups[name] = {k: v for k, v in fields_of(part).items() if k not in HELD_ELSEWHERE}
+    if (index := ranker.item_index) is not None:
+        packed = {name: getattr(getattr(index, name), "packed", None) for name in VECTOR_INDEXES}
+        groups["item index"] = fields_of(index) | packed
     return groups | {"caches": {"made_by": _made_by(ranker)}}
 
 
@@ -45,7 +52,13 @@ def with_caches(ranker: Ranker, groups: Groups) -> Ranker:
     reader = replace(
         ranker.reader, speller=Speller(**groups["speller"], analyser=analyser, index=index)
     )
-    return replace(ranker, reader=reader, signals=SignalSet(signals))
+    ranker = replace(ranker, reader=reader, signals=SignalSet(signals))
+    if not (stored := dict(groups.get("item index", {}))):
+        return ranker
+    stored |= {
+        name: VectorIndex(stored[name]) for name in VECTOR_INDEXES if stored[name] is not None
+    }
+    return replace(ranker, item_index=ItemIndex(**stored))
 
 
 def _made_by(ranker: Ranker) -> dict[str, object]:
@@ -64,4 +77,5 @@ def _counted_again(ranker: Ranker) -> Ranker:
     """
     ranker = replace(ranker, keyphrases=ranker.keyphrases.gated(ranker.histories.votes))
     # A model with no signals ranks just as it was saved.
-    return with_counts(with_cold_start(ranker, NO_ITEMS) if ranker.signals else ranker)
+    ranker = with_counts(with_cold_start(ranker, NO_ITEMS) if ranker.signals else ranker)
+    return with_item_index(ranker)

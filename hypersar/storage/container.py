@@ -1,16 +1,16 @@
-"""A folder of safetensors, Parquet and JSON that is replaced whole or not at all.
+"""A folder of data files and JSON that is replaced whole or not at all.
 
 Data files are named by their contents, and `model.json`, written last, lists them. A save that
 dies half-way therefore leaves the earlier model readable, and the next save clears up after it.
+Small values share one safetensors and one Parquet file. A large one has a file of its own, which
+a later save keeps if the value is the same.
 """
 
 import dataclasses
-import hashlib
 import json
 import logging
-import re
-from collections.abc import Collection
-from contextlib import ExitStack
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,17 +20,19 @@ import pyarrow.parquet as pq
 import safetensors.numpy
 import scipy.sparse as sp
 
+from hypersar.storage import data_files, patches
+from hypersar.storage.data_files import OWN_FILE, Content, file_name, large_content, large_value
 from hypersar.storage.versions import Format
+from hypersar.util.cores import in_threads
 from hypersar.util.errors import HypersarError
-from hypersar.util.files import atomic, held
+from hypersar.util.files import held
 
 logger = logging.getLogger(__name__)
 MANIFEST = "model.json"
-SUFFIXES = {"arrays": "safetensors", "texts": "parquet"}
-OWN_FILE = re.compile(
-    r"(\.draft-\w{8}-)?(arrays|texts)-[0-9a-f]{12}\.(safetensors|parquet)|\.draft-\w{8}-model\.json"
-)
-CSR_PARTS = ("data", "indices", "indptr")
+# These have a row for each item. What is about people is never patched, as its base would keep
+# those who have been forgotten.
+PATCHED = ("scorer.items", "scorer.offsets", "encodings.levels")
+CSR_PARTS, PATCH_PARTS = ("data", "indices", "indptr"), ("length", "rows", "values")
 # Named groups of values: arrays, CSR matrices, Arrow columns, lists of text, or what JSON holds.
 Groups = dict[str, dict[str, Any]]
 
@@ -40,25 +42,79 @@ def fields_of(value: Any) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
 
-def write_groups(folder: Path, groups: Groups, form: Format, like: Path | None = None) -> bool:
-    """Return whether they differ from what the folder had.
+def write_groups(folder: Path, groups: Groups, form: Format, like: Path | None = None) -> None:
+    """The files get the permissions of those that they replace, or of those in `like`."""
+    with replacing_groups(folder, groups, form, like):
+        pass
 
-    The files get the permissions of those that they replace, or of those in the folder `like`.
-    """
+
+@contextmanager
+def replacing_groups(
+    folder: Path, groups: Groups, form: Format, like: Path | None = None
+) -> Iterator[Any]:
+    """As `write_groups`, but yield the earlier manifest while that one's files are still there."""
     _listed_files(folder, form)
-    arrays, columns, index = _split(groups)
-    packed, like = pa.BufferOutputStream(), like or folder
-    pq.write_table(pa.table(columns), packed)
-    contents = {"arrays": safetensors.numpy.save(arrays), "texts": packed.getvalue().to_pybytes()}
-    files = {key: f"{key}-{_digest(contents[key])}.{SUFFIXES[key]}" for key in contents}
-    manifest = {"format_version": form.version, "files": files, "groups": index}
     with held(folder):
-        is_new, old = read_manifest(folder) != manifest, _listed_files(like, form)
-        for key, name in files.items():
-            _write(folder / name, contents[key], like / Path(old.get(key, MANIFEST)).name)
-        _write(folder / MANIFEST, f"{json.dumps(manifest, indent=1)}\n".encode(), like / MANIFEST)
-        _sweep(folder, files.values())
-    return is_new
+        earlier, like = read_manifest(folder), like or folder
+        files, index = _write_values(folder, groups, like, _listed_files(like, form))
+        manifest = {"format_version": form.version, "files": files, "groups": index}
+        _write_manifest(folder, manifest, like)
+        try:
+            yield earlier
+        finally:
+            _sweep(folder, files.values())
+
+
+def copy_groups(source: Path, manifest: Any, target: Path) -> None:
+    """Make `target` hold what a manifest lists, whose files are in `source`."""
+    names = [Path(name).name for name in manifest["files"].values()]
+    with held(target):
+        for name in names:
+            data_files.copy_file(source / name, target / name)
+        _write_manifest(target, manifest, source)
+        _sweep(target, names)
+
+
+def _write_manifest(folder: Path, manifest: Any, like: Path) -> None:
+    content = f"{json.dumps(manifest, indent=1)}\n".encode()
+    data_files.write_file(folder / MANIFEST, [content], like / MANIFEST)
+
+
+def _write_values(
+    folder: Path, groups: Groups, like: Path, old: dict[str, str]
+) -> tuple[dict[str, str], dict[str, Any]]:
+    """Return the files that the groups now have, and their index. `old` are those of `like`."""
+    values, index = _split(groups)
+    small = {key: one for key, one in values.items() if one.nbytes < data_files.LARGE_BYTES}
+
+    def write(key: str, stem: str, suffix: str, content: Content) -> str:
+        name = file_name(stem, suffix, content)
+        data_files.write_file(folder / name, content, like / Path(old.get(key, MANIFEST)).name)
+        return name
+
+    def write_large(key: str) -> str:
+        if key not in PATCHED:
+            return write(key, "large", *large_content(values[key]))
+        table, base = values[key], large_value(folder / Path(old[key]).name) if key in old else None
+        rows = patches.changed_rows(table, base)
+        changed = np.zeros(0, np.int64) if rows is None else rows
+        parts = np.array([len(table)]), changed, table[changed]
+        small.update(zip((f"{key}.{part}" for part in PATCH_PARTS), parts, strict=True))
+        if rows is not None:
+            return old[key]
+        return write(key, "large", *large_content(table, int(patches.SHARE * len(table))))
+
+    large = [key for key in values if key not in small]
+    files = dict(zip(large, in_threads(write_large, large), strict=True))
+    arrays = {key: one for key, one in small.items() if isinstance(one, np.ndarray)}
+    # The table has one line, as its columns' lengths differ.
+    lines = {
+        k: pa.ListArray.from_arrays([0, len(v)], v) for k, v in small.items() if k not in arrays
+    }
+    pq.write_table(pa.table(lines), packed := pa.BufferOutputStream())
+    files["arrays"] = write("arrays", "arrays", "safetensors", [safetensors.numpy.save(arrays)])
+    files["texts"] = write("texts", "texts", "parquet", [packed.getvalue()])
+    return files, index
 
 
 def _sweep(folder: Path, kept: Collection[str]) -> None:
@@ -80,7 +136,8 @@ def read_manifest(folder: Path) -> Any:
         return None
 
 
-def _split(groups: Groups) -> tuple[dict[str, np.ndarray], dict[str, pa.Array], dict[str, Any]]:
+def _split(groups: Groups) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the arrays and columns by their keys, and an index that has all else."""
     arrays: dict[str, np.ndarray] = {}
     columns: dict[str, pa.Array] = {}
     index: dict[str, Any] = {group: {} for group in groups}
@@ -97,35 +154,39 @@ def _split(groups: Groups) -> tuple[dict[str, np.ndarray], dict[str, pa.Array], 
             elif isinstance(value, list) and value and isinstance(value[0], str):
                 columns[key], entry = pa.array(value, pa.string()), {"kind": "texts"}
             index[group][name] = entry
-    # The table has one line, as its columns' lengths differ.
-    lines = {key: pa.ListArray.from_arrays([0, len(one)], one) for key, one in columns.items()}
-    return {key: np.ascontiguousarray(array) for key, array in arrays.items()}, lines, index
+    return {key: np.ascontiguousarray(array) for key, array in arrays.items()} | columns, index
 
 
 def read_groups(folder: Path, form: Format) -> Groups:
     """Return the groups in the format's present version."""
-    manifest, contents = _read_files(folder, form)
-    arrays = safetensors.numpy.load(contents.pop("arrays"))
-    texts = pq.ParquetFile(pa.BufferReader(contents.pop("texts"))).read()
+    manifest, values = _read_files(folder, form)
+    texts = pq.ParquetFile(pa.BufferReader(values.pop("texts"))).read()
+    values |= safetensors.numpy.load(values.pop("arrays"))
+    values |= {key: _as_written(texts[key][0].values) for key in texts.column_names}
 
     def value(key: str, entry: dict[str, Any]) -> Any:
         if entry["kind"] == "csr":
-            parts = tuple(arrays[f"{key}.{part}"] for part in CSR_PARTS)
+            parts = tuple(values[f"{key}.{part}"] for part in CSR_PARTS)
             return sp.csr_array(parts, shape=tuple(entry["shape"]))
         if entry["kind"] == "texts":
-            return texts[key][0].values.to_numpy(zero_copy_only=False).tolist()
-        if entry["kind"] == "column":
-            column = texts[key][0].values
-            # Parquet renames the field inside a list.
-            is_list = pa.types.is_list(column.type)
-            return column.cast(pa.list_(column.type.value_type)) if is_list else column
-        return arrays[key] if entry["kind"] == "array" else entry["value"]
+            return values[key].to_numpy(zero_copy_only=False).tolist()
+        if key in PATCHED and key in manifest["files"]:
+            (length,), rows, changed = (values[f"{key}.{part}"] for part in PATCH_PARTS)
+            return patches.patched(values[key], length, rows, changed)
+        return entry["value"] if entry["kind"] == "json" else values[key]
 
     groups = {
         group: {name: value(f"{group}.{name}", entry) for name, entry in entries.items()}
         for group, entries in manifest["groups"].items()
     }
     return form.upgrade(groups, manifest["format_version"])
+
+
+def _as_written(column: pa.Array) -> pa.Array:
+    """Parquet renames the field inside a list."""
+    return (
+        column.cast(pa.list_(column.type.value_type)) if pa.types.is_list(column.type) else column
+    )
 
 
 def _listed_files(folder: Path, form: Format) -> dict[str, str]:
@@ -136,16 +197,7 @@ def _listed_files(folder: Path, form: Format) -> dict[str, str]:
     return facts.get("files", {})
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:12]
-
-
-def _write(path: Path, content: bytes, like: Path) -> None:
-    with atomic(path, like) as draft:
-        draft.write_bytes(content)
-
-
-def _read_files(folder: Path, form: Format) -> tuple[dict[str, Any], dict[str, bytes]]:
+def _read_files(folder: Path, form: Format) -> tuple[dict[str, Any], dict[str, Any]]:
     """Start again if a save has replaced the manifest, and removed its files, meanwhile."""
     while True:
         stamp, manifest = _stamp(folder / MANIFEST), form.read_json(folder / MANIFEST)
@@ -154,7 +206,8 @@ def _read_files(folder: Path, form: Format) -> tuple[dict[str, Any], dict[str, b
             with ExitStack() as stack:
                 # Once open, a file can be read to its end even if it is removed.
                 files = {key: stack.enter_context(path.open("rb")) for key, path in paths.items()}
-                return manifest, {key: _intact(paths[key], files[key].read()) for key in files}
+                read = in_threads(data_files.read_file, files.values())
+                return manifest, dict(zip(files, read, strict=True))
         except FileNotFoundError as error:
             if _stamp(folder / MANIFEST) == stamp:
                 raise HypersarError(
@@ -165,9 +218,3 @@ def _read_files(folder: Path, form: Format) -> tuple[dict[str, Any], dict[str, b
 def _stamp(path: Path) -> tuple[int, int]:
     facts = path.stat()
     return facts.st_ino, facts.st_mtime_ns
-
-
-def _intact(path: Path, content: bytes) -> bytes:
-    if _digest(content) not in path.name:
-        raise HypersarError(f"The model file {path} is truncated or damaged. Copy it again.")
-    return content

@@ -56,6 +56,7 @@ def to_groups(ranker: Ranker) -> Groups:
             "signals": list(ranker.signals.by_tag),
             "priors": ranker.priors,
             "can_be_trained": ranker.can_be_trained,
+            "exact_up_to": ranker.exact_up_to,
         },
     }
     groups |= {f"reranker/{kind}": _picked(one, RERANKER) for kind, one in ranker.rerankers.items()}
@@ -97,6 +98,7 @@ def from_groups(groups: Groups) -> Ranker:
         reading=Reading.from_json(groups["reading"]["json"]),
         can_be_trained=ranking["can_be_trained"],
         about=groups["about"],
+        exact_up_to=ranking["exact_up_to"],
     )
     return with_caches(ranker, groups)
 

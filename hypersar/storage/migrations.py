@@ -126,6 +126,9 @@ def _model_2_to_3(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
     for old, name in {"scorer": "scorer", "guesser": "oov", "placer": "cold start"}.items():
         if old in groups:
             new[name] = {renamed.get(key, key): value for key, value in groups[old].items()}
+    if "prior" in (scorer := new.get("scorer", {})):
+        # An item's log popularity was the last entry of its vector.
+        scorer |= {"items": scorer["items"][:, :-1], "popularity": scorer["items"][:, -1].copy()}
     for kind in ("rec", "search"):
         if network := groups.get(f"network/{kind}"):
             new[f"reranker/{kind}"] = _reranker_2_to_3(network)
@@ -152,6 +155,7 @@ def _model_2_to_3(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
             "tolerant": ranking["tolerant"],
             "signals": signals,
             "priors": priors,
+            "exact_up_to": None,
             "can_be_trained": groups["about"]["model"] != "counts",
         },
     }
@@ -232,12 +236,12 @@ def _run_1_to_2(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _run_2_to_3(config: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 split and trained on every row, and read no event types, visits, HTML or meaning."""
+    """Format 2 took every row, scanned every item, and read no events, visits, HTML or meaning."""
     data = config["data"] | {"every_row": True}
     if data["loader"] in ("table", "reviews", "demo"):
         data["columns"] = data.get("columns", {}) | {"event": None, "session": None}
     text, emb = config["text"] | {"html": False}, config["emb"] | {"semantic": False}
-    return config | {"data": data, "text": text, "emb": emb}
+    return config | {"data": data, "text": text, "emb": emb, "exact_up_to": None}
 
 
 MODEL = Format([_model_1_to_2, _model_2_to_3])

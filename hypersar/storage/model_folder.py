@@ -13,9 +13,9 @@ from hypersar.util.terminal import resume_command
 MODEL_FOLDER, RANKS_FILE = "model", "ranks.parquet"
 
 
-def save_ranker(ranker: Ranker, folder: Path, like: Path | None = None) -> bool:
+def save_ranker(ranker: Ranker, folder: Path, like: Path | None = None) -> None:
     """As `write_groups`."""
-    return write_groups(folder, to_groups(ranker), MODEL, like)
+    write_groups(folder, to_groups(ranker), MODEL, like)
 
 
 def forgotten_in(folder: Path) -> Forgotten:

@@ -1,8 +1,13 @@
 """An item's attribute values as words."""
 
 import math
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import scipy.sparse as sp
 
 from hypersar.data.catalogue import Catalogue
 from hypersar.text.tokenise import phrase, words
@@ -10,37 +15,53 @@ from hypersar.text.tokenise import phrase, words
 MAX_CONTENT_WORDS = 48
 
 
-def labels(catalogue: Catalogue) -> list[list[str]]:
-    """Return each item's text values that a person could read: no codes and no links."""
-    found: list[list[str]] = [[] for _ in range(len(catalogue))]
-    for name, kind in catalogue.attributes.items():
-        if kind == "text":
-            items, values = catalogue.values(name)
-            for item, value in zip(items.tolist(), values.to_pylist(), strict=True):
-                if _is_readable(value):
-                    found[item].append(value)
-    return found
+class Values(NamedTuple):
+    """`by_item` is items by `names`. Each row has its entries in the order of the attributes."""
+
+    names: list[str]
+    by_item: sp.csr_array
+
+    def lists(self) -> list[list[str]]:
+        spelt = np.array(self.names, object)[self.by_item.indices].tolist()
+        return [spelt[first:last] for first, last in pairwise(self.by_item.indptr.tolist())]
 
 
-def attribute_keywords(catalogue: Catalogue) -> list[list[str]]:
-    """Return a keyword for each of each item's values. A readable one is spelt as a query is."""
-    found: list[list[str]] = [[] for _ in range(len(catalogue))]
-    for name in catalogue.attributes:
-        items, values = catalogue.values(name)
-        coded: pa.DictionaryArray = values.dictionary_encode()
-        spelt = [_keyword(name, value) for value in coded.dictionary.to_pylist()]
-        for item, code in zip(items.tolist(), coded.indices.to_pylist(), strict=True):
-            found[item].append(spelt[code])
-    return [list(dict.fromkeys(own)) for own in found]
+def labels(catalogue: Catalogue) -> Values:
+    """Return the text values that a person could read: no codes and no links."""
+    texts = [name for name, kind in catalogue.attributes.items() if kind == "text"]
+    return _spelt(catalogue, texts, lambda _, value: value if _is_readable(value) else None)
+
+
+def attribute_keywords(catalogue: Catalogue) -> Values:
+    """Return a keyword for each value. A readable one is spelt as a query is."""
+    return _spelt(catalogue, catalogue.attributes, _keyword)
 
 
 def content_keywords(catalogue: Catalogue) -> list[list[str]]:
     """Return each item's distinct keywords: its attribute values, then the words of its text."""
-    parts = attribute_keywords(catalogue), catalogue.titles, catalogue.texts("description")
+    parts = attribute_keywords(catalogue).lists(), catalogue.titles, catalogue.texts("description")
     return [
         list(dict.fromkeys([*values, *words(f"{title} {description}")[:MAX_CONTENT_WORDS]]))
         for values, title, description in zip(*parts, strict=True)
     ]
+
+
+def _spelt(
+    catalogue: Catalogue, attributes: Iterable[str], spell: Callable[[str, Any], str | None]
+) -> Values:
+    """`spell` is given each attribute's distinct values, and leaves one out by returning None."""
+    numbers, pairs = dict[str, int](), [np.zeros((2, 0), np.int32)]
+    for name in attributes:
+        items, values = catalogue.values(name)
+        coded: pa.DictionaryArray = values.dictionary_encode()
+        spelt = (spell(name, value) for value in coded.dictionary.to_pylist())
+        own = [-1 if text is None else numbers.setdefault(text, len(numbers)) for text in spelt]
+        columns = np.array(own, np.int32)[coded.indices.to_numpy()]
+        pairs.append(np.array([items[columns >= 0], columns[columns >= 0]], np.int32))
+    items, columns = np.hstack(pairs)
+    starts = np.append(0, np.bincount(items, minlength=len(catalogue)).cumsum())
+    parts = np.ones(len(items), np.float32), columns[np.argsort(items, kind="stable")], starts
+    return Values(list(numbers), sp.csr_array(parts, shape=(len(catalogue), len(numbers))))
 
 
 def _is_readable(value: str) -> bool:

@@ -44,6 +44,16 @@ def item_codes(catalogue: Catalogue) -> Iterator[tuple[str, int]]:
                 yield spelt, item
 
 
+def possible_codes(catalogue: Catalogue) -> list[tuple[str, str, int]]:
+    """Return each attribute, code and item, whether or not another item has the same value."""
+    found = []
+    for attribute, kind in catalogue.attributes.items():
+        items, values = catalogue.values(attribute)
+        texts = zip(_texts(values, kind), items.tolist(), strict=True)
+        found += [(attribute, text, item) for text, item in texts if code(text)]
+    return found
+
+
 def _texts(values: pa.Array, kind: str) -> list[str]:
     if kind == "text":
         return values.to_pylist()

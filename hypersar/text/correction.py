@@ -44,7 +44,7 @@ def correct(text: str, speller: Speller, keywords: Container[str]) -> tuple[str,
 def _may_be_a_slip(typed: list[str], speller: Speller, index: TextIndex) -> bool:
     """What finds an item as it stands is no slip, and nor is a lone word in common use."""
     name = compact(typed)
-    if len(name) < SHORTEST_NAME or len(index.having_all(speller.query_terms(typed))):
+    if len(name) < SHORTEST_NAME or index.any_has_all(speller.query_terms(typed)):
         return False
     if len(index.with_name(name)):
         return False

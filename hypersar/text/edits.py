@@ -1,30 +1,53 @@
 """Find the texts that are a few edits from another."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
+import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from hypersar.util.compiled import compiled
+
+TEXTS_AT_ONCE = 50_000
+
 
 class NearTexts:
-    """Numbered texts, kept by length: an edit changes that by one at most."""
+    """Texts by their length and their letters. An edit changes either by one at most."""
 
-    def __init__(self, numbered: Iterable[tuple[int, str]]) -> None:
-        self._by_length: dict[int, tuple[list[int], list[str]]] = {}
-        for number, text in numbered:
-            numbers, texts = self._by_length.setdefault(len(text), ([], []))
-            numbers.append(number)
-            texts.append(text)
+    def __init__(self, texts: Sequence[str]) -> None:
+        lengths = np.fromiter(map(len, texts), np.int32, len(texts))
+        parts = (texts[n : n + TEXTS_AT_ONCE] for n in range(0, len(texts) + 1, TEXTS_AT_ONCE))
+        self._texts, self._order = texts, np.argsort(lengths, kind="stable")
+        self._lengths = lengths[self._order]
+        self._letters = np.concatenate(list(map(_letters, parts)))[self._order]
 
     def within(self, edits: int, text: str) -> list[tuple[int, int]]:
-        """Return the number and the distance of each near text. A swap is one edit.
+        """Return the place and the distance of each near text. A swap is one edit.
 
-        >>> NearTexts(enumerate(["matrix", "metric", "matri"])).within(1, "matirx")
+        >>> NearTexts(["matrix", "metric", "matri"]).within(1, "matirx")
         [(0, 1)]
         """
-        found = []
-        for length in range(len(text) - edits, len(text) + edits + 1):
-            numbers, texts = self._by_length.get(length, ([], []))
-            near = process.extract(text, texts, scorer=OSA.distance, score_cutoff=edits, limit=None)
-            found += [(numbers[place], int(distance)) for _, distance, place in near]
-        return found
+        bounds = np.array([len(text) - edits, len(text) + edits + 1], np.int32)
+        first, last = self._lengths.searchsorted(bounds)
+        alike = np.bitwise_count(self._letters[first:last] ^ _letters([text])) <= 2 * edits
+        texts = {place: self._texts[place] for place in self._order[first:last][alike].tolist()}
+        near = process.extract(text, texts, scorer=OSA.distance, score_cutoff=edits, limit=None)
+        return [(place, int(distance)) for _, distance, place in near]
+
+
+def _letters(texts: Sequence[str]) -> np.ndarray:
+    points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+    return _as_bits(points, np.fromiter(map(len, texts), np.int64, len(texts)))
+
+
+@compiled()
+def _as_bits(points: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Letters fall in 32 classes. Each has a bit for being there, and one for being there twice."""
+    bits, end = np.zeros(len(lengths), np.uint64), 0
+    for text, length in enumerate(lengths):
+        once = twice = 0
+        for point in points[end : end + length]:
+            twice |= once & (1 << (point % 32))
+            once |= 1 << (point % 32)
+        bits[text], end = np.uint64(once) | np.uint64(twice) << np.uint64(32), end + length
+    return bits

@@ -2,27 +2,30 @@
 
 import bisect
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 
-from hypersar.data.catalogue import Catalogue
+from hypersar.data.catalogue import Catalogue, flattened
 from hypersar.text.analyser import Analyser
-from hypersar.text.attributes import labels
-from hypersar.text.codes import code, item_codes
+from hypersar.text.codes import code, item_codes, possible_codes
+from hypersar.text.documents import documents_of, with_changes
 from hypersar.text.edits import NearTexts
 from hypersar.text.markup import unescaped
-from hypersar.text.terms import UMLAUTS, compact, fold, names, terms
+from hypersar.text.terms import UMLAUTS, fold, terms
 from hypersar.text.trigrams import index_trigrams
-from hypersar.util.sparse import bag_matrix, columns_of, count_pairs, idf, scale_rows
+from hypersar.util.sparse import columns_of, count_pairs, idf, scale_rows
 from hypersar.util.sparse_rows import as_csr
+from hypersar.util.top import top_k
 
 K1, B = 1.2, 0.75
 # What a word outside the title counts for, in BM25 and in covering a query.
 ELSEWHERE, ELSEWHERE_COVERS = 0.3, 0.8
 SHORTEST_PREFIX, SHORTEST_STEM, COMPLETIONS = 3, 5, 20
+FIRST_LOOK = 1000
 LAST_LETTER, CODE_MARK = "\U0010ffff", "\0"
 
 
@@ -37,6 +40,7 @@ class TextIndex:
 
     analyser: Analyser
     catalogue: Catalogue
+    documents: pa.StructArray
     stems: list[str]
     idf: np.ndarray
     bm25: sp.csr_array
@@ -53,24 +57,23 @@ class TextIndex:
     named_item: np.ndarray
 
     @classmethod
-    def of(cls, catalogue: Catalogue, analyser: Analyser) -> "TextIndex":
-        readable, listed = analyser.readable(catalogue), catalogue.listed.tolist()
-        titles = [terms(t) if on else [] for t, on in zip(readable.titles, listed, strict=True)]
-        others = [
-            terms(" ".join([description, *map(unescaped, values)])) if on else []
-            for description, values, on in zip(
-                readable.texts("description"), labels(catalogue), listed, strict=True
-            )
-        ]
-        fields = [list(map(analyser.item_terms, texts)) for texts in (titles, others)]
-        written = Counter(term for texts in fields for text in texts for term in text)
-        uses, stem_of = _spellings(written, analyser)
+    def of(
+        cls, catalogue: Catalogue, analyser: Analyser, documents: pa.StructArray | None = None
+    ) -> "TextIndex":
+        documents = documents_of(catalogue, analyser) if documents is None else documents
+        fields = documents.field("title"), documents.field("others")
+        coded = pa.concat_arrays([one.flatten() for one in fields]).dictionary_encode()
+        written, term = coded.dictionary.to_pylist(), coded.indices.to_numpy()
+        counted = Counter(dict(zip(written, np.bincount(term).tolist(), strict=True)))
+        uses, stem_of = _spellings(counted, analyser)
         spellings, stems = sorted(uses), sorted(set(stem_of.values()))
         of_stem = {name: number for number, name in enumerate(stems)}
-        numbers = {term: of_stem[stem_of[fold(term)]] for term in written}
+        stem = np.array([of_stem[stem_of[fold(one)]] for one in written], np.int32)[term]
         in_title, elsewhere = (
-            bag_matrix([[numbers[term] for term in text] for text in texts], len(stems))
-            for texts in fields
+            sp.csr_array(
+                (np.ones(len(own), np.float32), own, one.offsets), (len(one), len(stems)), copy=True
+            )
+            for one, own in zip(fields, np.split(stem, [len(fields[0].flatten())]), strict=True)
         )
         pairs, has_pair = _pairs(in_title)
         for matrix in (in_title, elsewhere):
@@ -78,17 +81,10 @@ class TextIndex:
         counts = in_title + ELSEWHERE * elsewhere
         having = np.bincount(counts.indices, minlength=len(stems))
         stem_idf = idf(having, len(catalogue))
-        titled = (
-            (name, item)
-            for item, title_terms in enumerate(titles)
-            if title_terms
-            for name in names(readable.titles[item], title_terms)
-        )
-        coded = ((CODE_MARK + name, item) for name, item in item_codes(catalogue))
-        named = sorted([*titled, *coded])
         return cls(
             analyser,
             catalogue,
+            documents,
             stems,
             stem_idf,
             as_csr(_saturated(counts).T),
@@ -96,13 +92,23 @@ class TextIndex:
             as_csr(scale_rows(sp.csr_array(in_title.sign() * stem_idf)).T),
             pairs,
             has_pair,
-            *index_trigrams([compact(title) for title in titles]),
+            *index_trigrams(documents.field("compact").to_numpy(zero_copy_only=False)),
             spellings,
             np.array([uses[term] for term in spellings], np.int64),
             np.array([of_stem[stem_of[term]] for term in spellings], np.int32),
-            [name for name, _ in named],
-            np.array([item for _, item in named], np.int32),
+            *_names(documents, catalogue),
         )
+
+    def updated(self, catalogue: Catalogue, changed: np.ndarray) -> "TextIndex":
+        """Return a later catalogue's index. If only prices changed, say, it shares the tables."""
+        documents = with_changes(self.documents, catalogue, changed, self.analyser)
+        if documents is self.documents:
+            before, after = (
+                possible_codes(one.take(changed)) for one in (self.catalogue, catalogue)
+            )
+            if before == after:
+                return replace(self, catalogue=catalogue)
+        return TextIndex.of(catalogue, self.analyser, documents)
 
     @property
     def items(self) -> int:
@@ -135,15 +141,20 @@ class TextIndex:
         title = self.catalogue.titles[item]
         return unescaped(title) if self.analyser.html else title
 
-    def having_all(self, query_terms: list[str]) -> np.ndarray:
-        """Return the items that have every one of these terms, in any form."""
+    def having_all(self, query_terms: list[str], among: slice = slice(None)) -> np.ndarray:
+        """Return the items that have all these terms in any form, `among` those of the rarest."""
         numbers = list(map(self.number, query_terms))
         if min(numbers, default=-1) < 0:
             return np.zeros(0, np.int32)
         items, *others = sorted((columns_of(self.has, number) for number in numbers), key=len)
+        items = items[among]
         for own in others:
             items = items[own.take(own.searchsorted(items), mode="clip") == items]
         return items
+
+    def any_has_all(self, query_terms: list[str]) -> bool:
+        parts = slice(FIRST_LOOK), slice(FIRST_LOOK, None)
+        return any(len(self.having_all(query_terms, part)) for part in parts)
 
     def pair(self, first: int, second: int) -> int:
         """Return the number of a pair of stems that stand side by side in a title, or -1."""
@@ -164,16 +175,17 @@ class TextIndex:
 
     def near_names(self, edits: int, name: str) -> list[tuple[int, int]]:
         """Return the place in `names`, and the distance, of each that is a few edits from one."""
-        return self._near_names.within(edits, name)
+        near = self._near_names.within(edits, name)
+        return [one for one in near if not self.names[one[0]].startswith(CODE_MARK)]
 
     @cached_property
     def _near_names(self) -> NearTexts:
-        return NearTexts(one for one in enumerate(self.names) if not one[1].startswith(CODE_MARK))
+        return NearTexts(self.names)
 
     def with_prefix(self, term: str) -> list[int]:
         """Return the stems of the commonest words that begin with a term."""
         span = starting_with(self.spellings, fold(term))
-        best = np.argsort(-self.spelling_uses[span], kind="stable")[:COMPLETIONS]
+        best = top_k(self.spelling_uses[span], COMPLETIONS)
         return list(dict.fromkeys(self.spelling_stems[span][best].tolist()))
 
     def stems_of(self, term: str) -> list[int]:
@@ -196,6 +208,11 @@ def starting_with(ordered: list[str], text: str) -> slice:
     return slice(bisect.bisect_left(ordered, text), bisect.bisect_left(ordered, text + LAST_LETTER))
 
 
+def begins_any(ordered: list[str], text: str) -> bool:
+    span = starting_with(ordered, text)
+    return span.stop > span.start
+
+
 def _spellings(written: Counter[str], analyser: Analyser) -> tuple[Counter[str], dict[str, str]]:
     """Return how often each folded term is used, and the stem of its commonest written form."""
     uses, stems = Counter[str](), dict[str, str]()
@@ -207,6 +224,20 @@ def _spellings(written: Counter[str], analyser: Analyser) -> tuple[Counter[str],
         if (typed := fold(term.translate(UMLAUTS))) not in stems:
             uses[typed], stems[typed] = 0, stems[fold(term)]
     return uses, stems
+
+
+def _names(documents: pa.StructArray, catalogue: Catalogue) -> tuple[list[str], np.ndarray]:
+    """Return all names and codes, sorted, and the item of each."""
+    items, names = flattened(documents.field("names"))
+    codes = list(item_codes(catalogue))
+    names = pa.concat_arrays(
+        [names, pa.array([CODE_MARK + name for name, _ in codes], pa.string())]
+    )
+    items = np.append(items, [item for _, item in codes]).astype(np.int32)
+    named = pa.table({"name": names, "item": items}).sort_by(
+        [("name", "ascending"), ("item", "ascending")]
+    )
+    return named["name"].to_numpy().tolist(), named["item"].to_numpy().copy()
 
 
 def _pairs(in_order: sp.csr_array) -> tuple[np.ndarray, sp.csr_array]:

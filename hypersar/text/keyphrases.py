@@ -2,8 +2,9 @@
 
 import difflib
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from hypersar.text.attributes import labels
 from hypersar.text.tokenise import phrase
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import KeyphraseSettings
-from hypersar.util.sparse import bag_matrix, one_hot, resized
+from hypersar.util.sparse import one_hot, resized
 
 SHOWN_EACH = 5
 NONE = (
@@ -66,7 +67,7 @@ class Keyphrases:
 
     def of_attributes(self, catalogue: Catalogue) -> sp.csr_array:
         """Return items by keyphrases, with 1 where the keyphrase is one of the item's values."""
-        return _bags(labels(catalogue), self.names)
+        return _of_attributes(catalogue, self.names)
 
     def recounted(self, old: Log, new: Log) -> "Keyphrases":
         """Count the difference between two logs' votes. Reviews are not kept to count again."""
@@ -104,7 +105,12 @@ def collect_keyphrases(log: Log, settings: KeyphraseSettings) -> Keyphrases:
 
 
 def _of_rows(log: Log, names: list[str]) -> sp.csr_array:
-    return _bags([[text] for text in log.queries], names)[log.query]
+    return _among(log.queries, names)[log.query]
+
+
+def _of_attributes(catalogue: Catalogue, names: list[str]) -> sp.csr_array:
+    values = labels(catalogue)
+    return (values.by_item @ _among(values.names, names)).sign()
 
 
 def _counted(log: Log, by_row: sp.csr_array, names: list[str]) -> tuple[sp.csr_array, sp.csr_array]:
@@ -112,7 +118,7 @@ def _counted(log: Log, by_row: sp.csr_array, names: list[str]) -> tuple[sp.csr_a
     users, items = one_hot(log.named_user, len(log.users)), one_hot(log.item, len(log.items))
     by_item = items.T @ by_row
     unlabelled = sp.diags_array((by_item.sum(axis=1) == 0).astype(np.float32))
-    by_attributes = unlabelled @ _bags(labels(log.catalogue), names)
+    by_attributes = unlabelled @ _of_attributes(log.catalogue, names)
     return _pruned(users.T @ by_row), _pruned(by_item + by_attributes)
 
 
@@ -122,13 +128,10 @@ def _pruned(counts: sp.sparray) -> sp.csr_array:
     return counts
 
 
-def _bags(texts: list[list[str]], names: list[str]) -> sp.csr_array:
-    numbers, spelt = (
-        {phrase(name): number for number, name in enumerate(names) if name},
-        cache(phrase),
-    )
-    found = [{numbers[spelt(text)] for text in own if spelt(text) in numbers} for own in texts]
-    return bag_matrix(list(map(sorted, found)), len(names))
+def _among(texts: Iterable[str], names: list[str]) -> sp.csr_array:
+    """Return texts by keyphrases, with 1 where the text is the keyphrase."""
+    numbers = {phrase(name): number for number, name in enumerate(names) if name}
+    return one_hot(np.array([numbers.get(phrase(text), -1) for text in texts], int), len(names))
 
 
 def read_keyphrase_list(path: Path) -> list[str]:
@@ -144,5 +147,7 @@ def read_keyphrase_list(path: Path) -> list[str]:
 
 def _common_labels(log: Log) -> list[str]:
     """Return the attribute values that several items have, the commonest first."""
-    uses = Counter(map(cache(phrase), (value for own in labels(log.catalogue) for value in own)))
+    values, uses = labels(log.catalogue), Counter[str]()
+    for name, count in zip(values.names, np.bincount(values.by_item.indices), strict=True):
+        uses[phrase(name)] += count
     return sorted((text for text in uses if uses[text] > 1), key=lambda text: (-uses[text], text))

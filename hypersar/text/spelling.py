@@ -15,7 +15,7 @@ from hypersar.data.log import Log
 from hypersar.text.analyser import Analyser
 from hypersar.text.anonymity import is_shared
 from hypersar.text.edits import NearTexts
-from hypersar.text.index import TextIndex, place_in, starting_with
+from hypersar.text.index import TextIndex, begins_any, place_in, starting_with
 from hypersar.text.terms import fold, letter_pairs, terms
 from hypersar.util.sparse import bag_matrix, columns_of, one_hot
 
@@ -74,7 +74,7 @@ class Speller:
 
     def _correction(self, term: str) -> tuple[str, int]:
         typed, analyser = fold(term), self.analyser
-        begins_name = self.index is not None and _begins(self.index.names, typed)
+        begins_name = self.index is not None and begins_any(self.index.names, typed)
         if len(term) < ONE_EDIT_FROM or any(map(str.isdigit, term)) or begins_name:
             return term, 0
         if self.in_catalogue(term) or analyser.is_common(term):
@@ -151,9 +151,4 @@ class Speller:
 
     @cached_property
     def _near_words(self) -> NearTexts:
-        return NearTexts(enumerate(self._words))
-
-
-def _begins(ordered: list[str], text: str) -> bool:
-    span = starting_with(ordered, text)
-    return span.stop > span.start
+        return NearTexts(self._words)

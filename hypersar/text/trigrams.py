@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
-from hypersar.util.sparse import count_pairs
 from hypersar.util.sparse_rows import SparseRows, as_csr
 
-CODE_BITS = 21
+CODE_BITS, TEXTS_AT_ONCE = 21, 50_000
 
 
-def trigrams(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def trigrams(texts: Sequence[str] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return, for each trigram of each text, the text's number and the trigram as a number."""
     joined = "".join(texts).encode("utf-32-le", "surrogatepass")
     points = np.frombuffer(joined, np.uint32).astype(np.int64)
@@ -21,16 +21,25 @@ def trigrams(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     return text[:-2][inside], codes[inside]
 
 
-def index_trigrams(texts: Sequence[str]) -> tuple[np.ndarray, sp.csr_array]:
+def index_trigrams(texts: Sequence[str] | np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
     """Return the sorted trigrams, and a 0/1 table of them by the texts."""
-    text, codes = trigrams(texts)
-    known = np.unique(codes)
-    table = count_pairs(known.searchsorted(codes), text, (len(known), len(texts)))
-    return known, as_csr(table.sign())
+    parts = [texts[n : n + TEXTS_AT_ONCE] for n in range(0, len(texts) + 1, TEXTS_AT_ONCE)]
+    numbered = [pd.factorize(trigrams(part)[1]) for part in parts]
+    numbered = [(numbers.astype(np.int32), own) for numbers, own in numbered]
+    known = np.unique(np.concatenate([own for _, own in numbered]))
+    columns = np.concatenate(
+        [known.searchsorted(own).astype(np.int32)[some] for some, own in numbered]
+    )
+    sizes = (np.fromiter(map(len, texts), np.int32, len(texts)) - 2).clip(0)
+    starts = np.append(np.int32(0), sizes.cumsum(dtype=np.int32))
+    by_text = sp.csr_array((np.ones(len(columns), bool), columns, starts), (len(texts), len(known)))
+    table = sp.csr_array(by_text.T)
+    table.sum_duplicates()
+    return known, as_csr(table)
 
 
-def shared_trigrams(texts: Sequence[str], known: np.ndarray, table: sp.csr_array) -> SparseRows:
-    """Return the share of each text's trigrams that each indexed text has."""
+def trigram_shares(texts: Sequence[str], known: np.ndarray) -> SparseRows:
+    """Return texts by the `known` trigrams. Times their table, it is the share that others have."""
     text, codes = trigrams(texts)
     sizes = np.bincount(text, minlength=len(texts))
     places = known.searchsorted(codes)
@@ -38,4 +47,4 @@ def shared_trigrams(texts: Sequence[str], known: np.ndarray, table: sp.csr_array
     found[found] = known[places[found]] == codes[found]
     starts = text[found].searchsorted(np.arange(len(texts) + 1))
     shares = (1 / sizes[text[found]]).astype(np.float32)
-    return SparseRows(starts, places[found].astype(np.int32), shares, len(known)) @ table
+    return SparseRows(starts, places[found].astype(np.int32), shares, len(known))

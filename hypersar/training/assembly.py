@@ -4,6 +4,7 @@ import numpy as np
 
 from hypersar.models.base import Corpus
 from hypersar.ranking.counting import with_cold_start, with_counts
+from hypersar.ranking.indexing import with_item_index
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.reranker import Reranker
 from hypersar.signals.base import SIGNALS
@@ -30,8 +31,11 @@ def assemble(
     settings, dataset, features = fitting.settings, fitting.dataset, corpus.features
     log = dataset.up_to(part)
     histories = Histories(log, dataset.is_trained_on(log), forgotten=dataset.forgotten)
+    cold_start = _cold_start(fitting, corpus, scorer)
     if scorer is not None:
-        scorer.learn_fold_in(histories.seen)
+        scorer.learn_fold_in(corpus.seen)
+    if corpus.items is not None and isinstance(scorer, DotScorer):
+        scorer = scorer.spread(corpus.items, len(log.items))
     signals = SignalSet({SIGNALS[tag].tag: None for tag in fitting.signals})
     reader = _reader(fitting, corpus, scorer)
     embedder = features.embedder if features else reader.encoder
@@ -43,9 +47,10 @@ def assemble(
         signals,
         _priors(fitting, signals, has_model=scorer is not None),
         rerankers,
-        _cold_start(fitting, corpus, scorer),
+        cold_start,
         fitting.encodings,
         reading=dataset.reading,
+        exact_up_to=settings.exact_up_to,
         can_be_trained=fitting.model_class.learns,
         about={
             "model": settings.model_name,
@@ -57,8 +62,9 @@ def assemble(
             "device": str(fitting.epochs.processes.device.type),
         },
     )
-    ranker = with_cold_start(ranker, np.setdiff1d(np.arange(len(log.items)), corpus.log.item))
-    return with_counts(ranker, fitting.index if signals else None)
+    untrained = np.bincount(log.item[histories.trained], minlength=len(log.items)) == 0
+    ranker = with_cold_start(ranker, np.flatnonzero(untrained), in_place=True)
+    return with_item_index(with_counts(ranker, fitting.index if signals else None))
 
 
 def _priors(fitting: Fitting, signals: SignalSet, has_model: bool) -> dict[str, float]:
@@ -84,11 +90,7 @@ def _reader(fitting: Fitting, corpus: Corpus, scorer: Scorer | None) -> QueryRea
 def _cold_start(
     fitting: Fitting, corpus: Corpus, scorer: Scorer | None
 ) -> ColdStartProjection | None:
-    if corpus.content is None or not isinstance(scorer, CosineScorer):
+    if corpus.content is None or corpus.items is None or not isinstance(scorer, CosineScorer):
         return None
-    trained = np.unique(corpus.log.item)
-    parts = corpus.content, scorer.directions, corpus.popularity
-    bags, directions, people = (part[trained] for part in parts)
-    return ColdStartProjection.fit(
-        bags, meanings_of(fitting.encodings, trained), directions, people
-    )
+    meanings = meanings_of(fitting.encodings, corpus.items)
+    return ColdStartProjection.fit(corpus.content, meanings, scorer.items, corpus.popularity)

@@ -127,7 +127,7 @@ def searches_for_choices(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> 
     rng, chosen = np.random.default_rng(0), chosen_in(valid)
     items = np.array([rng.choice(columns_of(chosen, number)) for number in numbers], np.int64)
     described, requests, found = ranker.catalogue.take(items), [], []
-    texts = zip(described.titles, labels(described), strict=True)
+    texts = zip(described.titles, labels(described).lists(), strict=True)
     for item, request, (title, values) in zip(items, valid.requests(numbers), texts, strict=True):
         if own := words(" ".join([title, *values])):
             query = " ".join(own[rng.integers(len(own)) :][: rng.integers(1, 3)])

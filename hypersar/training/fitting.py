@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from hypersar.data.catalogue import Catalogue
+import numpy as np
+
 from hypersar.data.dataset import Dataset
 from hypersar.data.log import Log
 from hypersar.data.split import TEST, TRAIN, VALID
@@ -62,9 +63,11 @@ class Fitting:
         return log.take(self.dataset.is_trained_on(log))
 
     def corpus(self, log: Log) -> Corpus:
-        settings, features = self.settings, None
-        content = self._content if self.model_class.reads_content(settings.model_options) else None
-        vocabulary = Vocabulary.from_log(log, settings.text, content or ())
+        settings, own, items, content = self.settings, log, None, None
+        if self.model_class.reads_content(settings.model_options):
+            own = log.renumbered(items := np.unique(log.item))
+            content = content_keywords(self.analyser.readable(own.catalogue))
+        vocabulary, features = Vocabulary.from_log(own, settings.text, content or ()), None
         if self.model_class.uses_embedder and len(vocabulary):
             with self.embedding():
                 if embedder := build_embedder(settings.emb, log, settings.seed):
@@ -73,7 +76,9 @@ class Fitting:
                     features = KeywordFeatures.fit(
                         embedder, vocabulary.names, settings.emb.components
                     )
-        return Corpus(log, vocabulary, features, content and vocabulary.content_bags(content))
+        return Corpus(
+            own, vocabulary, features, content and vocabulary.content_bags(content), items
+        )
 
     def build(self, corpus: Corpus, options: dict[str, Any]) -> Any:
         return self.model_class(
@@ -115,17 +120,10 @@ class Fitting:
             return None
         with self.embedding():
             settings = self.settings
-            encoder = build_embedder(settings.emb, Log(catalogue=self._readable), settings.seed)
+            readable = self.analyser.readable(self.dataset.log.catalogue)
+            encoder = build_embedder(settings.emb, Log(catalogue=readable), settings.seed)
             if encoder is None:
                 logger.warning("emb=%s has no vectors for the semantic signal.", settings.emb.label)
                 return None
             encoder = encoder.on(str(self.epochs.processes.device))
             return Encodings.of(encoder, self.dataset.log.catalogue, self.analyser)
-
-    @cached_property
-    def _readable(self) -> Catalogue:
-        return self.analyser.readable(self.dataset.log.catalogue)
-
-    @cached_property
-    def _content(self) -> list[list[str]]:
-        return content_keywords(self._readable)

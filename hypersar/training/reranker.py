@@ -5,12 +5,14 @@ import logging
 from dataclasses import dataclass, field
 
 import numpy as np
+import torch
 
 from hypersar.data.log import Log
 from hypersar.evaluation.replay import Replay
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.reranker import KINDS, Reranker
 from hypersar.training.augmentation import MAKERS, Maker
+from hypersar.training.device_stage import on_device
 from hypersar.training.distributed import Processes
 from hypersar.training.examples import Examples
 from hypersar.training.gains import signal_gains
@@ -58,7 +60,7 @@ class Collected:
 
 
 def train_rerankers(
-    ranker: Ranker, known: Log, is_valid: np.ndarray
+    ranker: Ranker, known: Log, is_valid: np.ndarray, device: torch.device
 ) -> tuple[dict[str, Reranker], dict[str, dict[str, float]]]:
     """Return a reranker for each kind that there are examples of, and what each signal adds to it.
 
@@ -67,13 +69,13 @@ def train_rerankers(
     logger.info("Training the reranker on valid.")
     has_searches = known.targets.is_search.sum() >= FEWEST_EXAMPLES
     kinds = [Collected(kind, is_made_up=kind == "search" and not has_searches) for kind in KINDS]
-    for snapshot in snapshots(ranker, known, is_valid):
+    for snapshot in snapshots(on_device(ranker, device), known, is_valid):
         for one in kinds:
             one.add(snapshot)
     rerankers, gains = {}, {}
     for one in kinds:
         if one.size >= FEWEST_EXAMPLES and all(map(_size, one.folds)):
-            rerankers[one.kind] = reranker = _ensemble(one)
+            rerankers[one.kind] = reranker = _ensemble(one, device)
             if not one.is_made_up:
                 gains[one.kind] = signal_gains(ranker, reranker, Examples.joined(one.folds[0]))
     return rerankers, gains
@@ -87,11 +89,11 @@ def _size(parts: list[Examples]) -> int:
     return sum(map(len, parts))
 
 
-def _ensemble(examples: Collected) -> Reranker:
+def _ensemble(examples: Collected, device: torch.device) -> Reranker:
     """Networks share one budget of steps. On few examples they stop early, and differ by chance."""
     groups, members, steps = [*examples.folds, examples.others], list[Reranker](), 0
     fold = np.repeat(np.arange(len(groups)), list(map(_size, groups)))
-    data = TrainingSet(Examples.joined([part for group in groups for part in group]))
+    data = TrainingSet(Examples.joined([part for group in groups for part in group]), device)
     examples.others.clear()
     while len(members) < MOST_NETWORKS and steps < MOST_STEPS / 2:
         network = Network(data, np.equal(fold, len(members)), seed=len(members))
@@ -108,7 +110,7 @@ def _train(network: Network, weight_decay: float) -> tuple[Reranker, int]:
         batch_size=BATCH_SIZE,
         average_epochs=AVERAGED * BATCH_SIZE / max(network.rows, BATCH_SIZE),
     )
-    trainer = Trainer(network, settings, Processes.alone("cpu"))
+    trainer = Trainer(network, settings, Processes(network.data.x.device))
     best, best_step, least = network.reranker(), 0, network.held_out_loss()
     for epoch in itertools.count(1):
         trainer.epoch(epoch)

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from hypersar.models.nn.sampling import Batch
-from hypersar.models.trainable import Learner
+from hypersar.models.trainable import Learner, to_numpy
 from hypersar.ranking.reranker import Reranker
 from hypersar.training.examples import Examples
 
@@ -17,10 +17,10 @@ PRIOR_REQUESTS = 100
 class TrainingSet:
     """Examples as tensors, with the range, the mean and the scale of each input. x is [B, C, F]."""
 
-    def __init__(self, examples: Examples) -> None:
-        self.names, self.chosen = examples.inputs.names, torch.from_numpy(examples.chosen)
-        self.x = torch.from_numpy(examples.inputs.values).transpose(1, 2)
-        self.first = torch.from_numpy(examples.first).clamp(min=-1e9)
+    def __init__(self, examples: Examples, device: torch.device) -> None:
+        arrays = examples.inputs.values.transpose(0, 2, 1), examples.first, examples.chosen
+        self.x, first, self.chosen = (torch.from_numpy(array).to(device) for array in arrays)
+        self.names, self.first = examples.inputs.names, first.clamp(min=-1e9)
         parts = [
             part.float().flatten(0, 1).aminmax(dim=0) for part in self.x.split(REQUESTS_AT_ONCE)
         ]
@@ -38,16 +38,21 @@ class TrainingSet:
 class Network(Learner):
     """Trains on the requests that are not `held` back. It starts by adding nothing."""
 
+    is_recordable = True
+
     def __init__(self, data: TrainingSet, is_held: np.ndarray, seed: int) -> None:
         super().__init__()
-        self.trained, self.held = (torch.from_numpy(np.flatnonzero(m)) for m in (~is_held, is_held))
+        self.trained, self.held = (
+            torch.tensor(np.flatnonzero(marks), device=data.x.device)
+            for marks in (~is_held, is_held)
+        )
         self.data, self.rows, self.seed, count = data, len(self.trained), seed, len(data.names)
         start = torch.randn(HIDDEN, count, generator=torch.Generator().manual_seed(seed))
         self.inner, self.bias = nn.Parameter(start / count**0.5), nn.Parameter(torch.zeros(HIDDEN))
         self.linear = nn.Parameter(torch.zeros(count))
         self.outer = nn.Parameter(torch.zeros(HIDDEN))
 
-    def batch(self, rows: Tensor, generator: torch.Generator, seed: int) -> Batch:
+    def batch(self, rows: Tensor, generator: torch.Generator, seed: Tensor) -> Batch:
         """The other candidates are each row's negatives, so none are drawn."""
         return Batch(rows, rows, rows.new_zeros(len(rows), 0), 1, seed)
 
@@ -57,12 +62,12 @@ class Network(Learner):
 
     @torch.no_grad()
     def held_out_loss(self) -> float:
-        return sum(float(self._cross_entropy(part)) for part in self.held.split(REQUESTS_AT_ONCE))
+        return float(sum(map(self._cross_entropy, self.held.split(REQUESTS_AT_ONCE))))
 
     @torch.no_grad()
     def reranker(self) -> Reranker:
         parts = self.data.low, self.data.high, *self._for_raw_inputs(), self.outer
-        low, high, linear, inner, bias, outer = (part.numpy().copy() for part in parts)
+        low, high, linear, inner, bias, outer = map(to_numpy, parts)
         shrinkage = PRIOR_REQUESTS / self.rows
         return Reranker(self.data.names, low, high, linear, inner, bias, outer, shrinkage)
 

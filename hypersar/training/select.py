@@ -3,8 +3,12 @@
 import logging
 from functools import partial
 
+import numpy as np
+
+from hypersar.data.log import Log
 from hypersar.data.split import TRAIN, VALID
 from hypersar.evaluation.replay import Replay
+from hypersar.models.base import Corpus
 from hypersar.models.trainable import TrainableModel
 from hypersar.ranking.ranker import Ranker
 from hypersar.training.assembly import assemble
@@ -30,7 +34,7 @@ def select(fitting: Fitting) -> tuple[Plan, Ranker | None]:
     kept, part = fitting.dataset.is_trained_on(known), fitting.dataset.part
     known, is_valid = known.take(kept), (part[part <= VALID] == VALID)[kept]
     if is_trained:
-        valid = Replay(known.take(is_valid))
+        valid = Replay(_numbered_as(corpus, known.take(is_valid)))
         validate = Validator(corpus.log, valid, fitting.shows_seen, fitting.epochs.processes)
         trials = model_class.trials(settings.model_options, corpus.log)
         build = partial(fitting.build, corpus)
@@ -42,8 +46,18 @@ def select(fitting: Fitting) -> tuple[Plan, Ranker | None]:
     if not reranks and fitting.last_part > TRAIN:
         return Plan(options, epochs), None
     ranker = assemble(fitting, TRAIN, corpus, scorer, {})
-    rerankers, gains = train_rerankers(ranker, known, is_valid) if reranks else ({}, {})
-    return Plan(options, epochs, rerankers, gains), ranker
+    if not reranks:
+        return Plan(options, epochs), ranker
+    del scorer, corpus
+    trained = train_rerankers(ranker, known, is_valid, fitting.epochs.processes.device)
+    return Plan(options, epochs, *trained), ranker
+
+
+def _numbered_as(corpus: Corpus, later: Log) -> Log:
+    """Return later rows in ids that extend the corpus's."""
+    if corpus.items is None:
+        return later
+    return later.renumbered(np.append(corpus.items, np.setdiff1d(later.item, corpus.items)))
 
 
 def _without_valid(fitting: Fitting) -> Plan:

@@ -1,7 +1,7 @@
 """Early stopping: train each trial until valid stops improving, and keep the best of them."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from hypersar.text.analyser import Analyser
 from hypersar.text.queries import QueryReader
 from hypersar.text.spelling import Speller
 from hypersar.training.allocator import recycled_memory
+from hypersar.training.checkpoint import Progress
+from hypersar.training.device_stage import on_device
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
 from hypersar.training.trainer import prefixed, under
@@ -50,7 +52,9 @@ class Validator:
         if self.valid.has_histories:
             scorer.learn_fold_in(self.histories.seen)
         reader = QueryReader(model.corpus.vocabulary, self.speller)
-        ranker = Ranker(self.histories, scorer, reader, self.shows_seen)
+        ranker = on_device(
+            Ranker(self.histories, scorer, reader, self.shows_seen), processes.device
+        )
         own = np.array_split(self.valid.sample(VALIDATED_REQUESTS, among), processes.size)
         ranks = self.valid.rank(ranker, own[processes.rank])[1]
         return float(
@@ -65,7 +69,7 @@ def stop_on_valid(
     build: Callable[[Choice], TrainableModel],
     validate: Validator,
 ) -> tuple[TrainableModel, Choice, int]:
-    """Return the best model that any trial reached, its options, and its number of epochs."""
+    """Return the best model that any trial reached, its options, and the epochs worth a refit."""
     progress, settings = epochs.progress, epochs.settings
     best = under("best", epochs.saved)
     for number in range(progress.trial, len(trials)):
@@ -88,28 +92,51 @@ def stop_on_valid(
         del model
         model = build(progress.choice)
     model.load_state_dict(best)
-    logger.info("Valid was best after %d epochs.", progress.best_epoch)
+    winner = next(n for n, one in enumerate(trials) if one.items() <= progress.choice.items())
+    enough = _last_gain(_checks(progress, winner))
+    logger.info(
+        "Valid was best after %d epochs, and nearly so after %d.", progress.best_epoch, enough
+    )
     choice = progress.choice | _best_variant(model, validate)
     model.choose(choice)
     if choice:
         logger.info("Valid chose %s.", _spelt(choice))
-    return model, choice, progress.best_epoch
+    return model, choice, enough
 
 
 def _is_over(epochs: Epochs) -> bool:
     progress, settings = epochs.progress, epochs.settings
-    checks = [record for record in progress.history if VALIDATED in record]
-    own = [record for record in checks if record["trial"] == progress.trial]
-    gained_at, level = 0, -1.0
-    for record in own:
-        if record[VALIDATED] > level * (1 + LEAST_GAIN):
-            gained_at, level = record["epoch"], record[VALIDATED]
-    patience = settings.patience * settings.check_every
-    if progress.epoch >= min(settings.max_epochs, gained_at + patience):
+    own, patience = _checks(progress, progress.trial), settings.patience * settings.check_every
+    if progress.epoch >= min(settings.max_epochs, _last_gain(own) + patience):
         return True
-    earlier = (record for record in checks if record["trial"] < progress.trial)
-    rival = max((r[VALIDATED] for r in earlier if r["epoch"] <= progress.epoch), default=0)
-    return len(own) > 1 and level < HOPELESS * rival
+    earlier = [pair for trial in range(progress.trial) for pair in _checks(progress, trial).items()]
+    if len(own) < 2 or not earlier:
+        return False
+    before, now = (
+        _best_by(own.items(), epoch) / (_best_by(earlier, epoch) or 1e-9)
+        for epoch in list(own)[-2:]
+    )
+    # One that is behind goes on only while, at its present pace, it would lead at the next check.
+    return now < HOPELESS or max(now, now + (now - before) - LEAST_GAIN) < 1
+
+
+def _checks(progress: Progress, trial: int) -> dict[int, float]:
+    """Return a trial's scores on valid, by epoch."""
+    own = (record for record in progress.history if record["trial"] == trial)
+    return {record["epoch"]: record[VALIDATED] for record in own if VALIDATED in record}
+
+
+def _best_by(checks: Iterable[tuple[int, float]], last: int) -> float:
+    return max((score for epoch, score in checks if epoch <= last), default=0)
+
+
+def _last_gain(checks: dict[int, float]) -> int:
+    """Return the last epoch that was better by LEAST_GAIN."""
+    gained_at, level = 0, -1.0
+    for epoch, score in checks.items():
+        if score > level * (1 + LEAST_GAIN):
+            gained_at, level = epoch, score
+    return gained_at
 
 
 def _best_variant(model: TrainableModel, validate: Validator) -> Choice:

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hypersar.models.nn.sampling import Batch
 from hypersar.models.trainable import Learner
+from hypersar.training.cuda_graph import Recorded
 from hypersar.training.distributed import Processes
+from hypersar.training.lazy_adam import LazyAdam
 from hypersar.util.settings import TrainSettings
 
 MIN_BATCH_ROWS, SMALLEST_SPLIT_BATCH = 64, 4096
@@ -46,6 +47,10 @@ class Trainer:
             fused=True,
         )
         self.average = self.snapshot() if settings.average_epochs else {}
+        # All processes draw one batch, and each drops out by its own draws.
+        self.shared, self.own = (torch.Generator(processes.device) for _ in range(2))
+        is_recorded = processes.device.type == "cuda" and model.is_recordable
+        self.recorded = Recorded([self.shared, self.own]) if is_recorded else None
 
     def epoch(self, number: int, after_step: Callable[[], None] = lambda: None) -> float:
         """Train on every row once and return the mean loss. Epochs count from 1."""
@@ -53,43 +58,72 @@ class Trainer:
         seeds = np.random.SeedSequence([self.model.seed, number]).generate_state(
             1 + self.processes.size + self.steps
         )
-        shared, own = (
-            torch.Generator(device).manual_seed(int(seeds[place]))
-            for place in (0, 1 + self.processes.rank)
-        )
-        order = torch.randperm(self.rows, generator=shared, device=device)
+        self.shared.manual_seed(int(seeds[0]))
+        self.own.manual_seed(int(seeds[1 + self.processes.rank]))
+        order = torch.randperm(self.rows, generator=self.shared, device=device)
+        step_seeds = torch.tensor(seeds[::-1].astype(np.int64), device=device)
         total = torch.zeros((), device=device)
-        for step, rows in enumerate(order.split(self.batch_size)):
-            batch = self.model.batch(rows, shared, int(seeds[-1 - step]))
-            total += self.step(batch, own) * len(rows)
-            self._update_average((number - 1) * self.steps + step + 1)
-            after_step()
+        with self._lazy_tables() as lazy:
+            for step, rows in enumerate(order.split(self.batch_size)):
+                total.add_(self.backward(rows, step_seeds[step]), alpha=len(rows))
+                self._update(lazy, (number - 1) * self.steps + step + 1)
+                after_step()
         self.processes.add_up([total])
         return total.item() / self.rows
 
-    def step(self, batch: Batch, generator: torch.Generator) -> Tensor:
+    def backward(self, rows: Tensor, seed: Tensor) -> Tensor:
+        """Give the weights a batch's gradients, and return this process's part of its loss."""
+        if self.recorded is None:
+            loss, *gradients = self._gradients(rows, seed)
+        else:
+            loss, *gradients = self.recorded(self._gradients, rows, seed)
+        self.processes.add_up(gradients)
+        for weight, gradient in zip(self.weights.values(), gradients, strict=True):
+            weight.grad = gradient
+        return loss
+
+    def _gradients(self, rows: Tensor, seed: Tensor) -> list[Tensor]:
+        """Return the loss, and then each weight's gradient."""
         self.optimiser.zero_grad()
+        batch = self.model.batch(rows, self.shared, seed)
         share = batch.share(self.processes.rank, self.processes.size)
         loss = torch.zeros((), device=self.processes.device)
         if len(share.rows):
-            loss = self.model.loss(share, generator)
+            loss = self.model.loss(share, self.own)
             loss.backward()
-        gradients = []
-        for weight in self.weights.values():
-            if weight.grad is None:
-                weight.grad = torch.zeros_like(weight)
-            gradients.append(weight.grad)
-        self.processes.add_up(gradients)
-        self.optimiser.step()
-        return loss.detach()
+        gradients = (
+            torch.zeros_like(w) if w.grad is None else w.grad for w in self.weights.values()
+        )
+        return [loss.detach(), *gradients]
 
     @torch.no_grad()
-    def _update_average(self, steps_done: int) -> None:
+    def _update(self, lazy: LazyAdam | None, steps_done: int) -> None:
+        span = min(steps_done, max(1.0, self.settings.average_epochs * self.steps * self.damping))
+        if lazy is not None:
+            lazy.step(1 / span)
+        self.optimiser.step()
         for name, average in self.average.items():
-            span = min(
-                steps_done, max(1.0, self.settings.average_epochs * self.steps * self.damping)
-            )
-            average.lerp_(self.weights[name], 1 / span)
+            if self.weights[name].grad is not None:
+                average.lerp_(self.weights[name], 1 / span)
+
+    @contextmanager
+    def _lazy_tables(self) -> Iterator[LazyAdam | None]:
+        """A GPU updates whole tables in no time, and several processes read different rows."""
+        tables = set(self.model.sparse_tables())
+        if not tables or self.processes.device.type != "cpu" or self.processes.size > 1:
+            yield None
+            return
+        none = torch.zeros(0, 0)
+        averages = {
+            w: self.average.get(name, none) for name, w in self.weights.items() if w in tables
+        }
+        lazy = LazyAdam(self.optimiser, averages)
+        self.model.catch_up = lazy.catch_up
+        try:
+            yield lazy
+        finally:
+            self.model.catch_up = None
+        lazy.flush()
 
     def snapshot(self) -> Weights:
         return {name: weight.detach().clone() for name, weight in self.weights.items()}

@@ -202,7 +202,7 @@ class Settings:
     """All of a job's settings.
 
     `model_options` is of the `options_type` of the model whose tag is `model_name`. `blend` says
-    whether to train a reranker.
+    whether to train a reranker. A catalogue of more than `exact_up_to` items is indexed.
     """
 
     data: DataSettings
@@ -215,6 +215,7 @@ class Settings:
     recipe_name: str
     signals: list[str]
     blend: bool
+    exact_up_to: int | None
     refit: bool
     eval: str
     seed: int

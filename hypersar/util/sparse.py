@@ -33,8 +33,10 @@ def scale_rows(matrix: sp.csr_array, power: float = 1.0) -> sp.csr_array:
 
 
 def unit_rows(matrix: sp.csr_array) -> sp.csr_array:
-    lengths = np.sqrt(matrix.multiply(matrix).sum(axis=1))
-    return sp.csr_array(sp.diags_array(1 / lengths.clip(1e-12)) @ matrix, dtype=np.float32)
+    parts, shape = (matrix.indices, matrix.indptr), matrix.shape
+    lengths = np.sqrt(sp.csr_array((matrix.data**2, *parts), shape) @ np.ones(shape[1], np.float32))
+    scales = (1 / lengths.clip(1e-12)).repeat(np.diff(matrix.indptr))
+    return sp.csr_array((matrix.data * scales, *parts), shape, dtype=np.float32)
 
 
 def resized(matrix: sp.csr_array, shape: tuple[int, int]) -> sp.csr_array:

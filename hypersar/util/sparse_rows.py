@@ -9,9 +9,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from hypersar.util.compiled import compiled
-from hypersar.util.top import PADDING, top_of_sparse
+from hypersar.util.cores import in_threads
+from hypersar.util.scratch import scratch
+from hypersar.util.top import EXCLUDED, PADDING, top_of_sparse
 
 ROWS_AT_ONCE = 512
+NO_OFFSETS = np.zeros(0, np.float32)
 
 
 @dataclass(slots=True)
@@ -56,7 +59,7 @@ class SparseRows:
             raise ValueError(
                 f"SparseRows of width {self.width} do not fit a table of {table.shape}."
             )
-        parts = table.indptr, table.indices, table.data, table.shape[1]
+        parts = table.indptr, table.indices, table.data, *scratch(table.shape[1])
         starts, columns, values = _product(self.starts, self.columns, self.values, *parts)
         return SparseRows(starts, columns, values, table.shape[1])
 
@@ -91,6 +94,11 @@ class SparseRows:
         """Multiply each row by its factor."""
         return self.with_values(self.values * factors.repeat(self.sizes))
 
+    def saturated(self, floor: float = 0.0) -> "SparseRows":
+        """Map the values from `floor` to 1 onto 0 to 1, and clip the others."""
+        over = self.where(self.values > floor) if floor else self
+        return over.with_values(saturated(over.values, floor))
+
     def pooled(self) -> "SparseRows":
         """Divide each row by the root of its number of entries."""
         return self.scaled(np.maximum(self.sizes, 1) ** -0.5)
@@ -99,30 +107,53 @@ class SparseRows:
         """Add up the entries of a row that have one column."""
         return self @ _identity(self.width)
 
+    def greatest(self) -> "SparseRows":
+        """Keep the greatest of the positive entries of a row that have one column."""
+        return self.where(_are_greatest(self.starts, self.columns, self.values, self._zeros))
+
+    def everywhere(self) -> "SparseRows":
+        return self
+
     def at(self, columns: np.ndarray) -> np.ndarray:
         """Return each row's values at its row of `columns`, with 0 for PADDING."""
-        return _look_up(self.starts, self.columns, self.values, self.width, columns)
+        return _look_up(self.starts, self.columns, self.values, self._zeros, columns)
 
     def dot_at(self, table: sp.csr_array, wanted: np.ndarray) -> np.ndarray:
         """Return each row's products with the rows of `table` that its row of `wanted` names."""
         parts = table.indptr, table.indices, table.data
-        return _dot_at(self.starts, self.columns, self.values, self.width, *parts, wanted)
+        return _dot_at(self.starts, self.columns, self.values, self._zeros, *parts, wanted)
 
     def add_to(self, dense: np.ndarray, weight: float | np.float32) -> None:
         _add(self.starts, self.columns, self.values, np.float32(weight), dense)
 
-    def top(self, k: int, scores: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Return each row's best k columns and their values, of those that `scores` leaves in."""
+    def top(self, k: int, eligible: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's best k columns and their values, of those that are `eligible`."""
         values = self.values
-        if scores is not None:
-            values = _left_in(self.starts, self.columns, values, scores)
-        return top_of_sparse(self.starts, self.columns, values, k)
+        if eligible is not None:
+            values = _scored(self.starts, self.columns, values, eligible, np.float32(1), NO_OFFSETS)
+        return top_of_sparse(self.starts, self.columns, values, k, 0.0)
+
+    def nominees(
+        self, k: int, eligible: np.ndarray, weight: float, offsets: np.ndarray
+    ) -> np.ndarray:
+        """Return each row's best k `eligible` columns, by weight × value + the column's offset."""
+        parts = self.starts, self.columns
+        scores = _scored(*parts, self.values, eligible, np.float32(weight), offsets)
+        return top_of_sparse(*parts, scores, min(k, self.sizes.max()) or 1, EXCLUDED)[0]
+
+    @property
+    def _zeros(self) -> np.ndarray:
+        return scratch(self.width)[0]
+
+
+def saturated(values: np.ndarray, floor: float) -> np.ndarray:
+    return np.minimum((values - floor) / (1 - floor) if floor else values, 1)
 
 
 def as_csr(matrix: sp.sparray) -> sp.csr_array:
     """Return a matrix in the types that `SparseRows` is compiled for."""
     csr = sp.csr_array(matrix, dtype=np.float32)
-    csr.indices, csr.indptr = csr.indices.astype(np.int32), csr.indptr.astype(np.int32)
+    csr.indices, csr.indptr = np.asarray(csr.indices, np.int32), np.asarray(csr.indptr, np.int32)
     return csr
 
 
@@ -143,13 +174,21 @@ def csr_of_top(columns: np.ndarray, values: np.ndarray, width: int) -> sp.csr_ar
 
 def top_of_product(left: sp.sparray, right: sp.sparray, k: int) -> sp.csr_array:
     """Return the k largest entries of each row of a square product, off its diagonal."""
-    left, right, parts = sp.csr_array(left), as_csr(right), []
-    for first in range(0, left.shape[0], ROWS_AT_ONCE):
-        rows = SparseRows.of_matrix(left[first : first + ROWS_AT_ONCE]) @ right
-        rows.values[rows.columns == rows.entry_rows + first] = 0
+    left, right = sp.csr_array(left), as_csr(right)
+    used = np.flatnonzero(np.diff(left.indptr))
+
+    def of_rows(some: np.ndarray) -> sp.csr_array:
+        rows = SparseRows.of_matrix(left[some]) @ right
+        rows.values[rows.columns == some.repeat(rows.sizes)] = 0
         columns, values = rows.top(k)
-        parts.append(csr_of_top(columns, values, right.shape[1]))
-    return as_csr(sp.vstack(parts))
+        return csr_of_top(columns, values, right.shape[1])
+
+    parts = np.array_split(used, len(used) // ROWS_AT_ONCE + 1)
+    found = sp.vstack(list(in_threads(of_rows, parts)), format="csr")
+    starts = found.indptr[used.searchsorted(np.arange(left.shape[0] + 1))]
+    return as_csr(
+        sp.csr_array((found.data, found.indices, starts), (left.shape[0], right.shape[1]))
+    )
 
 
 @compiled()
@@ -160,17 +199,17 @@ def _product(
     table_starts: np.ndarray,
     table_columns: np.ndarray,
     table_values: np.ndarray,
-    width: int,
+    total: np.ndarray,
+    is_found: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     room = 1
     for row in range(len(starts) - 1):
         reached = 0
         for source in columns[starts[row] : starts[row + 1]]:
             reached += table_starts[source + 1] - table_starts[source]
-        room += min(reached, width)
+        room += min(reached, len(total))
     ends, size = np.zeros(len(starts), np.int64), 0
     found, sums = np.empty(room, np.int32), np.empty(room, np.float32)
-    total, is_new = np.zeros(width, np.float32), np.ones(width, np.uint8)
     for row in range(len(starts) - 1):
         for entry in range(starts[row], starts[row + 1]):
             source, factor = columns[entry], values[entry]
@@ -181,11 +220,11 @@ def _product(
                 total[column] += factor * table_values[place]
                 # Writing first and counting after avoids a branch that cannot be predicted.
                 found[np.uint64(size)] = column
-                size += is_new[column]
-                is_new[column] = 0
+                size += 1 - is_found[column]
+                is_found[column] = 1
         for place in range(np.uint64(ends[row]), np.uint64(size)):
             column = np.uint32(found[place])
-            sums[place], total[column], is_new[column] = total[column], 0, 1
+            sums[place], total[column], is_found[column] = total[column], 0, 0
         ends[row + 1] = size
     return ends, found[:size], sums[:size]
 
@@ -221,24 +260,48 @@ def _take(
 
 
 @compiled()
-def _spread(dense: np.ndarray, columns: np.ndarray, values: np.ndarray, factor: float) -> None:
+def _spread(dense: np.ndarray, columns: np.ndarray, values: np.ndarray) -> None:
     for entry in range(len(columns)):
-        dense[np.uint32(columns[entry])] = factor * values[entry]
+        dense[np.uint32(columns[entry])] = values[entry]
+
+
+@compiled()
+def _clear(dense: np.ndarray, columns: np.ndarray) -> None:
+    for entry in range(len(columns)):
+        dense[np.uint32(columns[entry])] = 0
 
 
 @compiled()
 def _look_up(
-    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int, wanted: np.ndarray
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    dense: np.ndarray,
+    wanted: np.ndarray,
 ) -> np.ndarray:
     # PADDING is -1, and so reads the spare last entry.
-    out, dense = np.empty(wanted.shape, np.float32), np.zeros(width + 1, np.float32)
+    out = np.empty(wanted.shape, np.float32)
     for row in range(len(wanted)):
         span = slice(starts[row], starts[row + 1])
-        _spread(dense, columns[span], values[span], np.float32(1))
+        _spread(dense, columns[span], values[span])
         for place in range(wanted.shape[1]):
             out[row, place] = dense[wanted[row, place]]
-        _spread(dense, columns[span], values[span], np.float32(0))
+        _clear(dense, columns[span])
     return out
+
+
+@compiled()
+def _are_greatest(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, dense: np.ndarray
+) -> np.ndarray:
+    kept = np.zeros(len(columns), np.bool_)
+    for row in range(len(starts) - 1):
+        for entry in range(starts[row], starts[row + 1]):
+            dense[columns[entry]] = max(dense[columns[entry]], values[entry])
+        for entry in range(starts[row], starts[row + 1]):
+            if values[entry] == dense[columns[entry]]:
+                kept[entry], dense[columns[entry]] = True, 0
+    return kept
 
 
 @compiled()
@@ -246,16 +309,16 @@ def _dot_at(
     starts: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
-    width: int,
+    dense: np.ndarray,
     table_starts: np.ndarray,
     table_columns: np.ndarray,
     table_values: np.ndarray,
     wanted: np.ndarray,
 ) -> np.ndarray:
-    out, dense = np.zeros(wanted.shape, np.float32), np.zeros(width, np.float32)
+    out = np.zeros(wanted.shape, np.float32)
     for row in range(len(wanted)):
         span = slice(starts[row], starts[row + 1])
-        _spread(dense, columns[span], values[span], np.float32(1))
+        _spread(dense, columns[span], values[span])
         for place in range(wanted.shape[1]):
             other = wanted[row, place]
             if other != PADDING:
@@ -264,7 +327,7 @@ def _dot_at(
                 for entry in range(first, last):
                     total += dense[np.uint32(table_columns[entry])] * table_values[entry]
                 out[row, place] = total
-        _spread(dense, columns[span], values[span], np.float32(0))
+        _clear(dense, columns[span])
     return out
 
 
@@ -278,11 +341,18 @@ def _add(
 
 
 @compiled()
-def _left_in(
-    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, scores: np.ndarray
+def _scored(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    eligible: np.ndarray,
+    weight: float,
+    offsets: np.ndarray,
 ) -> np.ndarray:
     out = np.empty_like(values)
-    for row in range(len(scores)):
+    for row in range(len(eligible)):
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            out[entry] = values[entry] * (scores[row, np.uint32(columns[entry])] > -np.inf)
+            column = np.uint32(columns[entry])
+            score = weight * values[entry] + (offsets[column] if len(offsets) else np.float32(0))
+            out[entry] = score if eligible[row, column] else EXCLUDED
     return out

@@ -23,13 +23,25 @@ def top_of_rows(scores: np.ndarray, k: int) -> np.ndarray:
     return best
 
 
+def distinct_in_rows(items: np.ndarray) -> np.ndarray:
+    """Sort each row, and turn its repeats into PADDING."""
+    items = np.sort(items, axis=1)
+    items[:, 1:][items[:, 1:] == items[:, :-1]] = PADDING
+    return items
+
+
+def picked(values: np.ndarray, places: np.ndarray, padding: float = PADDING) -> np.ndarray:
+    """Return each row's values at its row of `places`, with `padding` for PADDING."""
+    return np.where(places == PADDING, padding, values[np.arange(len(values))[:, None], places])
+
+
 @numba.njit(inline="always")
 def _is_worse(value: float, item: int, other_value: float, other_item: int) -> bool:
     return (value < other_value) | ((value == other_value) & (item > other_item))
 
 
 @compiled()
-def _sink(values: np.ndarray, items: np.ndarray, size: int, value: float, item: int) -> None:
+def sink(values: np.ndarray, items: np.ndarray, size: int, value: float, item: int) -> None:
     """Replace the root of a heap whose root is its worst entry."""
     place = 0
     while 2 * place + 1 < size:
@@ -47,7 +59,7 @@ def _sink(values: np.ndarray, items: np.ndarray, size: int, value: float, item: 
 def _sort(values: np.ndarray, items: np.ndarray) -> None:
     for size in range(len(items) - 1, 0, -1):
         worst_value, worst_item = values[0], items[0]
-        _sink(values, items, size, values[size], items[size])
+        sink(values, items, size, values[size], items[size])
         values[size], items[size] = worst_value, worst_item
 
 
@@ -65,22 +77,22 @@ def _top_of_rows(scores: np.ndarray, best: np.ndarray) -> None:
                 better += run[place] > floor
             for place in range(len(run) if better else 0):
                 if run[place] > values[0]:
-                    _sink(values, items, len(items), run[place], start + place)
+                    sink(values, items, len(items), run[place], start + place)
         _sort(values, items)
 
 
 @compiled()
 def top_of_sparse(
-    starts: np.ndarray, columns: np.ndarray, data: np.ndarray, k: int
+    starts: np.ndarray, columns: np.ndarray, data: np.ndarray, k: int, floor: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `top_of_rows`, for the positive entries of a CSR matrix. Returns their values too."""
+    """As `top_of_rows`, for a CSR matrix's entries over a `floor`. Returns their values too."""
     best = np.full((len(starts) - 1, k), PADDING, np.int64)
-    kept = np.zeros(best.shape, np.float32)
+    kept = np.full(best.shape, floor, np.float32)
     for row in range(len(best)):
         values, items = kept[row], best[row]
         for entry in range(starts[row], starts[row + 1]):
             if _is_worse(values[0], items[0], data[entry], columns[entry]):
-                _sink(values, items, k, data[entry], np.int64(columns[entry]))
+                sink(values, items, k, data[entry], np.int64(columns[entry]))
         _sort(values, items)
     return best, kept
 

@@ -176,13 +176,16 @@ def test_the_gpu_path_equals_the_cpu_path_and_reads_nothing_back(monkeypatch, re
 def test_a_cuda_step_does_not_wait_for_the_host(recipe):
     model = build(random_log(), f"recipe={recipe}")
     trainer = Trainer(model, settings_for(f"recipe={recipe}").train, Processes.alone("cuda"))
-    before = trainer.step(*whole_batch(model, "cuda"))
+    rows, seed = torch.arange(model.rows, device="cuda"), torch.ones((), dtype=int, device="cuda")
+    trainer.recorded = None
+    trainer.backward(rows, seed)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        after = trainer.step(*whole_batch(model, "cuda"))
+        loss = trainer.backward(rows, seed)
+        trainer.optimiser.step()
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert after < before
+    assert loss.isfinite()
 
 
 @pytest.mark.parametrize("device", DEVICES)

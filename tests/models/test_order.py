@@ -3,10 +3,12 @@ import pandas as pd
 import pytest
 import torch
 
+from hypersar.data.sources.table import from_frame
 from hypersar.models.nn import csr
 from hypersar.models.nn.order import gated_sums
 from hypersar.signals.batch import Context
 from hypersar.signals.history import Histories
+from hypersar.util.settings import DataSettings
 from tests.helpers import DEVICES, build, random_log
 from tests.models.test_hypersar import EXACT, whole_batch
 
@@ -37,9 +39,10 @@ def test_a_row_is_trained_on_what_its_earlier_moments_would_be_served(rows, devi
     with torch.no_grad():
         for weight in (model.recent.gates, model.recent.offsets, model.recent.bias):
             weight.copy_(torch.randn(weight.shape, generator=torch.Generator().manual_seed(0)))
-    scorer, log = model.scorer(), model.whole.log
+    scorer, log = model.scorer(), from_frame(rows, None, DataSettings()).log
     inputs = torch.tensor(scorer.directions, device=device) + model.recent.offsets
-    trained = model.recent(inputs, torch.arange(len(log), device=device), 0, None, torch.float32)
+    window = model.recent.window(torch.arange(len(log), device=device), 0, None)
+    trained = model.recent(inputs, window, torch.float32)
     for row, vector in enumerate(trained.detach().cpu()):
         earlier = Histories.of(log.take(log.time < log.time[row]))
         context = Context.of_user(earlier, log.user[row])
@@ -57,7 +60,7 @@ def test_no_user_is_in_the_graph_of_an_ordered_model(rows):
 def test_an_items_layer_zero_is_its_residual_plus_its_pooled_content(rows):
     items = pd.DataFrame({"item": ["i1", "i2"], "title": ["Acid Tea", "Tea Pot"], "colour": "Red"})
     model = build(rows, "model.order=false", items=items)
-    number, words = model.whole.log.items.number("i1"), model.corpus.vocabulary.numbers
+    number, words = model.corpus.log.items.number("i1"), model.corpus.vocabulary.numbers
     pooled = (
         model.keywords.residual[[words[word] for word in ("acid", "tea", "red")]].sum(0) / 3**0.5
     )

@@ -41,7 +41,7 @@ def first_stage_scores(ranker, request):
     batch, every = ask_one(ranker, request).batch, np.arange(len(ranker.items))[None]
     values = {feature: rows.at(every) for feature, rows in ranker.signals.retrieve(batch).items()}
     values |= ranker.signals.compute(batch, every)
-    scores = ranker.scorer.items @ ranker.scorer.vector(batch.contexts[0])
+    scores = ranker.scorer.item_vectors() @ ranker.scorer.context_vector(batch.contexts[0])
     scores += sum(ranker.priors.get(feature.name, 0) * own[0] for feature, own in values.items())
     return scores + ranker.new_item_boost * (not batch.is_search)
 
@@ -100,7 +100,8 @@ def test_near_ties_fall_the_same_way_in_any_batch(shop):
     """The items differ by less than BLAS's rounding, which differs between one request and many."""
     scorer, rng = shop.ranker.scorer, np.random.default_rng(0)
     items = scorer.items[0] + 1e-7 * rng.standard_normal(scorer.items.shape, np.float32)
-    ranker = replace(shop.ranker.alone(), scorer=replace(scorer, items=items))
+    alike = replace(scorer, items=items, popularity=np.ones_like(scorer.popularity))
+    ranker = replace(shop.ranker.alone(), scorer=alike)
     requests = [Request(str(user), k=150) for user in range(1, 60)]
     assert rank_many(ranker, requests) == [Model(ranker).rank(request) for request in requests]
 

@@ -30,8 +30,8 @@ CASES = {
 
 def one_step(processes, overrides):
     trainer = Trainer(build(random_log(), *overrides), settings_for(*overrides).train, processes)
-    generator = torch.Generator().manual_seed(0)
-    trainer.step(trainer.model.sampler(torch.arange(101), generator, 7), generator)
+    trainer.backward(torch.arange(101), torch.tensor(7))
+    trainer.optimiser.step()
     return {name: (weight.detach(), weight.grad) for name, weight in trainer.weights.items()}
 
 

@@ -5,13 +5,16 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from rapidfuzz.distance import OSA
 from sklearn.linear_model import Ridge
 
+from hypersar.text.edits import NearTexts
 from hypersar.util import cgroups, cores
+from hypersar.util.postings import Postings, as_postings
 from hypersar.util.products import products, products_at, refine
 from hypersar.util.ridge import sparse_ridge
 from hypersar.util.sparse_rows import SparseRows, as_csr, top_of_product
-from hypersar.util.top import EXCLUDED, ranks_in_rows, top_k
+from hypersar.util.top import EXCLUDED, picked, ranks_in_rows, top_k
 
 seeds = st.integers(0, 1000)
 
@@ -60,9 +63,34 @@ def test_sparse_rows_equal_dense_algebra(seed):
     )
     scores = rng.choice([0, EXCLUDED], dense.shape).astype(np.float32)
     left_in = dense * (scores == 0)
-    assert np.array_equal(rows.top(3, scores)[1], -np.sort(-left_in)[:, :3])
+    assert np.array_equal(rows.top(3, scores == 0)[1], -np.sort(-left_in)[:, :3])
     rows.where(rows.values > 2).add_to(added := np.ones_like(scores), 2)
     assert np.array_equal(added, 1 + 2 * dense * (dense > 2))
+
+
+@given(seeds)
+def test_postings_equal_dense_algebra(seed):
+    rng = np.random.default_rng(seed)
+    weights, table = random_table(rng, 5, 8) / 16, as_postings(random_table(rng, 8, 40_000))
+    lazy = Postings(SparseRows.of_matrix(weights), table)
+    dense, eligible = (weights @ table).toarray(), rng.random((5, 40_000)) < 0.5
+    wanted, factors = rng.integers(-1, 40_000, (5, 300)), rng.random(5)
+    shaped = ((dense - 0.5) * 2).clip(0, 1) * factors[:, None]
+    for rows, whole in ((lazy, dense), (lazy.saturated(0.5).scaled(factors), shaped)):
+        for one in (rows, rows.everywhere()):
+            np.testing.assert_allclose(one.at(wanted), picked(whole, wanted, 0), rtol=1e-6)
+    offsets = rng.random(40_000, np.float32)
+    scores = np.where(eligible & (dense > 0), 2 * dense + offsets, EXCLUDED)
+    for one in (lazy, lazy.everywhere()):
+        assert np.array_equal(one.top(3, eligible)[1], -np.sort(-dense * eligible)[:, :3])
+        found = np.sort(picked(scores, one.nominees(7, eligible, 2, offsets), EXCLUDED))
+        np.testing.assert_allclose(found, np.sort(scores)[:, -found.shape[1] :])
+
+
+@given(st.lists(st.text("abcé猫", max_size=7)), st.text("abcé猫", max_size=7), st.integers(1, 2))
+def test_near_texts_are_those_that_a_scan_finds(texts, typed, edits):
+    every = [(place, OSA.distance(typed, text)) for place, text in enumerate(texts)]
+    assert sorted(NearTexts(texts).within(edits, typed)) == [n for n in every if n[1] <= edits]
 
 
 @given(seeds)

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.autograd import Function
 from torch_geometric.nn import MessagePassing
 
+from hypersar.models.nn import csr
 from hypersar.models.nn.csr import NO_DROPOUT, Csr, EdgeDropout, spread
 
 
@@ -34,11 +35,13 @@ class HypergraphConvolution(MessagePassing):
     def polynomial(
         self, x: Tensor, dropout: EdgeDropout, rows: Tensor | None, nonzero: Tensor | None
     ) -> Tensor:
-        """Compute the last hop only for `rows`, and the first only from `nonzero`."""
+        """Compute the last hop only for `rows`. With `nonzero`, x has only those rows."""
         *lower, scale = self.layer_weights
+        y, x = x, spread(x, nonzero, self.adjacency.shape[0])
         if not lower:
             return scale * (x if rows is None else x[rows])
-        adjacency, y = self.adjacency.tensor(), x
+        # The CPU's kernel drops entries as it goes. Elsewhere that is done once for all hops.
+        adjacency = self.adjacency.tensor(NO_DROPOUT if csr.host_can_look(x) else dropout)
         for layer, weight in reversed(list(enumerate(lower))):
             fused = {
                 "scale": scale,
@@ -53,8 +56,7 @@ class HypergraphConvolution(MessagePassing):
         return y
 
     def message_and_aggregate(self, adj_t: Tensor, x: Tensor, fused: dict) -> Tensor:
-        # adj_t is a view of self.adjacency, which also knows how to drop and select entries.
-        return self.adjacency.product(x, **fused)
+        return self.adjacency.product(x, **fused, dropped=adj_t)
 
 
 class _Convolution(Function):
@@ -62,11 +64,11 @@ class _Convolution(Function):
     def forward(
         ctx: Any, x: Tensor, layer: HypergraphConvolution, rows: Tensor | None, dropout: EdgeDropout
     ) -> Tensor:
-        ctx.call = layer, rows, dropout, len(x)
+        ctx.call = layer, rows, dropout
         return layer.polynomial(x, dropout, rows, nonzero=None)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
-        layer, rows, dropout, nodes = ctx.call
-        grad = layer.polynomial(spread(grad, rows, nodes), dropout.transpose(), None, nonzero=rows)
+        layer, rows, dropout = ctx.call
+        grad = layer.polynomial(grad, dropout.transpose(), None, nonzero=rows)
         return grad, None, None, None

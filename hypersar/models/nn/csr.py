@@ -8,7 +8,6 @@ import numba
 import numpy as np
 import scipy.sparse as sp
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from hypersar.models.nn.kernels import COLUMN_MIX, FINAL_MIX, LOW_32, ROW_MIX, csr_product
@@ -19,11 +18,12 @@ from hypersar.util.errors import HypersarError
 class EdgeDropout:
     """A mask that is a function of an entry's place, so that it is never stored.
 
-    With `transposed`, it masks the transpose of the same dropped matrix.
+    With `transposed`, it masks the transpose of the same dropped matrix. A `seed` that is a tensor
+    can change between the replays of a CUDA graph.
     """
 
     rate: float = 0.0
-    seed: int = 0
+    seed: int | Tensor = 0
     transposed: bool = False
 
     @property
@@ -37,10 +37,11 @@ class EdgeDropout:
 NO_DROPOUT = EdgeDropout()
 
 
-def edge_hash(row: Tensor, column: Tensor, seed: int) -> Tensor:
-    mixed = (row * ROW_MIX + column * COLUMN_MIX + seed) & LOW_32
+def edge_hash(places: Tensor, seed: int | Tensor) -> Tensor:
+    """Return 32 random bits for each of `Csr.places`."""
+    mixed = (places + seed).bitwise_and_(LOW_32)
     for _ in range(2):
-        mixed = ((mixed ^ (mixed >> 16)) * FINAL_MIX) & LOW_32
+        mixed = mixed.bitwise_xor_(mixed >> 16).mul_(FINAL_MIX).bitwise_and_(LOW_32)
     return mixed
 
 
@@ -64,6 +65,14 @@ def distinct(numbers: Tensor) -> tuple[Tensor | None, Tensor]:
     return numbers.unique(return_inverse=True) if host_can_look(numbers) else (None, numbers)
 
 
+def renumbered(size: int, *numbers: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the distinct ones of some numbers under `size`, and each one's place among them."""
+    is_used = torch.zeros(size, dtype=torch.bool)
+    for some in numbers:
+        is_used[some] = True
+    return is_used.nonzero()[:, 0], is_used.cumsum(0, dtype=torch.int32).sub_(1)
+
+
 class Csr(torch.nn.Module):
     """A CSR matrix that moves between devices with its model and is not saved with it."""
 
@@ -82,19 +91,23 @@ class Csr(torch.nn.Module):
         for name, array in (("starts", csr.indptr), ("columns", csr.indices)):
             self.register_buffer(name, torch.tensor(array, dtype=torch.int32), persistent=False)
         self.register_buffer("values", torch.tensor(csr.data), persistent=False)
+        self._places: dict[tuple[torch.device, bool], Tensor] = {}
 
-    def dropped_values(self, dropout: EdgeDropout) -> Tensor:
-        if not dropout.rate:
-            return self.values
-        row = torch.repeat_interleave(self.starts.diff().long(), output_size=len(self.values))
-        place = (self.columns.long(), row) if dropout.transposed else (row, self.columns.long())
-        keep = edge_hash(*place, dropout.seed) >= dropout.threshold
-        return self.values * keep / (1 - dropout.rate)
+    def places(self, transposed: bool) -> Tensor:
+        """Return a number for each entry's row and column."""
+        if (key := (self.values.device, transposed)) not in self._places:
+            row = torch.repeat_interleave(self.starts.diff().long(), output_size=len(self.values))
+            first, second = (self.columns.long(), row)[:: 1 if transposed else -1]
+            self._places[key] = first * ROW_MIX + second * COLUMN_MIX
+        return self._places[key]
 
     def tensor(self, dropout: EdgeDropout = NO_DROPOUT) -> Tensor:
-        values = self.dropped_values(dropout)
+        values = self.values
+        if dropout.rate:
+            keep = edge_hash(self.places(dropout.transposed), dropout.seed) >= dropout.threshold
+            values = (values * keep).div_(1 - dropout.rate)
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+            warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
             return torch.sparse_csr_tensor(
                 self.starts, self.columns, values, self.shape, check_invariants=False
             )
@@ -107,28 +120,23 @@ class Csr(torch.nn.Module):
         nonzero: Tensor | None = None,
         skip: tuple[float, Tensor] | None = None,
         dropout: EdgeDropout = NO_DROPOUT,
+        dropped: Tensor | None = None,
     ) -> Tensor:
         """Return (scale · A x + skip[0] · skip[1])[rows], outside autograd.
 
-        `nonzero` promises that every other row of x is zero.
+        With `nonzero`, x has only those rows, and the others are zero. `dropped` is
+        `tensor(dropout)`, if that is at hand. The CPU's kernel has no need of it.
         """
         x = x.detach().contiguous()
-        if not len(self.values):
-            out = x.new_zeros(self.shape[0], x.shape[1])
-        elif host_can_look(x):
+        if len(self.values) and host_can_look(x):
             return self._fused(x, scale, rows, nonzero, skip or (0.0, x), dropout)
+        weight, added = skip or (0.0, x.new_zeros(()).expand(self.shape[0], x.shape[1]))
+        if len(self.values):
+            dropped = self.tensor(dropout) if dropped is None else dropped
+            x = spread(x, nonzero, self.shape[1])
+            out = torch.addmm(added.detach(), dropped, x, beta=weight, alpha=scale)
         else:
-            weights = self.dropped_values(dropout) * scale
-            out = F.embedding_bag(
-                self.columns,
-                x,
-                self.starts,
-                mode="sum",
-                per_sample_weights=weights,
-                include_last_offset=True,
-            )
-        if skip is not None:
-            out.add_(skip[1].detach(), alpha=skip[0])
+            out = weight * added.detach()
         return out if rows is None else out[rows]
 
     def _fused(
@@ -141,9 +149,9 @@ class Csr(torch.nn.Module):
         dropout: EdgeDropout,
     ) -> Tensor:
         out = x.new_empty(self.shape[0] if rows is None else len(rows), x.shape[1])
-        active = np.zeros(0 if nonzero is None else len(x), np.uint8)
+        held_at = np.full(0 if nonzero is None else self.shape[1], -1, np.int32)
         if nonzero is not None:
-            active[nonzero.numpy()] = 1
+            held_at[nonzero.numpy()] = np.arange(len(nonzero))
         csr_product(
             self.starts.numpy(),
             self.columns.numpy(),
@@ -152,10 +160,10 @@ class Csr(torch.nn.Module):
             x.numpy(),
             np.float32(scale / (1 - dropout.rate)),
             np.zeros(0, np.int64) if rows is None else rows.contiguous().numpy(),
-            active,
+            held_at,
             skip[1].detach().contiguous().numpy(),
             np.float32(skip[0]),
-            dropout.seed,
+            int(dropout.seed),
             dropout.threshold,
             dropout.transposed,
             share_threads(),
@@ -189,7 +197,6 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
-        grad = spread(grad, ctx.rows, ctx.linear.matrix.shape[0])
         return ctx.linear.transpose.product(grad, nonzero=ctx.rows), None, None
 
 

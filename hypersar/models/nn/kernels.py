@@ -21,7 +21,7 @@ def _mix(bits: Any) -> np.uint32:
 
 @numba.njit(inline="always")
 def _edge_hash(row_part: Any, column: Any, column_mix: Any) -> np.uint32:
-    """Must equal `sparse.edge_hash`. In 32 bits, so that many are worked out at once."""
+    """Must equal `csr.edge_hash`. In 32 bits, so that many are worked out at once."""
     return _mix(_mix(np.uint32(row_part + np.uint32(column) * column_mix)))
 
 
@@ -96,7 +96,7 @@ def csr_product(
     x: np.ndarray,
     scale: np.float32,
     rows: np.ndarray,
-    active: np.ndarray,
+    held_at: np.ndarray,
     skip: np.ndarray,
     skip_scale: np.float32,
     seed: int,
@@ -107,9 +107,9 @@ def csr_product(
 ) -> None:
     """Set out[n] = scale · A[r] x + skip_scale · skip[r], for r = rows[n].
 
-    Empty `rows` means all. Entries are left out whose hash is under `threshold`, or whose
-    column is 0 in `active` (if that is not empty). Each row is summed by one thread in one
-    order, so the result does not depend on `threads`.
+    Empty `rows` means all. Entries are left out whose hash is under `threshold`. If `held_at` is
+    not empty, it has each column's row in x, or -1 for zeros. Each row is summed by one thread in
+    one order, so the result does not depend on `threads`.
     """
     count, width = out.shape
     whole = width - width % LANES
@@ -134,10 +134,10 @@ def csr_product(
                         survives[place] = hashed >= np.uint32(threshold)
                 for place in range(length):
                     entry = first_entry + place
-                    column = np.uint32(columns[entry])
-                    keep = survives[place] & active[column] if len(active) else survives[place]
+                    source = held_at[np.uint32(columns[entry])] if len(held_at) else columns[entry]
+                    keep = survives[place] & (source >= 0)
                     # Writing first and counting after avoids a branch that cannot be predicted.
-                    sources[np.uint64(kept)] = column
+                    sources[np.uint64(kept)] = source
                     weights[np.uint64(kept)] = values[entry] * scale
                     kept += keep
                 ends[n + 1] = kept

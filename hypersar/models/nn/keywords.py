@@ -24,11 +24,16 @@ class KeywordEmbedding(nn.Module):
             # Features have length 1, so projected vectors start as large as the residuals.
             self.projection = model.normal(self.features.values.shape[1], model.options.dim)
 
-    def forward(self, generator: torch.Generator | None = None) -> Tensor:
-        """Return [keywords, width]. Without a generator nothing is dropped."""
+    def forward(
+        self, generator: torch.Generator | None = None, some: tuple[Tensor, Tensor] | None = None
+    ) -> Tensor:
+        """Return [keywords, width]. Without a generator nothing is dropped.
+
+        `some` has the numbers of the only keywords that are wanted, and their residuals.
+        """
+        numbers, residual = some or (slice(None), self.residual)
         if self.features is None:
-            return self.residual
-        residual: Tensor = self.residual
+            return residual
         if generator is not None and self.residual_dropout:
             residual = residual * keep_mask((len(residual), 1), self.residual_dropout, generator)
-        return torch.addmm(residual, self.vectors, self.projection)
+        return torch.addmm(residual, self.vectors[numbers], self.projection)

@@ -1,5 +1,6 @@
 """CIM and QL. Each returns a weighted sum over rows, so shares of a batch add up."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -71,6 +72,18 @@ def log_partition(x: Tensor, keywords: Tensor, weights: Tensor, dtype: torch.dty
     return _LogPartition.apply(x, keywords, weights, dtype)
 
 
+def sum_of_pieces(
+    pieces: Sequence[Callable[..., Tensor]], tables: Sequence[Tensor], weights: Sequence[Tensor]
+) -> Tensor:
+    """Return Σ piece(*tables), holding the activations of one piece at a time.
+
+    `weights` are all the other tensors that the pieces read, and that need a gradient.
+    """
+    if len(pieces) == 1:
+        return pieces[0](*tables)
+    return _SumOfPieces.apply(pieces, len(tables), *tables, *weights)
+
+
 def _tiles(x: Tensor, logits_each: int) -> list[slice]:
     size = max(1, (CPU_TILE if x.is_cpu else GPU_TILE) // logits_each)
     return [slice(start, start + size) for start in range(0, len(x), size)]
@@ -82,6 +95,25 @@ class _StoredGradients(Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         return tuple(None if stored is None else stored * grad for stored in ctx.gradients)
+
+
+class _SumOfPieces(_StoredGradients):
+    @staticmethod
+    def forward(
+        ctx: Any, pieces: Sequence[Callable[..., Tensor]], tables: int, *inputs: Tensor
+    ) -> Tensor:
+        leaves = [table.detach().requires_grad_() for table in inputs[:tables]]
+        total, sums = inputs[0].new_zeros(()), dict[int, Tensor]()
+        for piece in pieces:
+            with torch.enable_grad():
+                loss = piece(*leaves)
+            gradients = torch.autograd.grad(loss, [*leaves, *inputs[tables:]], allow_unused=True)
+            total += loss
+            for place, gradient in enumerate(gradients):
+                if gradient is not None:
+                    sums[place] = sums[place].add_(gradient) if place in sums else gradient
+        ctx.gradients = None, None, *map(sums.get, range(len(inputs)))
+        return total
 
 
 class _SampledSoftmax(_StoredGradients):

@@ -1,6 +1,6 @@
 """A person as their latest items, in order. `SequenceScorer` has the formula."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -14,6 +14,15 @@ from hypersar.models.trainable import TrainableModel, gather, keep_mask, to_nump
 from hypersar.util.compiled import compiled
 
 STARTING_DECAY = 0.7
+
+
+class Window(NamedTuple):
+    """Each row's earlier `item`s, [rows, window], with their `lag`s in baskets and `weights`."""
+
+    item: Tensor
+    lag: Tensor
+    weights: Tensor
+    has_past: Tensor
 
 
 class RecentItems(nn.Module):
@@ -54,10 +63,7 @@ class RecentItems(nn.Module):
         self.bias = nn.Parameter(torch.zeros(hidden))
         self.scales = (2 * dim) ** -0.5, 0.3 * hidden**-0.5, dim**-0.5
 
-    def forward(
-        self, inputs: Tensor, rows: Tensor, dropout: float, generator: torch.Generator, dtype: Any
-    ) -> Tensor:
-        """`inputs` is each item's direction plus its offset. Returns [rows, width]."""
+    def window(self, rows: Tensor, dropout: float, generator: torch.Generator) -> Window:
         places = self.end[rows, None] - 1 - torch.arange(len(self.gates), device=rows.device)
         weights = (places >= self.begin[rows, None]).float()
         places = places.clamp_(min=0).flatten()
@@ -69,11 +75,14 @@ class RecentItems(nn.Module):
         weights *= share
         if dropout:
             weights *= keep_mask(weights.shape, dropout, generator)
-        both = gated_sums(inputs, self.gates * self.decay, item, lag, weights)
+        return Window(item, lag, weights, (self.end[rows] > self.begin[rows])[:, None])
+
+    def forward(self, inputs: Tensor, window: Window, dtype: torch.dtype) -> Tensor:
+        """`inputs` is each item's direction plus its offset. Returns [rows, width]."""
+        both = gated_sums(inputs, self.gates * self.decay, *window[:3])
         inner, outer, bias = self._dense()
         hidden = torch.addmm(bias.to(dtype), both.to(dtype), inner.to(dtype)).relu_()
-        has_past = (self.end[rows] > self.begin[rows])[:, None]
-        return (both[:, : inputs.shape[1]] + hidden @ outer.to(dtype)) * has_past
+        return (both[:, : inputs.shape[1]] + hidden @ outer.to(dtype)) * window.has_past
 
     def _dense(self) -> tuple[Tensor, ...]:
         parts = self.inner, self.outer, self.bias

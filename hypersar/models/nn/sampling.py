@@ -12,21 +12,25 @@ from torch import Tensor
 class Batch:
     """Row numbers, and one line of `negatives` for each run of `group_size` rows.
 
-    `rows` is this process's share of `whole`, from `start` on. `seed` fixes the edge dropout.
+    `rows` is a share of `whole`, from `start` on. `seed` fixes the edge dropout.
     """
 
     rows: Tensor
     whole: Tensor
     negatives: Tensor
     group_size: int
-    seed: int
+    seed: int | Tensor
     start: int = 0
 
     def share(self, rank: int, world: int) -> "Batch":
         first, last = (len(self.negatives) * part // world for part in (rank, rank + 1))
         start = first * self.group_size
-        rows = self.rows[start : last * self.group_size]
-        return replace(self, rows=rows, negatives=self.negatives[first:last], start=start)
+        rows, negatives = self.rows[start : last * self.group_size], self.negatives[first:last]
+        return replace(self, rows=rows, negatives=negatives, start=self.start + start)
+
+    def pieces(self, most_rows: int) -> list["Batch"]:
+        count = min(math.ceil(len(self.rows) / most_rows), len(self.negatives))
+        return [self.share(piece, count) for piece in range(count)]
 
 
 class NegativeSampler(torch.nn.Module):
@@ -45,7 +49,7 @@ class NegativeSampler(torch.nn.Module):
         self.register_buffer("cumulative", shares.cumsum(0), persistent=False)
         self.register_buffer("log_expected", (shares * count).log().float(), persistent=False)
 
-    def forward(self, rows: Tensor, generator: torch.Generator, seed: int) -> Batch:
+    def forward(self, rows: Tensor, generator: torch.Generator, seed: int | Tensor) -> Batch:
         groups = math.ceil(len(rows) / self.group_size)
         options = {"generator": generator, "device": rows.device, "dtype": torch.float64}
         # One draw from each of `count` equal slices covers the catalogue more evenly than

@@ -30,8 +30,8 @@ class Latent(Method, ABC):
         if not len(self.usage):
             raise HypersarError("The latent methods need a log with users.")
         contexts = (Context.of_user(histories, user) for user in range(len(self.usage)))
-        users = np.array([scorer.vector(context) for context in contexts])
-        items = scorer.items
+        users = np.array([scorer.context_vector(context) for context in contexts])
+        items = scorer.item_vectors()
         self.embedding, self.bias = ridge(self.usage, users, CO_EMBEDDING_RIDGE)
         self._under_bias = items @ self.bias
         self._under = lru_cache(CACHED_KEYPHRASES)(lambda k: items @ self.embedding[k])

@@ -9,13 +9,14 @@ import scipy.sparse as sp
 from hypersar.signals.batch import Context
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.util.sparse import columns_of
+from hypersar.util.vectors import spread_rows
 
 
 @dataclass(kw_only=True)
 class CosineScorer(DotScorer):
-    """An item vector is a unit vector, then its log popularity; so ranking is still one product.
+    """score = cosine / temperature + `prior` × `popularity`, which is each item's log popularity.
 
-    `prior` is the weight of that log popularity, and `temperatures` are for rec and search.
+    `temperatures` are for rec and search.
     The vector of an item that has only its content is shorter, as it is less sure.
 
     Row n of `memory` marks the items that a user reached by a query, where
@@ -25,13 +26,24 @@ class CosineScorer(DotScorer):
     tag = "cosine"
     temperatures: list[float]
     prior: float
+    popularity: np.ndarray
     memory: sp.csr_array
     memory_keys: np.ndarray
     memory_gate: np.ndarray
 
     @property
     def directions(self) -> np.ndarray:
-        return self.items[:, :-1]
+        return self.items
+
+    @property
+    def biases(self) -> np.ndarray:
+        return np.float32(self.prior) * self.popularity
+
+    def item_vectors(self, items: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return np.column_stack([self.items[items], self.popularity[items]])
+
+    def context_vector(self, context: Context) -> np.ndarray:
+        return np.append(self.vector(context), np.float32(self.prior))
 
     def vector(self, context: Context) -> np.ndarray:
         direction = super().vector(context)
@@ -39,10 +51,8 @@ class CosineScorer(DotScorer):
             recalled = self.directions[remembered].sum(axis=0) / len(remembered) ** 0.5
             direction += self.memory_gate * recalled
         length = float(direction @ direction) ** 0.5 or 1.0
-        vector = np.empty(len(direction) + 1, np.float32)
-        vector[:-1] = direction / (length * self.temperatures[context.query.is_search])
-        vector[-1] = self.prior
-        return vector
+        scale = length * self.temperatures[context.query.is_search]
+        return (direction / scale).astype(np.float32, copy=False)
 
     def _remembered(self, context: Context) -> np.ndarray:
         key = context.user * len(self.keywords) + context.query.whole
@@ -52,11 +62,13 @@ class CosineScorer(DotScorer):
             return columns_of(self.memory, int(row))
         return self.memory.indices[:0]
 
-    def with_items(self, items: np.ndarray, directions: np.ndarray, popularity: np.ndarray) -> Self:
-        """Return a scorer with new directions for some items, and each item's log `popularity`."""
-        vectors = self.items.copy()
-        vectors[items, :-1], vectors[:, -1] = directions, popularity
-        return replace(self, items=vectors)
+    def spread(self, numbers: np.ndarray, items: int) -> Self:
+        parts = self.memory.data, numbers[self.memory.indices], self.memory.indptr
+        return replace(
+            super().spread(numbers, items),
+            popularity=spread_rows(self.popularity, numbers, items),
+            memory=sp.csr_array(parts, shape=(self.memory.shape[0], items)),
+        )
 
     def forgetting(self, users: np.ndarray) -> "CosineScorer":
         kept = ~np.isin(self.memory_keys // max(len(self.keywords), 1), users)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,10 +12,10 @@ from hypersar.signals.batch import Context
 from hypersar.signals.estimates import PSEUDO_COUNT
 from hypersar.signals.scorers.base import Scorer
 from hypersar.util.errors import HypersarError
-from hypersar.util.products import products
+from hypersar.util.products import products, products_at
 from hypersar.util.ridge import ridge
 from hypersar.util.sparse import scale_rows
-from hypersar.util.vectors import normalised
+from hypersar.util.vectors import normalised, spread_rows
 
 FOLD_IN_RIDGE = 1e-3
 FEW_ITEMS, SAMPLES = 2, 4
@@ -67,7 +67,19 @@ class DotScorer(Scorer):
         )
 
     def scores(self, contexts: Sequence[Context]) -> np.ndarray:
-        return products(self.vectors(contexts), self.items)
+        return products(self.vectors(contexts), self.items) + self.biases
+
+    @property
+    def biases(self) -> np.ndarray | float:
+        """What each item's score has besides the product."""
+        return 0.0
+
+    def item_vectors(self, items: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Return vectors whose product with a `context_vector` is the whole score."""
+        return self.items[items]
+
+    def context_vector(self, context: Context) -> np.ndarray:
+        return self.vector(context)
 
     def vectors(self, contexts: Sequence[Context]) -> np.ndarray:
         return np.array([self.vector(context) for context in contexts], np.float32)
@@ -79,7 +91,7 @@ class DotScorer(Scorer):
         kind = self._kind(context)
         vector = self.users[kind, context.user] if context.user >= 0 else self._zeros()
         if len(context.untrained):
-            folded = np.append(self.items[context.untrained].mean(axis=0), np.float32(1))
+            folded = np.append(self.item_vectors(context.untrained).mean(axis=0), np.float32(1))
             count = len(context.untrained) + len(context.seen)
             share, sure = (
                 len(context.untrained) / count,
@@ -107,10 +119,14 @@ class DotScorer(Scorer):
 
     def similarities(self, item: int, others: np.ndarray, seen: sp.csr_array) -> np.ndarray:
         own = self.directions[item]
-        return np.einsum("ij,j->i", self.directions[others], own / (np.linalg.norm(own) or 1))
+        return products_at(normalised(own[None]), self.directions, others[None])[0]
 
-    def grown(self, items: int) -> "DotScorer":
-        return replace(self, items=np.pad(self.items, ((0, items - len(self.items)), (0, 0))))
+    def grown(self, items: int) -> Self:
+        return self if items == len(self.items) else self.spread(np.arange(len(self.items)), items)
+
+    def spread(self, numbers: np.ndarray, items: int) -> Self:
+        """Return a scorer of so many items, among which its own have these `numbers`."""
+        return replace(self, items=spread_rows(self.items, numbers, items))
 
     def forgetting(self, users: np.ndarray) -> "DotScorer":
         vectors = self.users.copy()
@@ -124,15 +140,16 @@ class DotScorer(Scorer):
         that of many, and would otherwise be taken for a taste so strong that it drowns the query.
         """
         trained = np.flatnonzero(np.diff(seen.indptr))
-        shape = len(self.users), self.items.shape[1] + 1, self.users.shape[2]
+        items = self.item_vectors()
+        shape = len(self.users), items.shape[1] + 1, self.users.shape[2]
         self.fold_in, self.history_shrinkage = np.zeros(shape, np.float32), PSEUDO_COUNT
         for kind, vectors in enumerate(self.users if len(trained) else []):
-            means, whose = scale_rows(seen[trained]) @ self.items, trained
+            means, whose = scale_rows(seen[trained]) @ items, trained
             if kind:
                 whose = np.tile(trained, SAMPLES)
                 sizes = np.diff(seen.indptr)[whose, None]
                 draws = np.random.default_rng(0).integers(sizes, size=(len(whose), FEW_ITEMS))
-                means = self.items[seen.indices[seen.indptr[whose, None] + draws]].mean(axis=1)
+                means = items[seen.indices[seen.indptr[whose, None] + draws]].mean(axis=1)
             penalty = FOLD_IN_RIDGE * len(means) * float(np.median(means.var(axis=0))) + 1e-9
             self.fold_in[kind] = np.vstack(ridge(means, vectors[whose], penalty))
 

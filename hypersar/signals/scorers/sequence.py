@@ -7,6 +7,7 @@ import numpy as np
 
 from hypersar.signals.batch import Context
 from hypersar.signals.scorers.cosine import CosineScorer
+from hypersar.util.vectors import spread_rows
 
 
 @dataclass(kw_only=True)
@@ -39,9 +40,9 @@ class SequenceScorer(CosineScorer):
         hidden = np.maximum(np.concatenate([summed, last]) @ self.inner + self.bias, 0)
         return (summed + hidden @ self.outer) * self.kind_gates[int(context.query.is_search)]
 
-    def grown(self, items: int) -> Self:
-        offsets = np.pad(self.offsets, ((0, items - len(self.offsets)), (0, 0)))
-        return replace(self, items=super().grown(items).items, offsets=offsets)
+    def spread(self, numbers: np.ndarray, items: int) -> Self:
+        offsets = spread_rows(self.offsets, numbers, items)
+        return replace(super().spread(numbers, items), offsets=offsets)
 
     def learn_fold_in(self, seen: object) -> None:
         """A history is read just as a stored user's rows are."""

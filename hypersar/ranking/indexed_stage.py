@@ -1,0 +1,114 @@
+"""Retrieval that does not scan: the first-stage score of a pool of nominated items.
+
+The most popular eligible items are scored by the model, the vector index finds others, and each
+feature with a prior nominates its best. So a narrow filter's items are all in the pool.
+"""
+
+import numpy as np
+
+from hypersar.ranking.exact_stage import ExactStage
+from hypersar.ranking.first_stage import FirstStage
+from hypersar.ranking.ranker import Ranker
+from hypersar.signals.batch import Batch
+from hypersar.signals.candidates import Hits
+from hypersar.signals.item_index import KINDS
+from hypersar.util.compiled import compiled
+from hypersar.util.products import products_at
+from hypersar.util.top import (
+    EXCLUDED,
+    PADDING,
+    distinct_in_rows,
+    picked,
+    ranks_in_rows,
+    top_of_rows,
+)
+
+# So many items are ranked from the pool. Pages past them come from a scan of all the others.
+POOL_DEPTH = 1024
+# The popular items that are scored, at an effort of 1.
+SCANNED = 4096
+# The vector index holds each item's offsets at this scale, near that of a cosine.
+OFFSET_SCALE = 0.15
+
+
+class IndexedStage(FirstStage):
+    """`pool` is [B, P] items in order, with PADDING among them, and `scores` are theirs."""
+
+    def __init__(self, ranker: Ranker, batch: Batch, hits: Hits, eligible: np.ndarray) -> None:
+        super().__init__(ranker, batch, hits, eligible)
+        index, kind = batch.item_index, KINDS[batch.is_search]
+        assert index is not None
+        parts = [self._popular(max(POOL_DEPTH, round(SCANNED * index.effort[kind] ** 0.5)))]
+        if self.factors is not None and index.vectors is not None:
+            queries = index_queries(self.factors[0], kind) * self.knows[:, None]
+            parts.append(index.nearest(index.vectors, kind, queries, eligible))
+        parts += [
+            hits[feature].nominees(index.nominees(kind), eligible, float(weight), self.offsets[1])
+            for feature, weight in self.weighted.items()
+            if feature.nominates and weight > 0
+        ]
+        self.pool = distinct_in_rows(np.hstack(parts))
+        self.scores, self.taken = self.at(self.pool), np.zeros(len(batch), np.int64)
+
+    def _popular(self, count: int) -> np.ndarray:
+        """Return the best POOL_DEPTH of the `count` eligible items with the greatest offsets."""
+        orders = self.ranker.items_by_offset[self.batch.is_search]
+        if self.factors is None:
+            return first_eligible(orders, self.knows, self.eligible, POOL_DEPTH)
+        items = first_eligible(orders, self.knows, self.eligible, count)
+        scores = products_at(*self.factors, items) + self.offsets[self.knows[:, None], items]
+        scores[items == PADDING] = EXCLUDED
+        best = np.argpartition(scores, -POOL_DEPTH, axis=1)[:, -POOL_DEPTH:]
+        return np.where(self.knows[:, None], picked(items, best), items[:, :POOL_DEPTH])
+
+    def exclude(self, items: np.ndarray) -> None:
+        super().exclude(items)
+        self.scores[~np.take_along_axis(self.eligible, self.pool, axis=1)] = EXCLUDED
+        self.taken += (items != PADDING).sum(axis=1)
+
+    def top(self, k: int) -> np.ndarray:
+        return picked(self.pool, top_of_rows(self.scores, min(k, len(self.ranker.items))))
+
+    def ranks(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """An item past POOL_DEPTH has none."""
+        is_there = self.pool[rows] == items[:, None]
+        ranks = ranks_in_rows(self.scores, rows, is_there.argmax(axis=1))
+        return ranks * (is_there.any(axis=1) & (ranks + self.taken[rows] <= POOL_DEPTH))
+
+    def tiers(self, count: int | None) -> list[tuple[np.ndarray, np.ndarray]]:
+        left = POOL_DEPTH - int(self.taken.max())
+        tiers = super().tiers(min(count or left, left))
+        if count is None or count > left:
+            self.exclude(tiers[0][0])
+            others = ExactStage(self.ranker, self.batch, self.hits, self.eligible)
+            tiers += others.tiers(count and count - left)
+        return tiers
+
+
+def indexed_vectors(ranker: Ranker, vectors: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Return some items' `vectors`, each followed by its offsets in a rec and in a search."""
+    offsets = [OFFSET_SCALE * of_kind[1, items] for of_kind in ranker.item_offsets]
+    return np.column_stack([vectors[items], *offsets])
+
+
+def index_queries(vectors: np.ndarray, kind: str) -> np.ndarray:
+    """Return vectors whose product with `indexed_vectors` takes in the offsets of their kind."""
+    weights = np.array([(kind == one) / OFFSET_SCALE for one in KINDS[:2]], np.float32)
+    return np.hstack([vectors, np.broadcast_to(weights, (len(vectors), 2))])
+
+
+@compiled()
+def first_eligible(
+    orders: np.ndarray, which: np.ndarray, eligible: np.ndarray, count: int
+) -> np.ndarray:
+    """Return each row's first `count` eligible items, in the one of `orders` that it names."""
+    items = np.full((len(eligible), count + 1), PADDING, np.int64)
+    for row in range(len(eligible)):
+        size = 0
+        for item in orders[which[row]]:
+            items[row, size] = item
+            size += eligible[row, np.uint32(item)]
+            if size == count:
+                break
+        items[row, size] = PADDING
+    return np.ascontiguousarray(items[:, :count])

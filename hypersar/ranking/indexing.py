@@ -1,0 +1,106 @@
+"""Give a large catalogue its `ItemIndex`, with as much effort as matching exact retrieval takes."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from hypersar.ranking.answers import rank_many
+from hypersar.ranking.indexed_stage import indexed_vectors
+from hypersar.ranking.ranker import Ranker
+from hypersar.ranking.request import Ranking, Request
+from hypersar.ranking.similar import similar
+from hypersar.signals.history import NO_ITEMS
+from hypersar.signals.item_index import KINDS, ItemIndex
+from hypersar.signals.scorers.dot import DotScorer
+from hypersar.util.cores import in_threads
+from hypersar.util.vector_index import VectorIndex
+from hypersar.util.vectors import are_nonzero
+
+logger = logging.getLogger(__name__)
+# The least effort is taken at which a sample of requests keeps this share of its top tens.
+RECALL, EFFORTS, SAMPLED_REQUESTS = 0.985, (1, 2, 4, 8, 16, 32, 64), 100
+# When updates have changed more vectors than this, the index is built again.
+MOST_CHANGED = 4096
+Trial = Callable[[Ranker], list[Ranking]]
+
+
+def with_item_index(ranker: Ranker, changed: np.ndarray = NO_ITEMS) -> Ranker:
+    """Build the index that the catalogue's size calls for, or note the `changed` vectors in it."""
+    scorer, index, most = ranker.scorer, ranker.item_index, ranker.exact_up_to
+    is_product = isinstance(scorer, DotScorer) and scorer.is_dot_product
+    if most is None or len(ranker.items) <= most or not ranker.signals or scorer and not is_product:
+        return ranker
+    if index is not None and bool(index.meanings) == _has_meanings(ranker):
+        changed = np.union1d(
+            index.changed, changed if index.vectors or index.meanings else NO_ITEMS
+        )
+        if len(changed) <= MOST_CHANGED:
+            return replace(ranker, item_index=replace(index, changed=changed))
+    exact = replace(ranker, item_index=None)
+    index = _calibrated(exact, ItemIndex(_of_vectors(exact), _of_meanings(exact)))
+    found = ", ".join(f"{kind} {recall:.1%}" for kind, recall in index.recall.items())
+    logger.info(
+        "Indexed %s items. Of exact retrieval's top ten: %s.", f"{len(ranker.items):,}", found
+    )
+    return replace(ranker, item_index=index)
+
+
+def _of_vectors(ranker: Ranker) -> VectorIndex | None:
+    if not isinstance(scorer := ranker.scorer, DotScorer):
+        return None
+    items = np.flatnonzero(are_nonzero(scorer.items))
+    if not len(items):
+        return None
+    return VectorIndex.of(items, lambda some: indexed_vectors(ranker, scorer.items, some))
+
+
+def _has_meanings(ranker: Ranker) -> bool:
+    return ranker.encodings is not None and bool(ranker.encodings.scales.any())
+
+
+def _of_meanings(ranker: Ranker) -> VectorIndex | None:
+    if (own := ranker.encodings) is None or not _has_meanings(ranker):
+        return None
+    items = np.flatnonzero(own.scales)
+    return VectorIndex.of(items, lambda some: own.levels[some] * own.scales[some, None])
+
+
+def _calibrated(exact: Ranker, index: ItemIndex) -> ItemIndex:
+    indexed = replace(exact, item_index=index)
+    for kind, trial in _trials(exact, index).items():
+        wanted = [set(one.items) for one in trial(exact)]
+        for index.effort[kind] in EFFORTS:
+            found = zip(wanted, trial(indexed), strict=True)
+            missed = sum(len(own.difference(one.items)) for own, one in found)
+            index.recall[kind] = 1 - missed / max(sum(map(len, wanted)), 1)
+            if index.recall[kind] >= RECALL:
+                break
+    return index
+
+
+def _trials(ranker: Ranker, index: ItemIndex) -> dict[str, Trial]:
+    """Ask as the log's people do. Half of the searches are the first words of a title."""
+    rng, log, listed = np.random.default_rng(0), ranker.log, ranker.catalogue.listed
+
+    def sample(values: np.ndarray) -> list:
+        return rng.choice(values, SAMPLED_REQUESTS).tolist() if len(values) else []
+
+    users = log.users.spelt(np.array(sample(log.user) or [-1] * SAMPLED_REQUESTS)).tolist()
+    items = sample(np.flatnonzero(listed))
+    items[::2] = sample(log.item[listed[log.item]])[::2] or items[::2]
+    queries = [
+        " ".join(title.split()[: rng.integers(1, 4)]) for title in ranker.catalogue.titles[items]
+    ]
+    half = len(queries) // 2
+    queries[:half] = log.queries[sample(log.query[log.is_search])[:half]].tolist() or queries[:half]
+    recs = [Request(user or None) for user in users]
+    searches = [Request(user or None, query) for user, query in zip(users, queries, strict=False)]
+    names = ranker.items.names[[item for item in items if ranker.has_vector[item]]]
+    trials: list[Trial] = [
+        lambda asked: rank_many(asked, recs),
+        lambda asked: rank_many(asked, searches),
+        lambda asked: list(in_threads(lambda name: similar(asked, name, Request()), names)),
+    ]
+    return dict(zip(KINDS, trials[: 3 if index.vectors else 2], strict=False))
