@@ -4,7 +4,7 @@ RECIPE ?= tuned
 ARGS ?=
 ON ?= valid
 OUT ?= runs/$@
-PEER_SECONDS ?= 300
+PEER_SECONDS ?= 3600
 SCALES ?= 1 10
 LOWEST ?= .venv/lowest
 

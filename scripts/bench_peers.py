@@ -17,17 +17,17 @@ MOST_EPOCHS = 6
 
 
 def sasrec(python, budget, folder):
-    """SASRec has the best of its epochs on test. Ours gets one more epoch until it is as good."""
+    """SASRec has the epoch that was best on valid. Ours gets one more epoch until it is as good."""
     script, results = Path(__file__).with_name("sasrec.py"), Results()
     measured(
         [python, script, data_folder("amazon-beauty") / "log.parquet", budget, folder / "curve"]
     )
     curve = json.loads((folder / "curve").read_text())
-    best = max(curve, key=lambda point: point["ndcg@10"])
+    best = max(curve, key=lambda point: point["valid"])
     results.add(
         {
-            "run": f"SASRec, epoch {curve.index(best) + 1} of {len(curve)}",
-            "NDCG@10": 100 * best["ndcg@10"],
+            "run": f"SASRec, epoch {best['epoch']} of {curve[-1]['epoch']}",
+            "NDCG@10": 100 * best["test"],
             "seconds": best["seconds"],
             "× sooner": 1.0,
         }
@@ -38,7 +38,7 @@ def sasrec(python, budget, folder):
         figure, seconds = metrics["test"]["all"]["ndcg@10"], metrics["timing"]["train_seconds"]
         line = {"run": f"train.epochs={epochs}", "NDCG@10": 100 * figure, "seconds": seconds}
         results.add(line | {"× sooner": best["seconds"] / seconds})
-        if figure >= best["ndcg@10"]:
+        if figure >= best["test"]:
             break
     results.show("amazon-beauty", f"Seconds of training. SASRec had a budget of {budget}.")
 

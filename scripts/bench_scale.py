@@ -127,7 +127,9 @@ def requests(shops):
     figures = [one.evaluate(shops[1].later)["all"]["ndcg@10"] for one in (models[1], exact)]
     index = models[1].ranker.item_index
     note = "NDCG@10 of later rows: {:.4f} from the index, {:.4f} exactly.".format(*figures)
-    results.show("Requests", f"{note} At the fit: recall {index.recall}, effort {index.effort}.")
+    results.show(
+        "Requests", f"{note} At the fit: {index.recall=}, {index.probes=}, {index.nominees=}."
+    )
 
 
 def commands(shop):

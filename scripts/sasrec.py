@@ -16,19 +16,18 @@ from rectools import Columns
 from rectools.dataset import Dataset
 from rectools.models import SASRecModel
 
-# On valid, 32 negatives reached twice the NDCG of 128 in the first minute.
+# The quickest of the settings that were as good on valid, of six. It reaches the published figure,
+# where sampled softmax with 32 negatives stops at three quarters of that.
 SETTINGS = {
     "n_blocks": 2,
     "n_heads": 2,
     "n_factors": 64,
-    "dropout_rate": 0.3,
+    "dropout_rate": 0.5,
     "session_max_len": 20,
-    "loss": "sampled_softmax",
-    "n_negatives": 32,
+    "loss": "softmax",
     "batch_size": 128,
-    "lr": 0.005,
+    "lr": 0.003,
 }
-
 CHECK_EVERY, PATIENCE = 4, 3
 
 

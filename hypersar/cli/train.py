@@ -1,7 +1,5 @@
 """`hypersar train`: the Hydra entry point."""
 
-import atexit
-import gc
 import hashlib
 import logging
 import math
@@ -22,16 +20,15 @@ from hypersar.cli.figures import print_figures, spelt_difference
 from hypersar.cli.overrides import as_typed
 from hypersar.training.allocator import own_process
 from hypersar.util.files import CONF
+from hypersar.util.memory import collect_seldom
 from hypersar.util.terminal import resume_command, show_progress
 
 logger = logging.getLogger(__name__)
-MAX_NAME, OBJECTS_BETWEEN_COLLECTIONS = 100, 200_000
+MAX_NAME = 100
 
 
 def main(arguments: list[str]) -> None:
-    # Every full collection would go through all of PyTorch's objects.
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    collect_seldom()
     register_configs()
     # Hydra reads its overrides from sys.argv.
     typed, sys.argv = sys.argv, ["hypersar train", *as_typed(arguments)]

@@ -11,12 +11,14 @@ from hypersar.data.ids import as_ids
 from hypersar.storage.model_folder import find_model, load_ranker, model_folder
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import held
+from hypersar.util.memory import collect_seldom
 
 CHANGES = ("rows", "items", "catalogue", "remove", "forget")
 
 
 def main(arguments: list[str]) -> None:
     options = _parse(arguments)
+    collect_seldom()
     folder = find_model(options.run.expanduser())
     target = folder if options.output is None else model_folder(options.output.expanduser())
     remove, forget = as_ids(options.remove), as_ids(options.forget)

@@ -103,7 +103,8 @@ def _score(fitting: Fitting, ranker: Ranker, folder: RunFolder) -> dict[str, Any
         plain = replace(
             settings, model_name="counts", model_options=counts.Options(), signals=[], text=text
         )
-        baseline = select_and_fit(Fitting(plain, dataset, Epochs(settings.train, processes)))[0]
+        job = Fitting(plain, dataset, Epochs(settings.train, processes), ranker.index)
+        baseline = select_and_fit(job)[0]
         theirs, metrics["counts"] = _evaluate(baseline, replay, processes)
         metrics["against_counts"] = compare(ranks, theirs)
     return metrics

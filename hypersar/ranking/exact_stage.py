@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hypersar.ranking.first_stage import FirstStage
+from hypersar.ranking.first_stage import SPARE, FirstStage
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
@@ -49,12 +49,16 @@ class ExactStage(FirstStage):
         self.scores[present.nonzero()[0], items[present]] = EXCLUDED
 
     def top(self, k: int) -> np.ndarray:
-        best, rows = top_of_rows(self.scores, k), np.arange(len(self.scores))
         if self.factors is None:
-            return best
-        last = picked(self.scores, best[:, -1:], EXCLUDED)[:, 0]
-        self._refine(rows, last - _margin(last), np.full(len(rows), np.inf, np.float32))
-        return top_of_rows(self.scores, k)
+            return top_of_rows(self.scores, k)
+        best = top_of_rows(self.scores, k + SPARE)
+        last, spare = picked(self.scores, best, EXCLUDED)[:, [min(k, best.shape[1]) - 1, -1]].T
+        if len(rows := np.flatnonzero((spare > EXCLUDED) & (spare >= last - _margin(last)))):
+            # More than the spare ones are nearly tied with the last.
+            last = last[rows]
+            self._refine(rows, last - _margin(last), np.full(len(rows), np.inf, np.float32))
+            best[rows] = top_of_rows(self.scores[rows], k + SPARE)
+        return self.in_order(best, k)
 
     def ranks(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
         own = self.scores[rows, items.clip(max=self.scores.shape[1] - 1)]

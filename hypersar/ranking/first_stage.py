@@ -9,10 +9,13 @@ from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.util.products import products_at
-from hypersar.util.top import EXCLUDED, PADDING
+from hypersar.util.top import EXCLUDED, PADDING, picked, top_of_rows
 
 if TYPE_CHECKING:
     from hypersar.ranking.ranker import Ranker
+
+# A matrix product rounds in its own way, so it is asked for so many more items than are wanted.
+SPARE = 8
 
 
 class FirstStage(ABC):
@@ -50,6 +53,11 @@ class FirstStage(ABC):
         for feature, weight in self.weighted.items():
             scores += weight * self.hits[feature].at(items)
         return scores
+
+    def in_order(self, items: np.ndarray, k: int) -> np.ndarray:
+        """Return the best k of some [B, C] items, by their scores as they are returned."""
+        items = np.sort(items)
+        return picked(items, top_of_rows(self.at(items), min(k, len(self.ranker.items))))
 
     def exclude(self, items: np.ndarray) -> None:
         """Take [B, C] items out."""

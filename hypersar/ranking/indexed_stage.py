@@ -25,7 +25,7 @@ from hypersar.util.top import (
 
 # So many items are ranked from the pool. Pages past them come from a scan of all the others.
 POOL_DEPTH = 1024
-# The popular items that are scored, at an effort of 1.
+# So many of the most popular eligible items are scored by the model.
 SCANNED = 4096
 # The vector index holds each item's offsets at this scale, near that of a cosine.
 OFFSET_SCALE = 0.15
@@ -38,24 +38,24 @@ class IndexedStage(FirstStage):
         super().__init__(ranker, batch, hits, eligible)
         index, kind = batch.item_index, KINDS[batch.is_search]
         assert index is not None
-        parts = [self._popular(max(POOL_DEPTH, round(SCANNED * index.effort[kind] ** 0.5)))]
+        parts = [self._popular()]
         if self.factors is not None and index.vectors is not None:
             queries = index_queries(self.factors[0], kind) * self.knows[:, None]
             parts.append(index.nearest(index.vectors, kind, queries, eligible))
         parts += [
-            hits[feature].nominees(index.nominees(kind), eligible, float(weight), self.offsets[1])
+            hits[feature].nominees(index.nominees[kind], eligible, float(weight), self.offsets[1])
             for feature, weight in self.weighted.items()
             if feature.nominates and weight > 0
         ]
         self.pool = distinct_in_rows(np.hstack(parts))
         self.scores, self.taken = self.at(self.pool), np.zeros(len(batch), np.int64)
 
-    def _popular(self, count: int) -> np.ndarray:
-        """Return the best POOL_DEPTH of the `count` eligible items with the greatest offsets."""
+    def _popular(self) -> np.ndarray:
+        """Return the best POOL_DEPTH of the SCANNED eligible items with the greatest offsets."""
         orders = self.ranker.items_by_offset[self.batch.is_search]
         if self.factors is None:
             return first_eligible(orders, self.knows, self.eligible, POOL_DEPTH)
-        items = first_eligible(orders, self.knows, self.eligible, count)
+        items = first_eligible(orders, self.knows, self.eligible, SCANNED)
         scores = products_at(*self.factors, items) + self.offsets[self.knows[:, None], items]
         scores[items == PADDING] = EXCLUDED
         best = np.argpartition(scores, -POOL_DEPTH, axis=1)[:, -POOL_DEPTH:]

@@ -1,8 +1,10 @@
-"""Give a large catalogue its `ItemIndex`, with as much effort as matching exact retrieval takes."""
+"""Give a large catalogue its `ItemIndex`, doing as much work as matching exact retrieval takes."""
 
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -19,8 +21,8 @@ from hypersar.util.vector_index import VectorIndex
 from hypersar.util.vectors import are_nonzero
 
 logger = logging.getLogger(__name__)
-# The least effort is taken at which a sample of requests keeps this share of its top tens.
-RECALL, EFFORTS, SAMPLED_REQUESTS = 0.985, (1, 2, 4, 8, 16, 32, 64), 100
+# Work is doubled, at most so often, until a sample of requests keeps this share of its top tens.
+RECALL, MOST_DOUBLINGS, SAMPLED_REQUESTS = 0.985, 7, 100
 # When updates have changed more vectors than this, the index is built again.
 MOST_CHANGED = 4096
 Trial = Callable[[Ranker], list[Ranking]]
@@ -68,16 +70,27 @@ def _of_meanings(ranker: Ranker) -> VectorIndex | None:
 
 
 def _calibrated(exact: Ranker, index: ItemIndex) -> ItemIndex:
+    """Of the probes and the nominees, double whichever gains more."""
     indexed = replace(exact, item_index=index)
     for kind, trial in _trials(exact, index).items():
-        wanted = [set(one.items) for one in trial(exact)]
-        for index.effort[kind] in EFFORTS:
-            found = zip(wanted, trial(indexed), strict=True)
-            missed = sum(len(own.difference(one.items)) for own, one in found)
-            index.recall[kind] = 1 - missed / max(sum(map(len, wanted)), 1)
+        recall = partial(_recall, [set(one.items) for one in trial(exact)], partial(trial, indexed))
+        index.recall[kind] = recall()
+        for _ in range(MOST_DOUBLINGS):
             if index.recall[kind] >= RECALL:
                 break
+            tried = []
+            for knob in (index.probes, index.nominees):
+                knob[kind] *= 2
+                tried.append((recall(), knob))
+                knob[kind] //= 2
+            index.recall[kind], knob = max(tried, key=itemgetter(0))
+            knob[kind] *= 2
     return index
+
+
+def _recall(wanted: list[set[str]], ask: Callable[[], list[Ranking]]) -> float:
+    missed = sum(len(own.difference(one.items)) for own, one in zip(wanted, ask(), strict=True))
+    return 1 - missed / max(sum(map(len, wanted)), 1)
 
 
 def _trials(ranker: Ranker, index: ItemIndex) -> dict[str, Trial]:

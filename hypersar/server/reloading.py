@@ -1,10 +1,7 @@
 """Keep the newest sound model of each folder live."""
 
-import ctypes
-import gc
 import hashlib
 import logging
-import platform
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,13 +10,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from hypersar.experiments.differences import settings_of
 from hypersar.experiments.folder import RunFolder
 from hypersar.server.served import Served
 from hypersar.storage.container import MANIFEST
 from hypersar.storage.model_folder import MODEL_FOLDER, find_model, load_ranker
+from hypersar.util.memory import release_memory
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +73,7 @@ def watching(folders: Sequence[Watched], seconds: float) -> Iterator[None]:
         while not stopped.wait(seconds):
             # By now the old model's last requests have been answered.
             if changed:
-                _release_memory()
+                release_memory(collect=True)
             changed = sum(folder.refresh() for folder in folders) > 0
 
     if seconds:
@@ -116,11 +112,3 @@ def _listing(path: Path) -> set[tuple[Any, ...]]:
     except OSError:
         return set()
     return {(file, one.st_ino, one.st_size, one.st_mtime_ns) for file, one in facts.items()}
-
-
-def _release_memory() -> None:
-    """Allocators would keep what the old model had."""
-    gc.collect()
-    pa.default_memory_pool().release_unused()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)

@@ -16,6 +16,7 @@ from hypersar.signals.candidates import Hits
 from hypersar.signals.feature import Feature
 from hypersar.text.encodings import Encodings
 from hypersar.text.index import TextIndex
+from hypersar.text.logged_queries import LoggedQueries
 from hypersar.util.registry import Registry
 
 SIGNALS: Registry[type["Signal"]] = Registry("signal", "hypersar.signals")
@@ -51,6 +52,11 @@ class Sources:
     def votes(self) -> Log:
         """The log with one row for each person, item and query, for counts of people."""
         return votes(self.log)
+
+    @cached_property
+    def queries(self) -> LoggedQueries:
+        """The queries of `votes`."""
+        return LoggedQueries.of(self.votes.queries, self.index)
 
     @cached_property
     def baskets(self) -> tuple[Log, Timeline]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from hypersar.data.log import Log
@@ -13,11 +14,11 @@ from hypersar.signals.candidates import Hits
 from hypersar.signals.estimates import MEDIUM_DAYS, SHORT_DAYS, decayed_weights, shrunk
 from hypersar.signals.feature import Feature
 from hypersar.text.index import place_in
+from hypersar.text.logged_queries import LoggedQueries
 from hypersar.text.queries import Query
-from hypersar.text.terms import compact, terms
 from hypersar.text.trigrams import index_trigrams, trigram_shares
 from hypersar.util.postings import as_postings
-from hypersar.util.sparse import bag_matrix, count_pairs
+from hypersar.util.sparse import count_pairs, one_hot
 from hypersar.util.sparse_rows import SparseRows
 
 # So many queries that are spelt alike lend their clicks, each by its likeness to this power.
@@ -76,8 +77,7 @@ class Clicks(Signal):
         log = sources.votes
         if not log.is_search.any():
             return None
-        spelt = [terms(text) for text in log.queries]
-        names, name = np.unique(np.array([compact(t) for t in spelt], object), return_inverse=True)
+        names, name = sources.queries.names, sources.queries.name
         name_of_row = np.where(log.is_search, name[log.query], -1)
 
         def counted(weights: np.ndarray | None) -> sp.csr_array:
@@ -90,9 +90,7 @@ class Clicks(Signal):
                 _shares(counted(decayed_weights(log, days)) * (votes > 1))
                 for days in (MEDIUM_DAYS, SHORT_DAYS)
             )
-        stemmed = list(map(sources.index.query_stems, log.queries))
-        stems = sorted({stem for query in stemmed for stem in query})
-        has_stem = _has_stem(stemmed, stems)
+        stems, has_stem = sources.queries.stems.tolist(), sources.queries.has_stem.T
         by_stem = _shares(has_stem @ log.query_items)
         return cls(
             list(names),
@@ -104,7 +102,7 @@ class Clicks(Signal):
             stems,
             by_stem,
             as_postings(has_stem @ log.query_counts > 1),
-            _new_words(sources, stems, has_stem, by_stem),
+            _new_words(sources, has_stem, by_stem),
         )
 
     def retrieve(self, batch: Batch) -> Hits:
@@ -171,14 +169,8 @@ def _shares(counts: sp.sparray) -> sp.csr_array:
     return as_postings(sp.diags_array(shrunk(1, counts.sum(axis=1))) @ counts)
 
 
-def _has_stem(stemmed: list[list[str]], stems: list[str]) -> sp.csc_array:
-    """Return stems by queries, given each query's own."""
-    bags = [sorted({place_in(stems, stem) for stem in query}) for query in stemmed]
-    return bag_matrix(bags, len(stems)).T
-
-
 def _new_words(
-    sources: Sources, stems: list[str], has_stem: sp.csc_array, shares: sp.csr_array
+    sources: Sources, has_stem: sp.csc_array, shares: sp.csr_array
 ) -> sp.csr_array | None:
     """Clicks are all that is known of a word that the model was not trained on.
 
@@ -188,7 +180,8 @@ def _new_words(
     since = sources.since_fit
     if not since.is_search.any():
         return None
-    lately = _has_stem(list(map(sources.index.query_stems, since.queries)), stems)
+    own, stems = LoggedQueries.of(since.queries, sources.index), pd.Index(sources.queries.stems)
+    lately = (own.has_stem @ one_hot(stems.get_indexer(own.stems), len(stems))).T
     novelty = shrunk((_people(since, lately) - 1).clip(0), _people(sources.votes, has_stem))
     best = shares.max(axis=1).toarray().ravel().clip(1e-12)
     return as_postings(sp.diags_array(novelty / np.sqrt(best)) @ shares.sqrt())

@@ -3,65 +3,74 @@
 "rock" is far more often a description than a name, and "radiohead" the other way round.
 """
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cache
+from typing import NamedTuple
 
-from hypersar.data.log import Log
+import numpy as np
+import pyarrow as pa
+
+from hypersar.data.catalogue import flattened
+from hypersar.signals.base import Sources
 from hypersar.signals.estimates import shrunk
-from hypersar.text.index import TextIndex, place_in, starting_with
-from hypersar.text.terms import compact, terms
-from hypersar.util.sparse import columns_of
+from hypersar.text.index import TextIndex, place_in
+from hypersar.text.logged_queries import LoggedQueries
+from hypersar.util.postings import Postings
+from hypersar.util.sparse import bag_matrix
+from hypersar.util.sparse_rows import SparseRows
+from hypersar.util.top import PADDING
 
 
-@dataclass
-class Tally:
-    """For each key, its `searches`, and those `hits` whose chosen item has it in its text."""
+class Tally(NamedTuple):
+    """For each of some `keys`, its `searches`, and those `hits` whose chosen item has it."""
 
-    searches: Counter[str] = field(default_factory=Counter)
-    hits: Counter[str] = field(default_factory=Counter)
+    keys: np.ndarray
+    searches: np.ndarray
+    hits: np.ndarray
 
-    def add(self, key: str, searches: int, hits: int) -> None:
-        self.searches[key] += searches
-        self.hits[key] += hits
+    @classmethod
+    def of(
+        cls, keys: np.ndarray, key: np.ndarray, searches: np.ndarray, hit: np.ndarray
+    ) -> "Tally":
+        searches, hits = (np.bincount(key, own, len(keys)) for own in (searches, searches * hit))
+        return cls(*(part[searches > 0] for part in (keys, searches, hits)))
 
-    def intents(self) -> dict[str, float]:
+    def intents(self) -> tuple[list[str], np.ndarray]:
         """A word is taken for a name until the log shows otherwise."""
-        return {key: shrunk(self.hits[key], count, 1) for key, count in self.searches.items()}
+        return self.keys.tolist(), shrunk(self.hits, self.searches, 1).astype(np.float32)
 
 
-def tally_intent(log: Log, index: TextIndex, untraced: Mapping[str, int]) -> tuple[Tally, Tally]:
-    """Return the tallies of each stem and of each whole query. An `untraced` search is no hit."""
-    of_stems, of_names, chosen = Tally(), Tally(), log.query_counts
+def tally_intent(sources: Sources) -> tuple[Tally, Tally]:
+    """Return the tallies of each stem and of each whole query. An untraced search is no hit."""
+    log, index, untraced = sources.votes, sources.index, sources.untraced_searches
+    texts = np.append(log.queries, np.array(list(untraced), object))
+    queries = LoggedQueries.of(texts, index) if untraced else sources.queries
+    # Each distinct query and item is a pair.
+    chosen = log.query_counts[1:].tocoo()
+    query = np.append(chosen.row + 1, np.arange(len(log.queries), len(texts)))
+    item = np.append(chosen.col, np.full(len(untraced), PADDING))
+    searches = np.append(chosen.data, list(untraced.values()))
+    pair, term = queries.has_term[query].nonzero()
+    stands_for = bag_matrix(list(map(index.stems_of, queries.terms)), len(index.stems))
+    has = Postings(SparseRows.of_matrix(stands_for[term]), index.has).at(item[pair, None])[:, 0] > 0
+    has_all = np.bincount(pair, ~has, len(query)) == 0
+    is_id = np.array(list(map(log.items.number, texts)))[query] == item
+    is_named = has_all | is_id | _begin_names(queries.names[queries.name[query]], item, index)
+    return (
+        Tally.of(queries.stems, queries.stem[term], searches[pair], has),
+        Tally.of(queries.names, queries.name[query], searches, is_named & (item != PADDING)),
+    )
 
-    @cache
-    def having(term: str) -> set[int]:
-        return {
-            item for own in index.stems_of(term) for item in columns_of(index.has, own).tolist()
-        }
 
-    def add(text: str, searches: int, votes: dict[int, int]) -> None:
-        spelt, has_all = terms(text), set(votes)
-        for term in dict.fromkeys(index.analyser.query_terms(spelt)):
-            hit = having(term).intersection(votes)
-            of_stems.add(index.stem(term), searches, sum(votes[item] for item in hit))
-            has_all &= hit
-        named = index.named_item[starting_with(index.names, compact(spelt))].tolist()
-        has_all |= votes.keys() & {*named, log.items.number(text)}
-        of_names.add(compact(spelt), searches, sum(votes[item] for item in has_all))
-
-    for number, text in enumerate(log.queries[1:], 1):
-        span = slice(*chosen.indptr[number : number + 2])
-        votes = dict(zip(chosen.indices[span].tolist(), map(int, chosen.data[span]), strict=True))
-        add(text, sum(votes.values()), votes)
-    for text, searches in untraced.items():
-        add(text, searches, {})
-    return of_stems, of_names
+def _begin_names(texts: np.ndarray, items: np.ndarray, index: TextIndex) -> np.ndarray:
+    """Return whether each text begins one of its item's names."""
+    pair, names = flattened(index.documents.field("names").take(pa.array(items, mask=items < 0)))
+    begins = np.fromiter(
+        map(str.startswith, names.to_numpy(zero_copy_only=False), texts[pair]), bool
+    )
+    return np.bincount(pair, begins, len(items)) > 0
 
 
 def intent_of_new_stems(of_stems: Tally, index: TextIndex) -> float:
     """By Good and Turing, the next new stem fares as those did that were searched for once."""
-    once = (key for key, count in of_stems.searches.items() if count == 1)
-    hits = [of_stems.hits[key] for key in once if place_in(index.stems, key) >= 0]
-    return shrunk(sum(hits), len(hits), 1)
+    once = of_stems.searches == 1
+    is_indexed = [place_in(index.stems, key) >= 0 for key in of_stems.keys[once]]
+    return float(shrunk(of_stems.hits[once][is_indexed].sum(), sum(is_indexed), 1))

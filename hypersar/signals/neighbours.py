@@ -12,6 +12,7 @@ from hypersar.signals.batch import LONGEST_HISTORY, RECENT_BASKETS, Batch
 from hypersar.signals.candidates import Hits
 from hypersar.signals.estimates import MEDIUM_LAG, decay
 from hypersar.signals.feature import Feature
+from hypersar.util.cores import in_threads
 from hypersar.util.ease import ITEMS_AT_ONCE, ease_scores, solve_ease
 from hypersar.util.sparse import count_pairs, one_hot, scale_rows
 from hypersar.util.sparse_rows import as_csr, csr_of_top, top_of_product
@@ -132,12 +133,15 @@ def _ease(seen: sp.csr_array, is_needed: bool) -> sp.csr_array | None:
     if is_large:
         used = np.sort(used[top_k(people[used], EASE_ITEMS if by_users else EASE_SIDE)])
         x = x[top_k(np.diff(x.indptr), EASE_SIDE)] if by_users else x
-    x, each, parts = x[:, used], sp.eye_array(len(used), dtype=np.float32, format="csr"), []
+    x, each = x[:, used], sp.eye_array(len(used), dtype=np.float32, format="csr")
     solved = solve_ease(x, EASE_RIDGE)
-    for first in range(0, len(used), ITEMS_AT_ONCE):
+
+    def greatest(first: int) -> sp.csr_array:
         weights = ease_scores(each[first : first + ITEMS_AT_ONCE], x, *solved)
         np.fill_diagonal(weights[:, first:], 0)
         best = top_of_rows(weights, NEIGHBOURS_EACH)
         values = np.take_along_axis(weights, best, axis=1)
-        parts.append(csr_of_top(np.where(values > 0, used[best], PADDING), values, seen.shape[1]))
+        return csr_of_top(np.where(values > 0, used[best], PADDING), values, seen.shape[1])
+
+    parts = list(in_threads(greatest, range(0, len(used), ITEMS_AT_ONCE)))
     return as_csr(one_hot(used, seen.shape[1]).T @ sp.vstack(parts))

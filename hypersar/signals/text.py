@@ -85,15 +85,9 @@ class Text(Signal):
 
     @classmethod
     def fit(cls, sources: Sources) -> "Text":
-        of_stems, of_names = tally_intent(sources.votes, sources.index, sources.untraced_searches)
-        stems, names = of_stems.intents(), of_names.intents()
-        return cls(
-            list(stems),
-            np.array(list(stems.values()), np.float32),
-            list(names),
-            np.array(list(names.values()), np.float32),
-            intent_of_new_stems(of_stems, sources.index),
-        )
+        of_stems, of_names = tally_intent(sources)
+        new_stem_intent = intent_of_new_stems(of_stems, sources.index)
+        return cls(*of_stems.intents(), *of_names.intents(), new_stem_intent)
 
     def retrieve(self, batch: Batch) -> Hits:
         if not batch.is_search:

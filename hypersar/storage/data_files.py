@@ -13,6 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import atomic
@@ -30,7 +31,7 @@ _sound: set[tuple[Any, ...]] = set()
 
 
 def file_name(stem: str, suffix: str, content: Content) -> str:
-    return f"{stem}-{_digest(content)}.{suffix}"
+    return f"{stem}-{_digest(stem, content)}.{suffix}"
 
 
 def large_content(value: np.ndarray | pa.Array, spare_rows: int = 0) -> tuple[str, Content]:
@@ -95,14 +96,14 @@ def _is_large(path: Path) -> bool:
     return path.name.startswith("large-")
 
 
-def _digest(content: Content) -> str:
-    digest = hashlib.sha256()
+def _digest(name: str, content: Content) -> str:
+    digest = xxhash.xxh3_64() if name.startswith("large") else hashlib.sha256()
     for part in content:
         digest.update(part)
     return digest.hexdigest()[:12]
 
 
 def _checked(path: Path, content: Any) -> Any:
-    if _digest([content]) not in path.name:
+    if _digest(path.name, [content]) not in path.name:
         raise HypersarError(f"The model file {path} is truncated or damaged. Copy it again.")
     return content

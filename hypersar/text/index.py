@@ -15,7 +15,7 @@ from hypersar.text.codes import code, item_codes, possible_codes
 from hypersar.text.documents import documents_of, with_changes
 from hypersar.text.edits import NearTexts
 from hypersar.text.markup import unescaped
-from hypersar.text.terms import UMLAUTS, fold, terms
+from hypersar.text.terms import UMLAUTS, fold
 from hypersar.text.trigrams import index_trigrams
 from hypersar.util.sparse import columns_of, count_pairs, idf, scale_rows
 from hypersar.util.sparse_rows import as_csr
@@ -133,9 +133,6 @@ class TextIndex:
         """Return a term's stem, which for one that items have does not depend on its marks."""
         number = self.number(term)
         return self.stems[number] if number >= 0 else self.analyser.stem(term)
-
-    def query_stems(self, text: str) -> list[str]:
-        return list(map(self.stem, self.analyser.query_terms(terms(text))))
 
     def title(self, item: int) -> str:
         title = self.catalogue.titles[item]

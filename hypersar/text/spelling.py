@@ -17,7 +17,7 @@ from hypersar.text.anonymity import is_shared
 from hypersar.text.edits import NearTexts
 from hypersar.text.index import TextIndex, begins_any, place_in, starting_with
 from hypersar.text.terms import fold, letter_pairs, terms
-from hypersar.util.sparse import bag_matrix, columns_of, one_hot
+from hypersar.util.sparse import bags_of, columns_of, one_hot
 
 SLIP = 0.03
 # A slip in a word's first letter is this much rarer: "kpop" is not "pop".
@@ -46,10 +46,10 @@ class Speller:
         cls, log: Log, analyser: Analyser, index: TextIndex | None, keywords: Iterable[str] = ()
     ) -> "Speller":
         """`keywords` are further words that may be shown."""
-        spelt = [set(map(fold, terms(text))) for text in log.queries]
-        logged = sorted(set().union(*spelt))
-        numbers = {term: number for number, term in enumerate(logged)}
-        by_query = bag_matrix([[numbers[term] for term in own] for own in spelt], len(logged))
+        written, has_term = bags_of(list(map(terms, log.queries)))
+        logged = sorted(set(map(fold, written)))
+        numbers = np.array([place_in(logged, fold(term)) for term in written], int)
+        by_query = (has_term @ one_hot(numbers, len(logged))).sign()
         by_row, person = by_query[log.query], log.person
         people = (by_row.T @ one_hot(person, person.max(initial=0) + 1)).sign().sum(axis=1)
         shown = sorted({*itertools.compress(logged, is_shared(log, by_row)), *map(fold, keywords)})

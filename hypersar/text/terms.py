@@ -1,6 +1,7 @@
 """Text as the index's terms, by rules for every language. `analyser` adds each one's own."""
 
 import math
+import re
 import unicodedata
 from itertools import pairwise
 from typing import Any
@@ -17,6 +18,8 @@ TERM = regex.compile(
     r"|\p{N}+(?:[./]\p{N}+)?|\p{Extended_Pictographic}",
     regex.V1,
 )
+# What TERM comes to in lower-case ASCII, several times sooner.
+ASCII_TERM = re.compile(r"[a-z]+(?:&[a-z]+)*(?:[+#]+(?![a-z0-9]))?|[0-9]+(?:[./][0-9]+)?")
 IS_PAIRED = regex.compile(PAIRED, regex.V1).match
 # Signs that Unicode takes for pictures and people for punctuation, and the gap in "1½".
 GAP = regex.compile(r"[©®™]|(?=\p{Decomposition_Type=Fraction})")
@@ -59,7 +62,7 @@ def terms(text: str) -> list[str]:
     for mark, pattern, plain in REWRITES:
         if mark in text:
             text = pattern.sub(plain, text)
-    return TERM.findall(text.replace("'", "")) or text.split()
+    return (ASCII_TERM if text.isascii() else TERM).findall(text.replace("'", "")) or text.split()
 
 
 def _number(found: regex.Match) -> str:

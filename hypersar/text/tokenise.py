@@ -1,5 +1,6 @@
 """Text as the model's keywords. Saved weights depend on these; `terms` are free to be finer."""
 
+import re
 import unicodedata
 
 import regex
@@ -12,6 +13,8 @@ SPACED = rf"[{LETTER}--{UNSPACED}]"
 WORD = regex.compile(
     rf"[{LETTER}&&{UNSPACED}]+|{SPACED}+(?:[&']{SPACED}+)*(?:[+#]+(?!{LETTER}))?", regex.V1
 )
+# What WORD comes to in lower-case ASCII, several times sooner.
+ASCII_WORD = re.compile(r"[a-z0-9]+(?:[&'][a-z0-9]+)*(?:[+#]+(?![a-z0-9]))?")
 UNSPACED_START = regex.compile(UNSPACED)
 # Keyboards add a variation selector to an emoji, or don't.
 TYPOGRAPHY = str.maketrans({"\N{RIGHT SINGLE QUOTATION MARK}": "'", "\ufe0e": "", "\ufe0f": ""})
@@ -31,7 +34,7 @@ def words(text: str) -> list[str]:
     ['hip', 'hop', 'r&b', 'and', "80's"]
     """
     text = normalise(text)
-    return WORD.findall(text) or text.split()
+    return (ASCII_WORD if text.isascii() else WORD).findall(text) or text.split()
 
 
 def phrase(text: str) -> str:

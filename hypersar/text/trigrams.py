@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from hypersar.util.sparse_rows import SparseRows, as_csr
+from hypersar.util.sparse_rows import SparseRows
 
 CODE_BITS, TEXTS_AT_ONCE = 21, 50_000
 
@@ -22,7 +22,7 @@ def trigrams(texts: Sequence[str] | np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 def index_trigrams(texts: Sequence[str] | np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
-    """Return the sorted trigrams, and a 0/1 table of them by the texts."""
+    """Return the sorted trigrams, and a table of them by the texts, with a byte for each 1."""
     parts = [texts[n : n + TEXTS_AT_ONCE] for n in range(0, len(texts) + 1, TEXTS_AT_ONCE)]
     numbered = [pd.factorize(trigrams(part)[1]) for part in parts]
     numbered = [(numbers.astype(np.int32), own) for numbers, own in numbered]
@@ -35,7 +35,8 @@ def index_trigrams(texts: Sequence[str] | np.ndarray) -> tuple[np.ndarray, sp.cs
     by_text = sp.csr_array((np.ones(len(columns), bool), columns, starts), (len(texts), len(known)))
     table = sp.csr_array(by_text.T)
     table.sum_duplicates()
-    return known, as_csr(table)
+    table.data = table.data.view(np.uint8)
+    return known, table
 
 
 def trigram_shares(texts: Sequence[str], known: np.ndarray) -> SparseRows:

@@ -18,6 +18,7 @@ from hypersar.text.features import OovProjection
 from hypersar.text.queries import QueryReader
 from hypersar.text.spelling import Speller
 from hypersar.training.fitting import Fitting
+from hypersar.util.memory import release_memory
 
 
 def assemble(
@@ -64,7 +65,10 @@ def assemble(
     )
     untrained = np.bincount(log.item[histories.trained], minlength=len(log.items)) == 0
     ranker = with_cold_start(ranker, np.flatnonzero(untrained), in_place=True)
-    return with_item_index(with_counts(ranker, fitting.index if signals else None))
+    release_memory()
+    ranker = with_counts(ranker, fitting.text_index() if signals else None)
+    release_memory()
+    return with_item_index(ranker)
 
 
 def _priors(fitting: Fitting, signals: SignalSet, has_model: bool) -> dict[str, float]:

@@ -7,15 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hypersar.ranking.first_stage import FirstStage
+from hypersar.ranking.first_stage import SPARE, FirstStage
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
 from hypersar.signals.scorers.dot import DotScorer
-from hypersar.util.top import EXCLUDED, PADDING, picked, top_of_rows
-
-# The device rounds otherwise than the host, which puts the candidates in their final order.
-SPARE_CANDIDATES = 16
+from hypersar.util.top import EXCLUDED, PADDING
 
 
 def on_device(ranker: Ranker, device: torch.device) -> Ranker:
@@ -46,9 +43,8 @@ class DeviceStage(FirstStage):
 
     def top(self, k: int) -> np.ndarray:
         scores, order = self._left().sort(dim=1, descending=True, stable=True)
-        best = order.masked_fill_(scores == EXCLUDED, PADDING)[:, : k + SPARE_CANDIDATES]
-        items = np.sort(best.cpu().numpy())
-        return picked(items, top_of_rows(self.at(items), min(k, len(self.ranker.items))))
+        best = order.masked_fill_(scores == EXCLUDED, PADDING)[:, : k + SPARE]
+        return self.in_order(best.cpu().numpy(), k)
 
     def ranks(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
         known = items.clip(max=self.eligible.shape[1] - 1)

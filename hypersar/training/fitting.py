@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from hypersar.data.dataset import Dataset
 from hypersar.data.log import Log
@@ -19,6 +20,7 @@ from hypersar.signals.semantic import Semantic
 from hypersar.signals.text import Text
 from hypersar.text.analyser import Analyser
 from hypersar.text.attributes import content_keywords
+from hypersar.text.documents import documents_of
 from hypersar.text.embedders import build_embedder
 from hypersar.text.encodings import Encodings
 from hypersar.text.features import KeywordFeatures
@@ -36,11 +38,15 @@ SIGNALS_OF_A_CATALOGUE = ("text", "content", "popularity")
 
 @dataclass
 class Fitting:
-    """What `select` and `fit` both work from. `epochs` runs and checkpoints their training."""
+    """What `select` and `fit` both work from. `epochs` runs and checkpoints their training.
+
+    `index` is the catalogue's, if it is at hand.
+    """
 
     settings: Settings
     dataset: Dataset
     epochs: Epochs
+    index: TextIndex | None = None
     embed_seconds: float = field(default=0.0, init=False)
     analyser: Analyser = field(init=False)
 
@@ -109,9 +115,15 @@ class Fitting:
             is_semantic = pretrained is not None and pretrained.reads_sentences
         return [*tags, Semantic.tag] if is_semantic else tags
 
+    def text_index(self) -> TextIndex:
+        """Only the documents are kept meanwhile, as training needs the memory."""
+        return self.index or TextIndex.of(
+            self.dataset.log.catalogue, self.analyser, self._documents
+        )
+
     @cached_property
-    def index(self) -> TextIndex:
-        return TextIndex.of(self.dataset.log.catalogue, self.analyser)
+    def _documents(self) -> pa.StructArray:
+        return documents_of(self.dataset.log.catalogue, self.analyser)
 
     @cached_property
     def encodings(self) -> Encodings | None:

@@ -87,9 +87,11 @@ def stop_on_valid(
                     progress.best_epoch, progress.best_score = progress.epoch, score
                     progress.choice, best = dict(trials[number]), weights
             epochs.finish(trainer.state() | prefixed("best", best), record)
-    del trainer
-    if any(progress.choice.get(name) != value for name, value in trials[-1].items()):
-        del model
+        # Two trials at once would double the memory.
+        del trainer
+        if number + 1 < len(trials) or not trials[number].items() <= progress.choice.items():
+            del model
+    if not trials[-1].items() <= progress.choice.items():
         model = build(progress.choice)
     model.load_state_dict(best)
     winner = next(n for n, one in enumerate(trials) if one.items() <= progress.choice.items())

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-ITEMS_AT_ONCE = 1024
+ITEMS_AT_ONCE = 256
 
 
 def solve_ease(x: sp.csr_array, ridge: float) -> tuple[np.ndarray, np.ndarray]:
@@ -27,7 +27,10 @@ def ease_scores(
 ) -> np.ndarray:
     """Return `histories` times the weights, from what `solve_ease` gave for `x`."""
     if len(inverse) == len(diagonal):
-        solved = histories @ inverse
+        scores, own = (histories @ inverse) / -diagonal, histories.tocoo()
     else:
-        solved = histories - ((histories @ x.T).sorted_indices() @ inverse) @ x
-    return np.asarray(histories - solved / diagonal)
+        users = (histories @ x.T).sorted_indices() @ inverse
+        scores = np.ascontiguousarray(users @ sp.csr_array(x / diagonal))
+        own = (histories * (1 - 1 / diagonal)).tocoo()
+    np.add.at(scores, own.coords, own.data)
+    return scores

@@ -1,8 +1,10 @@
 """Sparse matrices of counts."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 
@@ -23,6 +25,13 @@ def bag_matrix(bags: Sequence[Sequence[int]], width: int) -> sp.csr_array:
     ends = np.cumsum([0, *map(len, bags)])
     columns = np.fromiter((number for bag in bags for number in bag), np.int64, ends[-1])
     return sp.csr_array((np.ones(ends[-1], np.float32), columns, ends), shape=(len(bags), width))
+
+
+def bags_of(texts: Sequence[Sequence[str]]) -> tuple[list[str], sp.csr_array]:
+    """Return the distinct words of some texts, and a 0/1 matrix of the texts by those."""
+    numbers, words = pd.factorize(np.array(list(chain.from_iterable(texts)), object))
+    text = np.arange(len(texts)).repeat(np.fromiter(map(len, texts), int, len(texts)))
+    return words.tolist(), count_pairs(text, numbers, (len(texts), len(words))).sign()
 
 
 def scale_rows(matrix: sp.csr_array, power: float = 1.0) -> sp.csr_array:

@@ -64,11 +64,24 @@ def _sort(values: np.ndarray, items: np.ndarray) -> None:
 
 
 @compiled()
+def _maxima(scores: np.ndarray, maxima: np.ndarray) -> None:
+    """Deal the scores out among the maxima, and keep each one's greatest."""
+    maxima[:] = EXCLUDED
+    for start in range(0, len(scores), len(maxima)):
+        run = scores[start : start + len(maxima)]
+        for place in range(len(run)):
+            maxima[place] = run[place] if run[place] > maxima[place] else maxima[place]
+
+
+@compiled()
 def _top_of_rows(scores: np.ndarray, best: np.ndarray) -> None:
-    values = np.empty(best.shape[1], np.float32)
+    k = best.shape[1]
+    values, maxima = np.empty(k, np.float32), np.empty(max(4 * k, RUN), np.float32)
     for row in range(len(scores)):
+        # At least k scores reach the k-th of the maxima, so few that start there are replaced.
+        _maxima(scores[row], maxima)
         items = best[row]
-        values[:] = EXCLUDED
+        values[:] = np.nextafter(np.partition(maxima, len(maxima) - k)[-k], np.float32(EXCLUDED))
         for start in range(0, scores.shape[1], RUN):
             run, floor = scores[row, start : start + RUN], values[0]
             # Counting has no branch, so most runs are passed over many scores at a time.
@@ -77,7 +90,7 @@ def _top_of_rows(scores: np.ndarray, best: np.ndarray) -> None:
                 better += run[place] > floor
             for place in range(len(run) if better else 0):
                 if run[place] > values[0]:
-                    sink(values, items, len(items), run[place], start + place)
+                    sink(values, items, k, run[place], start + place)
         _sort(values, items)
 
 
@@ -89,10 +102,11 @@ def top_of_sparse(
     best = np.full((len(starts) - 1, k), PADDING, np.int64)
     kept = np.full(best.shape, floor, np.float32)
     for row in range(len(best)):
-        values, items = kept[row], best[row]
+        size = min(k, starts[row + 1] - starts[row])
+        values, items = kept[row, :size], best[row, :size]
         for entry in range(starts[row], starts[row + 1]):
             if _is_worse(values[0], items[0], data[entry], columns[entry]):
-                sink(values, items, k, data[entry], np.int64(columns[entry]))
+                sink(values, items, size, data[entry], np.int64(columns[entry]))
         _sort(values, items)
     return best, kept
 

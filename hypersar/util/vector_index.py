@@ -12,7 +12,6 @@ from hypersar.util.cores import usable_cores
 TRAINING_ITEMS_A_LIST, CLUSTERING_ROUNDS, ADDED_AT_ONCE = 40, 8, 50_000
 # Faiss's quick kernels need a width that is a multiple of this.
 LANES = 16
-CODES = "QT_8bit"
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class VectorIndex:
         clustering = faiss.Clustering(centres.d, lists)
         clustering.niter, clustering.min_points_per_centroid = CLUSTERING_ROUNDS, 1
         clustering.train(sample, centres)
-        kinds = getattr(faiss.ScalarQuantizer, CODES), faiss.METRIC_INNER_PRODUCT
+        kinds = faiss.ScalarQuantizer.QT_8bit, faiss.METRIC_INNER_PRODUCT
         index = faiss.IndexIVFScalarQuantizer(centres, centres.d, lists, *kinds, False)
         index.train(sample)
         for part in np.array_split(items, len(items) // ADDED_AT_ONCE + 1):

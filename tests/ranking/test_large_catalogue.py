@@ -34,6 +34,7 @@ def _small_bounds():
         patch.setattr(indexed_stage, "POOL_DEPTH", DEPTH)
         patch.setattr(item_index, "NOMINEES", 64)
         patch.setattr(item_index, "PROBES", 2)
+        patch.setattr(item_index, "NEAREST", 110)
         patch.setattr(postings, "MOST_POSTINGS", 1500)
         patch.setattr(indexing, "SAMPLED_REQUESTS", 40)
         yield

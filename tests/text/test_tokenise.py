@@ -1,10 +1,11 @@
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hypersar.text.tokenise import keywords, phrase, words
+from hypersar.text.terms import ASCII_TERM, TERM
+from hypersar.text.tokenise import ASCII_WORD, WORD, keywords, phrase, words
 
 
 @pytest.mark.parametrize(
@@ -40,3 +41,13 @@ def test_a_whole_query_is_one_more_keyword():
 )
 def test_case_and_unicode_form_do_not_matter(text):
     assert phrase(text) == phrase(text.upper()) == phrase(unicodedata.normalize("NFD", text))
+
+
+@given(
+    st.text("ab1 &'+#./-_*\t", max_size=12)
+    | st.text(st.characters(max_codepoint=127)).map(str.lower)
+)
+@settings(max_examples=500)
+def test_the_patterns_for_ascii_find_what_the_general_ones_do(text):
+    assert ASCII_WORD.findall(text) == WORD.findall(text)
+    assert ASCII_TERM.findall(text) == TERM.findall(text)

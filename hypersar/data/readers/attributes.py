@@ -70,11 +70,16 @@ class Attribute:
         """Each cell's texts."""
         column = self.column
         # A float32 is spelt as its own type prints it, so that 9.99 stays 9.99.
-        cells = as_texts(column, spell) if column.dtype.kind == "f" else column.array
-        lists = [_texts(unpacked(cell), self.nulls) for cell in cells]
-        if self.is_list:
-            return [_texts(LIST_MARK.split(",".join(own)), self.nulls) for own in lists]
-        return lists
+        column = as_texts(column, spell) if column.dtype.kind == "f" else column
+        if not isinstance(column.dtype, pd.StringDtype):
+            return list(map(self._of_cell, column.array))
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        lists = list(map(self._of_cell, distinct))
+        return [lists[code] for code in codes.tolist()]
+
+    def _of_cell(self, cell: Any) -> list[str]:
+        texts = _texts(unpacked(cell), self.nulls)
+        return _texts(LIST_MARK.split(",".join(texts)), self.nulls) if self.is_list else texts
 
     @cached_property
     def filled(self) -> pd.Series:
@@ -88,6 +93,8 @@ class Attribute:
         cells = self.column[self.filled.index]
         if cells.dtype.kind == "f":
             return as_texts(cells, spell_number)
+        if isinstance(cells.dtype, pd.StringDtype):
+            return self.filled
         is_typed = np.array([isinstance(cell, TYPED) for cell in cells.array], bool)
         return self.filled.mask(is_typed, as_texts(cells[is_typed].astype(object), spell_number))
 

@@ -1,0 +1,25 @@
+"""What a large job asks of the allocators and of the garbage collector."""
+
+import atexit
+import ctypes
+import gc
+import platform
+
+import pyarrow as pa
+
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+def collect_seldom() -> None:
+    """For a command's own process. A full collection goes through every id and every library."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
+
+def release_memory(collect: bool = False) -> None:
+    """Allocators would keep what has been freed."""
+    if collect:
+        gc.collect()
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
