@@ -19,7 +19,7 @@ from hypersar.text.queries import Query
 from hypersar.util.cores import in_threads
 
 T = TypeVar("T")
-BYTES_AT_ONCE, BATCH_SIZES = 64_000_000, (16, 192)
+BYTES_AT_ONCE, BATCH_SIZES = 64_000_000, (8, 192)
 READ_AT_ONCE, CACHED_QUERIES = 256, 10_000
 
 

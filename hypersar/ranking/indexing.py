@@ -17,6 +17,7 @@ from hypersar.signals.history import NO_ITEMS
 from hypersar.signals.item_index import KINDS, ItemIndex
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.util.cores import in_threads
+from hypersar.util.memory import release_memory
 from hypersar.util.vector_index import VectorIndex
 from hypersar.util.vectors import are_nonzero
 
@@ -41,7 +42,10 @@ def with_item_index(ranker: Ranker, changed: np.ndarray = NO_ITEMS) -> Ranker:
         if len(changed) <= MOST_CHANGED:
             return replace(ranker, item_index=replace(index, changed=changed))
     exact = replace(ranker, item_index=None)
-    index = _calibrated(exact, ItemIndex(_of_vectors(exact), _of_meanings(exact)))
+    index = ItemIndex(_of_vectors(exact), _of_meanings(exact))
+    release_memory()
+    index = _calibrated(exact, index)
+    release_memory()
     found = ", ".join(f"{kind} {recall:.1%}" for kind, recall in index.recall.items())
     logger.info(
         "Indexed %s items. Of exact retrieval's top ten: %s.", f"{len(ranker.items):,}", found

@@ -1,7 +1,6 @@
 """The catalogue's text, indexed by stems, by pairs of them, by trigrams and by whole names."""
 
 import bisect
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,24 +8,20 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from hypersar.data.catalogue import Catalogue, flattened
+from hypersar.data.catalogue import Catalogue
 from hypersar.text.analyser import Analyser
-from hypersar.text.codes import code, item_codes, possible_codes
+from hypersar.text.codes import code, possible_codes
 from hypersar.text.documents import documents_of, with_changes
 from hypersar.text.edits import NearTexts
+from hypersar.text.index_tables import CODE_MARK, index_tables
 from hypersar.text.markup import unescaped
-from hypersar.text.terms import UMLAUTS, fold
-from hypersar.text.trigrams import index_trigrams
-from hypersar.util.sparse import columns_of, count_pairs, idf, scale_rows
-from hypersar.util.sparse_rows import as_csr
+from hypersar.text.terms import fold
+from hypersar.util.sparse import columns_of, idf
 from hypersar.util.top import top_k
 
-K1, B = 1.2, 0.75
-# What a word outside the title counts for, in BM25 and in covering a query.
-ELSEWHERE, ELSEWHERE_COVERS = 0.3, 0.8
 SHORTEST_PREFIX, SHORTEST_STEM, COMPLETIONS = 3, 5, 20
 FIRST_LOOK = 1000
-LAST_LETTER, CODE_MARK = "\U0010ffff", "\0"
+LAST_LETTER = "\U0010ffff"
 
 
 @dataclass
@@ -61,43 +56,7 @@ class TextIndex:
         cls, catalogue: Catalogue, analyser: Analyser, documents: pa.StructArray | None = None
     ) -> "TextIndex":
         documents = documents_of(catalogue, analyser) if documents is None else documents
-        fields = documents.field("title"), documents.field("others")
-        coded = pa.concat_arrays([one.flatten() for one in fields]).dictionary_encode()
-        written, term = coded.dictionary.to_pylist(), coded.indices.to_numpy()
-        counted = Counter(dict(zip(written, np.bincount(term).tolist(), strict=True)))
-        uses, stem_of = _spellings(counted, analyser)
-        spellings, stems = sorted(uses), sorted(set(stem_of.values()))
-        of_stem = {name: number for number, name in enumerate(stems)}
-        stem = np.array([of_stem[stem_of[fold(one)]] for one in written], np.int32)[term]
-        in_title, elsewhere = (
-            sp.csr_array(
-                (np.ones(len(own), np.float32), own, one.offsets), (len(one), len(stems)), copy=True
-            )
-            for one, own in zip(fields, np.split(stem, [len(fields[0].flatten())]), strict=True)
-        )
-        pairs, has_pair = _pairs(in_title)
-        for matrix in (in_title, elsewhere):
-            matrix.sum_duplicates()
-        counts = in_title + ELSEWHERE * elsewhere
-        having = np.bincount(counts.indices, minlength=len(stems))
-        stem_idf = idf(having, len(catalogue))
-        return cls(
-            analyser,
-            catalogue,
-            documents,
-            stems,
-            stem_idf,
-            as_csr(_saturated(counts).T),
-            as_csr(in_title.sign().maximum(ELSEWHERE_COVERS * elsewhere.sign()).T),
-            as_csr(scale_rows(sp.csr_array(in_title.sign() * stem_idf)).T),
-            pairs,
-            has_pair,
-            *index_trigrams(documents.field("compact").to_numpy(zero_copy_only=False)),
-            spellings,
-            np.array([uses[term] for term in spellings], np.int64),
-            np.array([of_stem[stem_of[term]] for term in spellings], np.int32),
-            *_names(documents, catalogue),
-        )
+        return cls(analyser, catalogue, documents, **index_tables(documents, catalogue, analyser))
 
     def updated(self, catalogue: Catalogue, changed: np.ndarray) -> "TextIndex":
         """Return a later catalogue's index. If only prices changed, say, it shares the tables."""
@@ -208,48 +167,3 @@ def starting_with(ordered: list[str], text: str) -> slice:
 def begins_any(ordered: list[str], text: str) -> bool:
     span = starting_with(ordered, text)
     return span.stop > span.start
-
-
-def _spellings(written: Counter[str], analyser: Analyser) -> tuple[Counter[str], dict[str, str]]:
-    """Return how often each folded term is used, and the stem of its commonest written form."""
-    uses, stems = Counter[str](), dict[str, str]()
-    for term, count in written.most_common():
-        uses[fold(term)] += count
-        stems.setdefault(fold(term), analyser.stem(term))
-    # "Öl" is "oel" on a keyboard with no umlauts.
-    for term in (term for term in written if not term.isascii()):
-        if (typed := fold(term.translate(UMLAUTS))) not in stems:
-            uses[typed], stems[typed] = 0, stems[fold(term)]
-    return uses, stems
-
-
-def _names(documents: pa.StructArray, catalogue: Catalogue) -> tuple[list[str], np.ndarray]:
-    """Return all names and codes, sorted, and the item of each."""
-    items, names = flattened(documents.field("names"))
-    codes = list(item_codes(catalogue))
-    names = pa.concat_arrays(
-        [names, pa.array([CODE_MARK + name for name, _ in codes], pa.string())]
-    )
-    items = np.append(items, [item for _, item in codes]).astype(np.int32)
-    named = pa.table({"name": names, "item": items}).sort_by(
-        [("name", "ascending"), ("item", "ascending")]
-    )
-    return named["name"].to_numpy().tolist(), named["item"].to_numpy().copy()
-
-
-def _pairs(in_order: sp.csr_array) -> tuple[np.ndarray, sp.csr_array]:
-    count, stems = in_order.shape
-    item, numbers = np.repeat(np.arange(count), np.diff(in_order.indptr)), in_order.indices
-    beside = item[1:] == item[:-1]
-    keys = (numbers[:-1].astype(np.int64) * stems + numbers[1:])[beside]
-    pairs, pair = np.unique(keys, return_inverse=True)
-    return pairs, as_csr(count_pairs(pair, item[1:][beside], (len(pairs), count)).sign())
-
-
-def _saturated(counts: sp.csr_array) -> sp.csr_array:
-    lengths = counts.sum(axis=1)
-    usual = lengths[lengths > 0].mean() if lengths.any() else 1
-    relative = np.repeat(lengths / usual, np.diff(counts.indptr))
-    weights = counts.copy()
-    weights.data = counts.data / (counts.data + K1 * (1 - B + B * relative))
-    return weights

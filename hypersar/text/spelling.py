@@ -5,9 +5,9 @@ Correction is a noisy channel: a reading is as likely as it is used, times SLIP 
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -67,10 +67,16 @@ class Speller:
         is_synonym = term in self.analyser.synonyms
         return bool(is_synonym or self.index.stems_of(term) or len(self._halves(term)) > 1)
 
+    def correction(self, term: str) -> tuple[str, int]:
+        """Return a term's likeliest reading, which may be itself, and the edits that it takes."""
+        if len(self._corrected) > REMEMBERED_WORDS:
+            self._corrected.clear()
+        return self._corrected.get(term) or self._corrected.setdefault(term, self._correction(term))
+
     @cached_property
-    def correction(self) -> Callable[[str], tuple[str, int]]:
-        """Gives a term's likeliest reading, which may be itself, and the edits that it takes."""
-        return lru_cache(REMEMBERED_WORDS)(self._correction)
+    def _corrected(self) -> dict[str, tuple[str, int]]:
+        # An lru_cache would refer back to the speller, and keep its index until a full collection.
+        return {}
 
     def _correction(self, term: str) -> tuple[str, int]:
         typed, analyser = fold(term), self.analyser

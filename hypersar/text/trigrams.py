@@ -23,15 +23,16 @@ def trigrams(texts: Sequence[str] | np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 def index_trigrams(texts: Sequence[str] | np.ndarray) -> tuple[np.ndarray, sp.csr_array]:
     """Return the sorted trigrams, and a table of them by the texts, with a byte for each 1."""
-    parts = [texts[n : n + TEXTS_AT_ONCE] for n in range(0, len(texts) + 1, TEXTS_AT_ONCE)]
-    numbered = [pd.factorize(trigrams(part)[1]) for part in parts]
-    numbered = [(numbers.astype(np.int32), own) for numbers, own in numbered]
-    known = np.unique(np.concatenate([own for _, own in numbered]))
-    columns = np.concatenate(
-        [known.searchsorted(own).astype(np.int32)[some] for some, own in numbered]
-    )
     sizes = (np.fromiter(map(len, texts), np.int32, len(texts)) - 2).clip(0)
     starts = np.append(np.int32(0), sizes.cumsum(dtype=np.int32))
+    columns, parts = np.empty(starts[-1], np.int32), []
+    for first in range(0, len(texts) + 1, TEXTS_AT_ONCE):
+        numbers, own = pd.factorize(trigrams(texts[first : first + TEXTS_AT_ONCE])[1])
+        (part := columns[starts[first] :][: len(numbers)])[:] = numbers
+        parts.append((part, own))
+    known = np.unique(np.concatenate([own for _, own in parts]))
+    for part, own in parts:
+        part[:] = known.searchsorted(own)[part]
     by_text = sp.csr_array((np.ones(len(columns), bool), columns, starts), (len(texts), len(known)))
     table = sp.csr_array(by_text.T)
     table.sum_duplicates()

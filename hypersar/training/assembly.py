@@ -33,6 +33,7 @@ def assemble(
     log = dataset.up_to(part)
     histories = Histories(log, dataset.is_trained_on(log), forgotten=dataset.forgotten)
     cold_start = _cold_start(fitting, corpus, scorer)
+    release_memory()
     if scorer is not None:
         scorer.learn_fold_in(corpus.seen)
     if corpus.items is not None and isinstance(scorer, DotScorer):

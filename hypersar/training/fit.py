@@ -16,6 +16,7 @@ from hypersar.training.memory_estimate import refuse_unless_it_fits
 from hypersar.training.plan import Plan
 from hypersar.training.select import select
 from hypersar.training.threads import usable_threads
+from hypersar.util.memory import release_memory
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ def select_and_fit(fitting: Fitting) -> tuple[Ranker, Plan]:
     if on_train is not None and fitting.last_part == TRAIN:
         return _with_keyphrases(fitting, replace(on_train, rerankers=plan.rerankers)), plan
     del on_train
+    release_memory()
     # The next checkpoint records it, so that a resumed run need not select again.
     progress.plan = plan.as_json()
     return _with_keyphrases(fitting, fit(fitting, plan)), plan

@@ -19,6 +19,7 @@ from hypersar.training.gains import signal_gains
 from hypersar.training.reranker_network import Network, TrainingSet
 from hypersar.training.snapshots import Snapshot, snapshots
 from hypersar.training.trainer import Trainer
+from hypersar.util.memory import release_memory
 from hypersar.util.settings import TrainSettings
 
 logger = logging.getLogger(__name__)
@@ -72,6 +73,7 @@ def train_rerankers(
     for snapshot in snapshots(on_device(ranker, device), known, is_valid):
         for one in kinds:
             one.add(snapshot)
+            release_memory()
     rerankers, gains = {}, {}
     for one in kinds:
         if one.size >= FEWEST_EXAMPLES and all(map(_size, one.folds)):

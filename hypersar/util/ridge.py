@@ -1,9 +1,13 @@
 """Ridge regression."""
 
+from functools import partial
+
 import numpy as np
 import scipy.sparse as sp
 
-MAX_STEPS, TOLERANCE = 50, 1e-3
+from hypersar.util.cores import in_threads
+
+MAX_STEPS, TOLERANCE, TARGETS_AT_ONCE = 50, 1e-3, 32
 
 
 def ridge(
@@ -23,9 +27,14 @@ def ridge(
 
 
 def sparse_ridge(x: sp.csr_array, y: np.ndarray, penalty: float, weights: np.ndarray) -> np.ndarray:
-    """Return slopes with no intercept, by conjugate gradients on all targets at once."""
+    """Return slopes with no intercept, by conjugate gradients on several targets at once."""
     x = sp.csr_array(x, dtype=np.float32)
     weighted = sp.csr_array(x.T @ sp.diags_array(weights.astype(np.float32)))
+    parts = (y[:, n : n + TARGETS_AT_ONCE] for n in range(0, y.shape[1], TARGETS_AT_ONCE))
+    return np.hstack(list(in_threads(partial(_solved, x, weighted, penalty), parts)))
+
+
+def _solved(x: sp.csr_array, weighted: sp.csr_array, penalty: float, y: np.ndarray) -> np.ndarray:
     residual = weighted @ y.astype(np.float32)
     slopes, direction, size = (
         np.zeros_like(residual),

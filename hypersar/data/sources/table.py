@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hypersar.data.catalogue import TEXT_COLUMNS
 from hypersar.data.dataset import Dataset
@@ -78,15 +79,15 @@ def from_rows(rows: Rows, items: Items, settings: DataSettings) -> Dataset:
 
 def unmatched(chosen: pd.Series, catalogue: pa.Table) -> list[str]:
     """Warn where most of the log's items are not listed: their ids may be spelt in two ways."""
-    items, listed = chosen.drop_duplicates(), catalogue["item"].to_pylist()
-    absent = items[~items.isin(listed)]
+    items, listed = chosen.drop_duplicates(), catalogue["item"]
+    absent = items[~pc.is_in(pa.array(items, listed.type), listed).to_numpy(zero_copy_only=False)]
     if len(absent) <= len(items) / 2:
         return []
     extent = f"only {len(items) - len(absent):,} of the log's {len(items):,} ids"
     return [
         f"The log and the catalogue share {'no id' if len(absent) == len(items) else extent}. "
         f"The log has {absent.iloc[0]!r}, and the catalogue "
-        f"{repr(listed[0]) if listed else 'is empty'}. Ids are text: 12, 12.0 and 012 differ."
+        f"{repr(listed[0].as_py()) if len(listed) else 'is empty'}. Ids are text: 12, 12.0 and 012 differ."
     ]
 
 
