@@ -82,7 +82,8 @@ bench: .venv/all
 	$(BIN)/python scripts/bench.py --out $(BENCH) $(SPLIT) $(ARGS)
 	$(BIN)/python scripts/bench_ranking.py $(BENCH)/tuned
 	$(BIN)/python scripts/bench_busy.py $(SPLIT)
-	$(BIN)/python scripts/bench_catalogue.py
+	$(BIN)/python scripts/bench_scale.py $(BENCH)/scale
+	$(BIN)/python scripts/bench_order.py
 	$(if $(wildcard $(HYPERSAR_DATA)/home-depot),$(BIN)/python scripts/bench_semantic.py)
 	$(BIN)/python scripts/bench_events.py demo $(notdir $(wildcard $(HYPERSAR_DATA)/taobao))
 	$(if $(wildcard $(HYPERSAR_DATA)/amazon-beauty),$(MAKE) peers)

@@ -82,6 +82,8 @@ class Filters:
             codes = code[coded.indices.to_numpy()]
             order = np.argsort(codes, kind="stable")
             starts = codes[order].searchsorted(np.arange(len(known) + 1))
+            # pandas builds its table at the first look-up, which two threads must not share.
+            known.get_indexer(known[:1])
             self._columns[name] = Column(known, starts, items[order])
         return self._columns[name]
 

@@ -1,7 +1,8 @@
 """Retrieval that does not scan: the first-stage score of a pool of nominated items.
 
 The most popular eligible items are scored by the model, the vector index finds others, and each
-feature with a prior nominates its best. So a narrow filter's items are all in the pool.
+feature with a prior nominates its best. The pool thus has POOL_DEPTH items, or all that a filter
+lets through.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ from hypersar.ranking.first_stage import FirstStage
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
-from hypersar.signals.item_index import KINDS
+from hypersar.signals.item_index import USES
 from hypersar.util.compiled import compiled
 from hypersar.util.products import products_at
 from hypersar.util.top import (
@@ -36,14 +37,15 @@ class IndexedStage(FirstStage):
 
     def __init__(self, ranker: Ranker, batch: Batch, hits: Hits, eligible: np.ndarray) -> None:
         super().__init__(ranker, batch, hits, eligible)
-        index, kind = batch.item_index, KINDS[batch.is_search]
+        index, kind = batch.item_index, USES[batch.is_search]
         assert index is not None
         parts = [self._popular()]
         if self.factors is not None and index.vectors is not None:
             queries = index_queries(self.factors[0], kind) * self.knows[:, None]
             parts.append(index.nearest(index.vectors, kind, queries, eligible))
+        of_known = self.offsets[1]
         parts += [
-            hits[feature].nominees(index.nominees[kind], eligible, float(weight), self.offsets[1])
+            hits[feature].nominees(index.nominees[kind], eligible, float(weight), of_known)
             for feature, weight in self.weighted.items()
             if feature.nominates and weight > 0
         ]
@@ -81,7 +83,7 @@ class IndexedStage(FirstStage):
         if count is None or count > left:
             self.exclude(tiers[0][0])
             others = ExactStage(self.ranker, self.batch, self.hits, self.eligible)
-            tiers += others.tiers(count and count - left)
+            tiers += others.tiers(None if count is None else count - left)
         return tiers
 
 
@@ -93,7 +95,7 @@ def indexed_vectors(ranker: Ranker, vectors: np.ndarray, items: np.ndarray) -> n
 
 def index_queries(vectors: np.ndarray, kind: str) -> np.ndarray:
     """Return vectors whose product with `indexed_vectors` takes in the offsets of their kind."""
-    weights = np.array([(kind == one) / OFFSET_SCALE for one in KINDS[:2]], np.float32)
+    weights = np.array([(kind == one) / OFFSET_SCALE for one in USES[:2]], np.float32)
     return np.hstack([vectors, np.broadcast_to(weights, (len(vectors), 2))])
 
 

@@ -14,7 +14,7 @@ from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
 from hypersar.ranking.similar import similar
 from hypersar.signals.history import NO_ITEMS
-from hypersar.signals.item_index import KINDS, ItemIndex
+from hypersar.signals.item_index import USES, ItemIndex
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.util.cores import in_threads
 from hypersar.util.memory import release_memory
@@ -120,4 +120,4 @@ def _trials(ranker: Ranker, index: ItemIndex) -> dict[str, Trial]:
         lambda asked: rank_many(asked, searches),
         lambda asked: list(in_threads(lambda name: similar(asked, name, Request()), names)),
     ]
-    return dict(zip(KINDS, trials[: 3 if index.vectors else 2], strict=False))
+    return dict(zip(USES, trials[: 3 if index.vectors else 2], strict=False))

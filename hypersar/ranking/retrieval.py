@@ -40,7 +40,7 @@ def with_tail(head: Candidates, rest: FirstStage, depth: int | None) -> Candidat
     """
     if depth is not None and depth <= head.items.shape[1]:
         return head
-    for items, scores in rest.tiers(depth and depth - head.items.shape[1]):
+    for items, scores in rest.tiers(None if depth is None else depth - head.items.shape[1]):
         floor = head.scores.min(axis=1, keepdims=True, where=head.mask, initial=np.inf)
         floor = np.nextafter(floor, np.float32(EXCLUDED))
         scores = np.minimum(scores - (scores.max(axis=1, keepdims=True) - floor).clip(0), floor)

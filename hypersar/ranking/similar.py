@@ -13,7 +13,7 @@ from hypersar.util.errors import HypersarError
 from hypersar.util.top import EXCLUDED, PADDING, top_k
 
 # So many come from the index. Pages past them come from a scan of all the others.
-POOL_DEPTH = 100
+FROM_THE_INDEX = 100
 
 
 def likeness(ranker: Ranker, item: int, others: np.ndarray) -> np.ndarray:
@@ -43,7 +43,7 @@ def similar(ranker: Ranker, item: str, request: Request) -> Ranking:
     eligible = ranker.filters.passing(request).copy()
     eligible[number] = False
     best, scores = _best(
-        ranker, number, _nominees(ranker, number, eligible), min(depth, POOL_DEPTH)
+        ranker, number, _nominees(ranker, number, eligible), min(depth, FROM_THE_INDEX)
     )
     if len(best) < depth:
         eligible[best] = False
@@ -66,12 +66,12 @@ def _best(ranker: Ranker, item: int, others: np.ndarray, k: int) -> tuple[np.nda
 
 
 def _nominees(ranker: Ranker, item: int, eligible: np.ndarray) -> np.ndarray:
-    """Return the items that the vector index finds, or none where a scan is as quick."""
+    """Return the items that the vector index finds, or none if it finds too few to be trusted."""
     index, scorer = ranker.item_index, ranker.scorer
     if not (index and index.vectors and isinstance(scorer, DotScorer) and ranker.has_vector[item]):
         return NO_ITEMS
     if np.count_nonzero(eligible) <= SCANNED:
         return NO_ITEMS
     query = index_queries(scorer.items[[item]], "similar")
-    found = np.unique(index.nearest(index.vectors, "similar", query, eligible[None]))
-    return found[found != PADDING]
+    found = index.nearest(index.vectors, "similar", query, eligible[None])[0]
+    return NO_ITEMS if found[FROM_THE_INDEX - 1] == PADDING else np.unique(found[found != PADDING])

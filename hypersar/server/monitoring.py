@@ -46,7 +46,8 @@ class Metrics(Collector):
             # A rate needs a series that starts from zero.
             self.searches.labels(number)
             self.unmatched.labels(number)
-        ProcessCollector(registry=self.registry)
+        if own is not None:
+            ProcessCollector(registry=own)
         self.registry.register(self)
 
     def count_search(self, model: int, matches: int) -> None:

@@ -72,9 +72,13 @@ class Batch:
     def __len__(self) -> int:
         return len(self.contexts)
 
-    def product(self, weights: SparseRows, table: sp.csr_array) -> SparseRows | Postings:
+    def product(
+        self, weights: SparseRows, table: sp.csr_array, budget: float = 1.0
+    ) -> SparseRows | Postings:
         """Return weights @ table, for a table whose rows are sorted, and may be long."""
-        return weights @ table if self.item_index is None else Postings(weights, table)
+        return (
+            weights @ table if self.item_index is None else Postings(weights, table, budget=budget)
+        )
 
     @cached_property
     def queries(self) -> list[Query]:

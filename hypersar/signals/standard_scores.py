@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hypersar.signals.batch import Batch
-from hypersar.signals.item_index import KINDS
+from hypersar.signals.item_index import USES
 from hypersar.util.sparse_rows import SparseRows
 from hypersar.util.top import EXCLUDED, PADDING, distinct_in_rows, picked, top_of_rows
 
@@ -66,10 +66,11 @@ class Scores:
         return picked(found, best), picked(values, best, 0)
 
     def nominees(self, k: int, eligible: np.ndarray, *_: object) -> np.ndarray:
+        """The nearest by meaning, however many are asked for, and whatever their popularity."""
         index = self.batch.item_index
         assert index is not None
         assert index.meanings is not None
-        return index.nearest(index.meanings, KINDS[self.batch.is_search], self.vectors, eligible)
+        return index.nearest(index.meanings, USES[self.batch.is_search], self.vectors, eligible)
 
     def _standard(self, cosines: np.ndarray, items: np.ndarray | slice) -> np.ndarray:
         assert self.batch.encodings is not None

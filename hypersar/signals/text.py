@@ -20,6 +20,8 @@ from hypersar.util.sparse_rows import SparseRows
 
 # A title may have up to this share of a query's trigrams by chance.
 CHANCE_TRIGRAMS = 0.6
+# Any few of a name's trigrams lead to it, so a large catalogue's are read only in part.
+TRIGRAM_BUDGET = 0.15
 # Fewer letters than this stand in many a word by chance.
 TELLING_LETTERS = 6
 # Fitted by scripts/calibrate_matches.py, to `match_inputs`.
@@ -157,7 +159,7 @@ class Text(Signal):
         name = SparseRows.of_bags(named, index.items)
         prefix = begun_by([query.name for query in queries], index)
         shares = trigram_shares([query.name for query in queries], index.trigrams)
-        trigrams = batch.product(shares, index.has_trigram)
+        trigrams = batch.product(shares, index.has_trigram, TRIGRAM_BUDGET)
         telling = trigrams.saturated(CHANCE_TRIGRAMS)
         length = np.array([min(len(query.name) / TELLING_LETTERS, 1) ** 2 for query in queries])
         return {

@@ -92,20 +92,23 @@ def _write_values(
         data_files.write_file(folder / name, content, like / Path(old.get(key, MANIFEST)).name)
         return name
 
-    def write_large(key: str) -> str:
+    def write_large(key: str) -> tuple[str, dict[str, np.ndarray]]:
+        """Return the value's file, and the arrays of its patch."""
         if key not in PATCHED:
-            return write(key, "large", *large_content(values[key]))
+            return write(key, "large", *large_content(values[key])), {}
         table, base = values[key], large_value(folder / Path(old[key]).name) if key in old else None
-        rows = patches.changed_rows(table, base)
-        changed = np.zeros(0, np.int64) if rows is None else rows
-        parts = np.array([len(table)]), changed, table[changed]
-        small.update(zip((f"{key}.{part}" for part in PATCH_PARTS), parts, strict=True))
-        if rows is not None:
-            return old[key]
-        return write(key, "large", *large_content(table, int(patches.SHARE * len(table))))
+        if (rows := patches.changed_rows(table, base)) is not None:
+            name = old[key]
+        else:
+            content = large_content(table, int(patches.SHARE * len(table)))
+            name, rows = write(key, "large", *content), np.zeros(0, np.int64)
+        parts = np.array([len(table)]), rows, table[rows]
+        return name, dict(zip((f"{key}.{part}" for part in PATCH_PARTS), parts, strict=True))
 
-    large = [key for key in values if key not in small]
-    files = dict(zip(large, in_threads(write_large, large), strict=True))
+    large, files = [key for key in values if key not in small], {}
+    for key, (name, patch) in zip(large, in_threads(write_large, large), strict=True):
+        files[key] = name
+        small |= patch
     arrays = {key: one for key, one in small.items() if isinstance(one, np.ndarray)}
     # The table has one line, as its columns' lengths differ.
     lines = {

@@ -20,6 +20,8 @@ from hypersar.util.files import atomic
 
 # A value of this size has a file of its own, which is mapped into memory and not read.
 LARGE_BYTES = 2**22
+# Windows cannot delete a file that is mapped, and so would keep people who are forgotten.
+CAN_MAP = os.name == "posix"
 OWN_FILE = re.compile(
     r"(\.draft-\w{8}-)?(arrays|texts|large)-[0-9a-f]{12}\.(safetensors|parquet|npy|arrow)"
     r"|\.draft-\w{8}-model\.json"
@@ -52,19 +54,24 @@ def write_file(path: Path, content: Content, like: Path) -> None:
     if not (_is_large(path) and large_value(path) is not None):
         with atomic(path, like) as draft, draft.open("wb") as file:
             file.writelines(content)
+        _protect(path)
 
 
 def copy_file(source: Path, target: Path) -> None:
     """A large file is shared by a hard link, where the file system has those."""
-    if target.exists() and target.samefile(source):
-        return
-    with atomic(target, source) as draft:
+    if _is_large(source):
         with suppress(OSError):
-            if _is_large(source):
-                draft.unlink()
-                os.link(source, draft)
-                return
+            os.link(source, target)
+        if target.exists() and (target.samefile(source) or large_value(target) is not None):
+            return
+    with atomic(target, source) as draft:
         shutil.copyfile(source, draft)
+
+
+def _protect(path: Path) -> None:
+    """`cp` writes over a file in place, which would kill a server that has it mapped."""
+    if _is_large(path) and CAN_MAP:
+        path.chmod(path.stat().st_mode & ~0o222)
 
 
 def read_file(file: IO[bytes]) -> Any:
@@ -72,12 +79,13 @@ def read_file(file: IO[bytes]) -> Any:
     path, facts = Path(file.name), os.fstat(file.fileno())
     if not (_is_large(path) and facts.st_size):
         return _checked(path, file.read())
-    mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    mapped = _mapped(file)
     if (stamp := (path, facts.st_ino, facts.st_size, facts.st_ctime_ns)) not in _sound:
         _checked(path, mapped)
         _sound.add(stamp)
     if path.suffix == ".arrow":
         return pa.ipc.open_file(pa.py_buffer(mapped)).get_batch(0).column(0)
+    file.seek(0)
     np.lib.format.read_magic(file)
     shape, _, dtype = np.lib.format.read_array_header_1_0(file)
     return np.ndarray(shape, dtype, mapped, file.tell())
@@ -90,6 +98,12 @@ def large_value(path: Path) -> Any:
             return read_file(file)
     except (FileNotFoundError, HypersarError):
         return None
+
+
+def _mapped(file: IO[bytes]) -> Any:
+    if CAN_MAP:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    return np.fromfile(file, np.uint8)
 
 
 def _is_large(path: Path) -> bool:

@@ -12,7 +12,7 @@ TEXTS_AT_ONCE = 50_000
 
 
 class NearTexts:
-    """Texts by their length and their letters. An edit changes either by one at most."""
+    """Texts by their length and their letters. An edit adds one letter at most, and takes one."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         lengths = np.fromiter(map(len, texts), np.int32, len(texts))

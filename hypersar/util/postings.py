@@ -11,7 +11,9 @@ from hypersar.util.sparse_rows import NO_OFFSETS, SparseRows, as_csr, saturated
 from hypersar.util.top import EXCLUDED, PADDING, picked, sink, top_of_rows
 
 # A search for the best items reads the rarest term, and further ones up to so many postings.
-MOST_POSTINGS = 150_000
+MOST_POSTINGS = 600_000
+# It finds this many more than are wanted, as terms may have gone unread.
+SPARE = 32
 # Sums are kept for so many items at a time, which fit in the cache.
 BLOCK = 2**14
 ANY = np.zeros((0, 0), bool)
@@ -19,16 +21,19 @@ ANY = np.zeros((0, 0), bool)
 
 @dataclass(frozen=True)
 class Postings:
-    """Stands for `weights @ table`, and answers as those `SparseRows` would.
+    """Stands for `weights @ table`. `at` is exact, and `top` and `nominees` are within a budget.
 
     weights: [B, terms]. table: [terms, items], with each row's items in order.
     floor, factors: What `saturated` and then `scaled` were given, if they were called.
+        `nominees` goes by the plain product.
+    budget: The share of MOST_POSTINGS that may be read.
     """
 
     weights: SparseRows
     table: sp.csr_array
     floor: float | None = None
     factors: np.ndarray | None = None
+    budget: float = 1.0
 
     def saturated(self, floor: float = 0.0) -> "Postings":
         return replace(self, floor=floor)
@@ -54,8 +59,9 @@ class Postings:
         return values
 
     def top(self, k: int, eligible: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Twice as many are found as are wanted, since terms may go unread."""
-        found = np.sort(self.nominees(2 * k, ANY if eligible is None else eligible, 1, NO_OFFSETS))
+        found = np.sort(
+            self.nominees(k + SPARE, ANY if eligible is None else eligible, 1, NO_OFFSETS)
+        )
         values = self.at(found)
         best = top_of_rows(np.where(values > 0, values, EXCLUDED), k)
         return picked(found, best), picked(values, best, 0)
@@ -64,7 +70,8 @@ class Postings:
         self, k: int, eligible: np.ndarray, weight: float, offsets: np.ndarray
     ) -> np.ndarray:
         best = np.full((len(self.weights.starts) - 1, k), PADDING, np.int64)
-        _nominate(*self._arrays, eligible, np.float32(weight), offsets, MOST_POSTINGS, best)
+        most = int(self.budget * MOST_POSTINGS)
+        _nominate(*self._arrays, eligible, np.float32(weight), offsets, most, best)
         return best
 
     @cached_property

@@ -35,7 +35,7 @@ def _small_bounds():
         patch.setattr(item_index, "NOMINEES", 64)
         patch.setattr(item_index, "PROBES", 2)
         patch.setattr(item_index, "NEAREST", 110)
-        patch.setattr(postings, "MOST_POSTINGS", 1500)
+        patch.setattr(postings, "MOST_POSTINGS", 4000)
         patch.setattr(indexing, "SAMPLED_REQUESTS", 40)
         yield
 
@@ -133,6 +133,14 @@ def test_an_update_keeps_the_index_and_its_new_items_are_found(shop, tmp_path, m
     assert "twin" in found(newer.recommend(query=twin["title"].iloc[0]))
     monkeypatch.setattr(indexing, "MOST_CHANGED", 1)
     assert not len(newer.update(items=twin.assign(item="third")).ranker.item_index.changed)
+
+
+def test_items_that_an_update_changed_do_not_crowd_out_a_filters_nearest(shop):
+    kinds = CATALOGUE["category"]
+    far = CATALOGUE[kinds == kinds[kinds != kinds[0]].iloc[0]]
+    newer = shop.update(items=far[-20:].assign(item=far["item"][-20:] + "b"))
+    where = {"category": far["category"].iloc[0]}
+    assert newer.similar("p0", where=where).equals(exact(newer).similar("p0", where=where))
 
 
 def test_a_price_change_shares_the_text_index_and_a_title_change_gives_a_fresh_ones(shop):

@@ -41,8 +41,15 @@ def assert_same(first, second):
 def test_large_values_are_mapped_and_a_write_to_one_leaves_its_file(model, saved):
     assert_same(loaded := hypersar.load(saved), model)
     assert isinstance(loaded.ranker.scorer.items.base.base, mmap.mmap)
+    assert not file_of(saved, "scorer.items").stat().st_mode & 0o222
     loaded.ranker.scorer.items[:] = 0
     assert_same(hypersar.load(saved), model)
+
+
+def test_where_files_cannot_be_mapped_they_are_read(model, saved, monkeypatch):
+    monkeypatch.setattr(data_files, "CAN_MAP", False)
+    assert_same(loaded := hypersar.load(saved), model)
+    assert not isinstance(loaded.ranker.scorer.items.base.base, mmap.mmap)
 
 
 def test_an_update_writes_only_what_changed_and_can_be_rolled_back(model, saved, cli):

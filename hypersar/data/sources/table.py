@@ -87,7 +87,8 @@ def unmatched(chosen: pd.Series, catalogue: pa.Table) -> list[str]:
     return [
         f"The log and the catalogue share {'no id' if len(absent) == len(items) else extent}. "
         f"The log has {absent.iloc[0]!r}, and the catalogue "
-        f"{repr(listed[0].as_py()) if len(listed) else 'is empty'}. Ids are text: 12, 12.0 and 012 differ."
+        f"{repr(listed[0].as_py()) if len(listed) else 'is empty'}. "
+        "Ids are text: 12, 12.0 and 012 differ."
     ]
 
 
