@@ -116,6 +116,13 @@ class Catalogue:
     def titles(self) -> np.ndarray:
         return self.texts("title")
 
+    def titles_of(self, items: np.ndarray) -> np.ndarray:
+        """As `titles[items]`, with no Python string made for any other item."""
+        if "title" not in self.columns:
+            return np.full(items.shape, "", object)
+        some = self.columns["title"].take(items.ravel() % len(self)).to_pylist()
+        return np.array([title or "" for title in some], object).reshape(items.shape)
+
     @cached_property
     def attributes(self) -> dict[str, str]:
         """Each attribute's kind: text, number or boolean."""

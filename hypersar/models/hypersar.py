@@ -22,7 +22,7 @@ from hypersar.models.nn.hypergraph import adjacency, incidence
 from hypersar.models.nn.keywords import KeywordEmbedding
 from hypersar.models.nn.order import RecentItems
 from hypersar.models.nn.query_memory import QueryMemory
-from hypersar.models.nn.sampling import Batch, NegativeSampler
+from hypersar.models.nn.sampling import Batch, NegativeSampler, piece_rows
 from hypersar.models.nn.tap import tap
 from hypersar.models.nn.unit import unit
 from hypersar.models.nn.whitening import whiten
@@ -36,8 +36,6 @@ from hypersar.util.sparse import scale_rows
 
 INITIAL_MEMORY_GATE = 0.5
 ORDERED_STEP_FACTOR = 16
-# A batch is taken in pieces of this many rows, or of half as many as there are nodes.
-PIECE_ROWS = 2**15
 
 
 class Model(TrainableModel):
@@ -134,12 +132,12 @@ class Model(TrainableModel):
         return keep_mask((items, 1), self.options.item_dropout, generator)
 
     def loss(self, batch: Batch, generator: torch.Generator) -> Tensor:
-        options, most_rows = self.options, max(PIECE_ROWS, len(self.entities) // 2)
+        options = self.options
         if self.sparse_tables() and csr.host_can_look(batch.rows):
             return self._loss_without_graph(batch, generator)
         inputs, keywords, kept = self.layer_zero(generator)
         dropout = EdgeDropout(options.edge_dropout, batch.seed)
-        pieces = batch.pieces(most_rows)
+        pieces = batch.pieces(piece_rows(len(self.entities)))
         places, sampled = self._nodes_of(batch), self._sampled(batch)
         if self.recent or self.memory or options.query_layer == "final" or len(pieces) > 1:
             final = self.convolution(inputs, None, dropout)

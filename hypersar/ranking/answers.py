@@ -40,7 +40,7 @@ def rankings(ranked: Ranked) -> list[Ranking]:
     ranker, requests = ranked.ranker, ranked.asked.requests
     best, scores = ranked.top(max(one.offset + one.k for one in requests))
     answering, sizes = answers_query(ranked, best), (best != PADDING).sum(axis=1).tolist()
-    items, titles = ranker.items.names[best].tolist(), ranker.catalogue.titles[best].tolist()
+    items, titles = ranker.items.names[best].tolist(), ranker.catalogue.titles_of(best).tolist()
     reads_keywords = ranker.scorer is None or ranker.scorer.uses_query or _counts_clicks(ranker)
     found = []
     for row, (request, context) in enumerate(
@@ -121,4 +121,4 @@ def _set_aside(ranked: Ranked, row: int, best: np.ndarray) -> list[str]:
     request = ranked.asked.requests[row]
     without = run_one(ranked.ranker, replace(request, dislike=())).top(len(best))[0]
     hidden = named[np.isin(named, without)][:MOST_SET_ASIDE]
-    return list(dict.fromkeys(ranked.ranker.catalogue.titles[hidden]))
+    return list(dict.fromkeys(ranked.ranker.catalogue.titles_of(hidden)))

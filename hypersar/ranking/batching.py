@@ -46,9 +46,9 @@ def in_batches(
 def _grouped(
     ranker: Ranker, requests: Iterable[Request]
 ) -> Iterator[list[tuple[int, Request, Query]]]:
-    # A scan keeps two floats for each request and item, and an index only whether it is eligible.
+    # A scan keeps two floats for each request and item, and an index only some marks.
     size = np.clip(
-        BYTES_AT_ONCE // len(ranker.items) // (1 if ranker.item_index else 8), *BATCH_SIZES
+        BYTES_AT_ONCE // len(ranker.items) // (2 if ranker.item_index else 8), *BATCH_SIZES
     )
     waiting, numbered, latest = dict[bool, list](), enumerate(requests), dict[str, Query]()
     while part := list(islice(numbered, READ_AT_ONCE)):

@@ -108,7 +108,8 @@ def _trials(ranker: Ranker, index: ItemIndex) -> dict[str, Trial]:
     items = sample(np.flatnonzero(listed))
     items[::2] = sample(log.item[listed[log.item]])[::2] or items[::2]
     queries = [
-        " ".join(title.split()[: rng.integers(1, 4)]) for title in ranker.catalogue.titles[items]
+        " ".join(title.split()[: rng.integers(1, 4)])
+        for title in ranker.catalogue.titles_of(np.array(items, int))
     ]
     half = len(queries) // 2
     queries[:half] = log.queries[sample(log.query[log.is_search])[:half]].tolist() or queries[:half]

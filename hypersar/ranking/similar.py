@@ -55,7 +55,7 @@ def similar(ranker: Ranker, item: str, request: Request) -> Ranking:
             "item, so nothing is known to be like it."
         )
     best, scores = best[request.offset :], scores[request.offset :]
-    names, titles = ranker.items.names[best].tolist(), ranker.catalogue.titles[best].tolist()
+    names, titles = ranker.items.names[best].tolist(), ranker.catalogue.titles_of(best).tolist()
     return Ranking(names, titles, scores.tolist(), source="item", matches=len(best))
 
 

@@ -94,7 +94,7 @@ class TextIndex:
         return self.stems[number] if number >= 0 else self.analyser.stem(term)
 
     def title(self, item: int) -> str:
-        title = self.catalogue.titles[item]
+        title = self.catalogue.titles_of(np.array([item]))[0]
         return unescaped(title) if self.analyser.html else title
 
     def having_all(self, query_terms: list[str], among: slice = slice(None)) -> np.ndarray:

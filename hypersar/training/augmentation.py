@@ -96,7 +96,7 @@ def searches_by_name(ranker: Ranker, valid: Replay, numbers: np.ndarray) -> Iter
 
     The asker is someone from valid, someone who has the item, or nobody.
     """
-    titles, rng = ranker.catalogue.titles, np.random.default_rng(0)
+    titles, rng = ranker.catalogue.texts("title"), np.random.default_rng(0)
     odds = np.sqrt(1.0 + ranker.popularity.astype(float)) * (titles != "")
     if not odds.any():
         return

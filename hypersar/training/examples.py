@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 import scipy.sparse as sp
@@ -36,18 +35,18 @@ class Examples:
 
     @classmethod
     def joined(cls, parts: list["Examples"]) -> "Examples":
+        """The list is emptied as it is copied, so that the inputs are not held twice."""
         names = list(dict.fromkeys(name for part in parts for name in part.inputs.names))
-        # Each candidate's inputs lie together, so that a training step is one matrix product.
-        shape = sum(map(len, parts)), parts[0].first.shape[1], len(names)
-        values = np.empty(shape, np.float16).transpose(0, 2, 1)
-        for part, end in zip(parts, accumulate(map(len, parts)), strict=True):
-            values[end - len(part) : end] = part.inputs.only(names).values
-        return cls(
-            Inputs(names, values),
-            np.concatenate([part.first for part in parts]),
-            np.concatenate([part.chosen for part in parts]),
-            sum(part.total_weight for part in parts),
+        first, chosen = (
+            np.concatenate([getattr(p, k) for p in parts]) for k in ("first", "chosen")
         )
+        total_weight, end = sum(part.total_weight for part in parts), len(first)
+        # Each candidate's inputs lie together, so that a training step is one matrix product.
+        values = np.empty((*first.shape, len(names)), np.float16).transpose(0, 2, 1)
+        while parts:
+            part = parts.pop()
+            values[end - len(part) : end], end = part.inputs.only(names).values, end - len(part)
+        return cls(Inputs(names, values), first, chosen, total_weight)
 
 
 def examples_of(ranker: Ranker, requests: Iterable[Request], chosen: sp.csr_array) -> Examples:

@@ -34,7 +34,7 @@ def select_and_fit(fitting: Fitting) -> tuple[Ranker, Plan]:
     if on_train is not None and fitting.last_part == TRAIN:
         return _with_keyphrases(fitting, replace(on_train, rerankers=plan.rerankers)), plan
     del on_train
-    release_memory()
+    release_memory(collect=True)
     # The next checkpoint records it, so that a resumed run need not select again.
     progress.plan = plan.as_json()
     return _with_keyphrases(fitting, fit(fitting, plan)), plan

@@ -51,13 +51,14 @@ class Collected:
         is_search = self.kind == "search" and not self.is_made_up
         numbers = valid.sample(most, valid.is_search() == is_search)
         fold = np.minimum(valid.hashes(numbers) % FOLDS, MOST_NETWORKS)
-        is_first = not self.others
+        # The extras fit signals again, which is best done before the examples fill the memory.
+        extra = [] if self.others else _made(extras, ranker, valid, numbers[fold == MOST_NETWORKS])
+        release_memory()
         for number, parts in enumerate([*self.folds, self.others]):
             made = _made(main, ranker, valid, numbers[fold == number])
             parts += made
             self.size += _size(made)
-        if is_first:
-            self.others += _made(extras, ranker, valid, numbers[fold == MOST_NETWORKS])
+        self.others += extra
 
 
 def train_rerankers(
@@ -71,7 +72,7 @@ def train_rerankers(
     has_searches = known.targets.is_search.sum() >= FEWEST_EXAMPLES
     kinds = [Collected(kind, is_made_up=kind == "search" and not has_searches) for kind in KINDS]
     for snapshot in snapshots(on_device(ranker, device), known, is_valid):
-        for one in kinds:
+        for one in reversed(kinds):
             one.add(snapshot)
             release_memory()
     rerankers, gains = {}, {}
@@ -95,8 +96,10 @@ def _ensemble(examples: Collected, device: torch.device) -> Reranker:
     """Networks share one budget of steps. On few examples they stop early, and differ by chance."""
     groups, members, steps = [*examples.folds, examples.others], list[Reranker](), 0
     fold = np.repeat(np.arange(len(groups)), list(map(_size, groups)))
-    data = TrainingSet(Examples.joined([part for group in groups for part in group]), device)
-    examples.others.clear()
+    parts = [part for group in groups for part in group]
+    for group in groups[1:]:
+        group.clear()
+    data = TrainingSet(Examples.joined(parts), device)
     while len(members) < MOST_NETWORKS and steps < MOST_STEPS / 2:
         network = Network(data, np.equal(fold, len(members)), seed=len(members))
         member, taken = _train(network, WEIGHT_DECAY[examples.kind])

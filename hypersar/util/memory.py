@@ -5,6 +5,7 @@ import ctypes
 import gc
 import platform
 
+import psutil
 import pyarrow as pa
 
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -23,3 +24,8 @@ def release_memory(collect: bool = False) -> None:
     pa.default_memory_pool().release_unused()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def memory_in_use() -> int:
+    release_memory()
+    return psutil.Process().memory_info().rss

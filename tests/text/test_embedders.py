@@ -22,8 +22,7 @@ from hypersar.text.features import KeywordFeatures
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import EmbedderSettings
 from tests.helpers import frame, quick_fit, random_log
-
-WORDS = ["rock", "jazz", "acid", "hard", "soft", "bebop"]
+from tests.text.tiny_bert import WORDS, write_bert
 
 
 def built(loader, rows=None, **options):
@@ -47,21 +46,6 @@ def write_bin(path, seed):
     model = FastText([WORDS] * 20, vector_size=8, bucket=500, min_count=1, seed=seed, workers=1)
     save_facebook_model(model, str(path))
     return model.wv
-
-
-def write_bert(folder, seed):
-    torch.manual_seed(seed)
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
-    sizes = {
-        "hidden_size": 16,
-        "num_hidden_layers": 1,
-        "num_attention_heads": 2,
-        "intermediate_size": 16,
-    }
-    transformers.BertModel(
-        transformers.BertConfig(vocab_size=len(tokens), **sizes)
-    ).save_pretrained(folder)
-    transformers.BertTokenizer({token: n for n, token in enumerate(tokens)}).save_pretrained(folder)
 
 
 @pytest.fixture(params=["fasttext", "gensim"])

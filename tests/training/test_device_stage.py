@@ -2,6 +2,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -12,7 +13,8 @@ from hypersar.ranking.batching import ask_one
 from hypersar.ranking.pipeline import run
 from hypersar.ranking.request import Request
 from hypersar.training.device_stage import DeviceStage
-from tests.helpers import DEVICES, needs_cuda
+from tests.helpers import DEVICES, needs_cuda, quick_fit, random_log
+from tests.text.tiny_bert import WORDS, write_bert
 
 REQUESTS = [
     Request("2"),
@@ -47,3 +49,20 @@ def test_a_whole_fit_on_cuda_is_as_good_as_on_the_cpu():
         assert model.ranker.exact_stage is None
         figures.append(model.evaluate(log[later])["all"]["ndcg@10"])
     assert figures[1] == pytest.approx(figures[0], rel=0.05)
+
+
+@needs_cuda
+def test_an_encoder_on_cuda_gives_the_cpus_vectors_and_the_model_serves_on_the_cpu(
+    tmp_path, monkeypatch
+):
+    write_bert(tmp_path / "bert", 0)
+    items = pd.DataFrame({"item": [f"i{n}" for n in range(6)], "title": WORDS})
+    settings, vectors = {"emb.name": str(tmp_path / "bert"), "emb.semantic": True}, []
+    for device in ("cpu", "cuda"):
+        monkeypatch.setenv("HYPERSAR_CACHE", str(tmp_path / device))
+        model = quick_fit(random_log(), items=items, emb="hf", device=device, settings=settings)
+        own = model.ranker.encodings
+        vectors.append(own.centre + own.levels * own.scales[:, None])
+    np.testing.assert_allclose(*vectors, atol=0.02)
+    model.save(tmp_path / "model")
+    assert hypersar.load(tmp_path / "model").recommend(query="bebop")["item"][0] == "i5"

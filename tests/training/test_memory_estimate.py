@@ -20,7 +20,8 @@ def log_of(words_a_query):
 
 def test_long_queries_count_towards_the_memory_needed(monkeypatch):
     monkeypatch.setattr("hypersar.util.limits.host_memory", lambda: 20e6)
-    settings, alone = settings_for("model.dim=8"), Processes.alone("cpu")
+    monkeypatch.setattr(memory_estimate, "memory_in_use", lambda: 0)
+    settings, alone = settings_for("model.dim=8", "blend=false"), Processes.alone("cpu")
     memory_estimate.refuse_unless_it_fits(settings, log_of(2), alone)
     with pytest.raises(HypersarError, match="queries' words"):
         memory_estimate.refuse_unless_it_fits(settings, log_of(30), alone)

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from hypersar.models import hypersar as hypersar_model
-from hypersar.models.nn import csr
+from hypersar.models.nn import csr, sampling
 from hypersar.training import lazy_adam
 from hypersar.training.distributed import Processes
 from hypersar.training.trainer import Trainer
@@ -58,7 +58,7 @@ def test_lazy_updates_end_where_dense_ones_do(monkeypatch, average, most_behind)
 def test_a_batch_in_pieces_has_the_same_loss_and_gradient(monkeypatch, model):
     model = build(timed(True, items=14), model, *NO_DRAWS, *SMALL, "model.ql_weight=0.3")
     whole = model.loss(*whole_batch(model))
-    monkeypatch.setattr(hypersar_model, "PIECE_ROWS", 70)
+    monkeypatch.setattr(sampling, "PIECE_ROWS", 70)
     assert len(whole_batch(model)[0].pieces(70)) == 5
     assert_same_loss(model, model.loss(*whole_batch(model)), whole)
 

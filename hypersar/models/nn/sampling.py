@@ -7,6 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+PIECE_ROWS = 2**15
+
+
+def piece_rows(nodes: int) -> int:
+    """Each piece of a batch has a gradient for every node, so a smaller one would save nothing."""
+    return max(PIECE_ROWS, nodes // 2)
+
 
 @dataclass(frozen=True)
 class Batch:
