@@ -167,7 +167,7 @@ def test_a_titles_table_may_have_bare_quotes_and_unused_items(tmp_path):
         ("a.csv", "user,item,time\na,b,01/02/2024\n", "ambiguous.*01/02/2024"),
         ("a.csv", "user,item,time\na,b,2024-01-01\na,b,soon\n", "time 'soon'"),
         ("a.csv", "user,item,time\na,b,17\na,b,\n", "time ''"),
-        ("a.csv.gz", gzip.compress(b"user,item\n" + b"a,b\n" * 99)[:-9], "Could not read"),
+        ("a.csv.gz", gzip.compress(b"user,item\n" + b"a,b\n" * 99, mtime=0)[:-9], "Could not read"),
         ("a.jsonl", '{"user": "a", "item": "b"}\n{"user"\n', "line 2"),
         ("a.parquet", "user,item\n", "Could not read"),
         ("a.csv", None, "no file"),
