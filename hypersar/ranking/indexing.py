@@ -43,9 +43,9 @@ def with_item_index(ranker: Ranker, changed: np.ndarray = NO_ITEMS) -> Ranker:
             return replace(ranker, item_index=replace(index, changed=changed))
     exact = replace(ranker, item_index=None)
     index = ItemIndex(_of_vectors(exact), _of_meanings(exact))
-    release_memory()
+    release_memory(len(ranker.items))
     index = _calibrated(exact, index)
-    release_memory()
+    release_memory(len(ranker.items))
     found = ", ".join(f"{kind} {recall:.1%}" for kind, recall in index.recall.items())
     logger.info(
         "Indexed %s items. Of exact retrieval's top ten: %s.", f"{len(ranker.items):,}", found

@@ -27,7 +27,7 @@ def index_tables(
 ) -> dict[str, Any]:
     """Return the index's fields by name."""
     tables = _by_words(documents, analyser)
-    release_memory()
+    release_memory(len(catalogue))
     titles = documents.field("compact").to_numpy(zero_copy_only=False)
     tables["trigrams"], tables["has_trigram"] = index_trigrams(titles)
     del titles

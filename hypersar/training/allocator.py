@@ -9,8 +9,6 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hypersar.util.memory import release_memory
-
 TRIM_THRESHOLD, MMAP_THRESHOLD, MMAP_MAX = -1, -3, -4
 NEVER_TRIM_OR_MAP = {TRIM_THRESHOLD: -1, MMAP_MAX: 0}
 # The values that glibc settles on by itself in a process with large arrays.
@@ -36,6 +34,7 @@ def recycled_memory() -> Iterator[None]:
 
 def _configure(options: dict[int, int]) -> None:
     if _owns_process and platform.libc_ver()[0] == "glibc":
-        release_memory()
+        libc = ctypes.CDLL(None)
+        libc.malloc_trim(0)
         for option, value in options.items():
-            ctypes.CDLL(None).mallopt(option, value)
+            libc.mallopt(option, value)

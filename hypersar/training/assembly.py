@@ -33,7 +33,7 @@ def assemble(
     log = dataset.up_to(part)
     histories = Histories(log, dataset.is_trained_on(log), forgotten=dataset.forgotten)
     cold_start = _cold_start(fitting, corpus, scorer)
-    release_memory()
+    release_memory(len(log.items))
     if scorer is not None:
         scorer.learn_fold_in(corpus.seen)
     if corpus.items is not None and isinstance(scorer, DotScorer):
@@ -66,9 +66,9 @@ def assemble(
     )
     untrained = np.bincount(log.item[histories.trained], minlength=len(log.items)) == 0
     ranker = with_cold_start(ranker, np.flatnonzero(untrained), in_place=True)
-    release_memory()
+    release_memory(len(log.items))
     ranker = with_counts(ranker, fitting.text_index() if signals else None)
-    release_memory()
+    release_memory(len(log.items))
     return with_item_index(ranker)
 
 

@@ -29,12 +29,13 @@ def select_and_fit(fitting: Fitting) -> tuple[Ranker, Plan]:
         corpus = Corpus(log, Vocabulary.empty(), None)
         return _with_keyphrases(fitting, assemble(fitting, TRAIN, corpus, None, {})), Plan()
     if issubclass(fitting.model_class, TrainableModel):
+        release_memory(len(log.items))
         refuse_unless_it_fits(fitting.settings, log, fitting.epochs.processes)
     plan, on_train = (Plan.from_json(progress.plan), None) if progress.plan else select(fitting)
     if on_train is not None and fitting.last_part == TRAIN:
         return _with_keyphrases(fitting, replace(on_train, rerankers=plan.rerankers)), plan
     del on_train
-    release_memory(collect=True)
+    release_memory(len(log.items), collect=True)
     # The next checkpoint records it, so that a resumed run need not select again.
     progress.plan = plan.as_json()
     return _with_keyphrases(fitting, fit(fitting, plan)), plan

@@ -53,7 +53,7 @@ class Collected:
         fold = np.minimum(valid.hashes(numbers) % FOLDS, MOST_NETWORKS)
         # The extras fit signals again, which is best done before the examples fill the memory.
         extra = [] if self.others else _made(extras, ranker, valid, numbers[fold == MOST_NETWORKS])
-        release_memory()
+        release_memory(len(ranker.items))
         for number, parts in enumerate([*self.folds, self.others]):
             made = _made(main, ranker, valid, numbers[fold == number])
             parts += made
@@ -74,7 +74,7 @@ def train_rerankers(
     for snapshot in snapshots(on_device(ranker, device), known, is_valid):
         for one in reversed(kinds):
             one.add(snapshot)
-            release_memory()
+            release_memory(len(ranker.items))
     rerankers, gains = {}, {}
     for one in kinds:
         if one.size >= FEWEST_EXAMPLES and all(map(_size, one.folds)):

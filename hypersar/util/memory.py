@@ -3,12 +3,13 @@
 import atexit
 import ctypes
 import gc
+import math
 import platform
 
 import psutil
 import pyarrow as pa
 
-OBJECTS_BETWEEN_COLLECTIONS = 200_000
+OBJECTS_BETWEEN_COLLECTIONS, MANY_ITEMS = 200_000, 100_000
 
 
 def collect_seldom() -> None:
@@ -17,8 +18,10 @@ def collect_seldom() -> None:
     atexit.register(gc.freeze)
 
 
-def release_memory(collect: bool = False) -> None:
-    """Allocators would keep what has been freed."""
+def release_memory(items: float = math.inf, collect: bool = False) -> None:
+    """Allocators would keep what has been freed. For few `items`, asking costs too much."""
+    if items < MANY_ITEMS:
+        return
     if collect:
         gc.collect()
     pa.default_memory_pool().release_unused()
@@ -27,5 +30,4 @@ def release_memory(collect: bool = False) -> None:
 
 
 def memory_in_use() -> int:
-    release_memory()
     return psutil.Process().memory_info().rss
