@@ -136,11 +136,9 @@ def _recounted(old: Ranker, new: Ranker) -> Ranker:
         encodings = new.encodings.updated(old.catalogue, new.catalogue, changed, new.analyser)
         new = replace(new, encodings=encodings)
     # An item that was trained keeps its vector, even if its rows have since been forgotten.
-    is_trained = np.zeros(len(new.items), bool)
-    is_trained[old.log.item[old.histories.trained]] = True
-    new = with_cold_start(
-        new, changed[~is_trained[changed]], in_place=len(new.items) > len(old.items)
-    )
+    added = len(new.items) - len(old.items)
+    is_trained = np.pad(old.histories.has_trained_rows, (0, added))
+    new = with_cold_start(new, changed[~is_trained[changed]], in_place=added > 0)
     new = with_counts(new, old.index and old.index.updated(new.catalogue, changed))
     new = with_item_index(new, _with_new_vectors(old, new, changed))
     return replace(new, about=old.about | _staleness(new))

@@ -6,7 +6,7 @@ from hypersar.ranking.first_stage import SPARE, FirstStage
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
-from hypersar.signals.scorers.dot import DotScorer
+from hypersar.signals.scorers.dot import as_product
 from hypersar.util.products import refine
 from hypersar.util.top import EXCLUDED, PADDING, picked, ranks_in_rows, top_of_rows
 
@@ -24,8 +24,7 @@ class ExactStage(FirstStage):
     def __init__(self, ranker: Ranker, batch: Batch, hits: Hits, eligible: np.ndarray) -> None:
         super().__init__(ranker, batch, hits, eligible)
         self.others, scorer = self.offsets[self.knows], ranker.scorer
-        is_product = isinstance(scorer, DotScorer) and scorer.is_dot_product
-        if scorer is not None and not is_product and (knows := self.knows > 0).any():
+        if scorer is not None and not as_product(scorer) and (knows := self.knows > 0).any():
             scores = np.asarray(scorer.scores(batch.contexts), np.float32)
             # Items that are newer than the scorer rank last.
             if newer := eligible.shape[1] - scores.shape[1]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
-from hypersar.signals.scorers.dot import DotScorer
+from hypersar.signals.scorers.dot import as_product
 from hypersar.util.products import products_at
 from hypersar.util.top import EXCLUDED, PADDING, picked, top_of_rows
 
@@ -38,8 +38,8 @@ class FirstStage(ABC):
         self.knows, self.offsets = np.array(knows, np.intp), ranker.item_offsets[batch.is_search]
         self.weighted = {one: weight for one in hits if (weight := ranker.weights.get(one))}
         self.factors: tuple[np.ndarray, np.ndarray] | None = None
-        if isinstance(scorer, DotScorer) and scorer.is_dot_product and any(knows):
-            self.factors = scorer.vectors(contexts) * np.array(knows)[:, None], scorer.items
+        if (product := as_product(scorer)) and any(knows):
+            self.factors = product.vectors(contexts) * np.array(knows)[:, None], product.items
 
     def at(self, items: np.ndarray) -> np.ndarray:
         """Return the scores of [B, C] items."""

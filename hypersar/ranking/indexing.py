@@ -15,7 +15,7 @@ from hypersar.ranking.request import Ranking, Request
 from hypersar.ranking.similar import similar
 from hypersar.signals.history import NO_ITEMS
 from hypersar.signals.item_index import USES, ItemIndex
-from hypersar.signals.scorers.dot import DotScorer
+from hypersar.signals.scorers.dot import DotScorer, as_product
 from hypersar.util.cores import in_threads
 from hypersar.util.memory import release_memory
 from hypersar.util.vector_index import VectorIndex
@@ -32,8 +32,12 @@ Trial = Callable[[Ranker], list[Ranking]]
 def with_item_index(ranker: Ranker, changed: np.ndarray = NO_ITEMS) -> Ranker:
     """Build the index that the catalogue's size calls for, or note the `changed` vectors in it."""
     scorer, index, most = ranker.scorer, ranker.item_index, ranker.exact_up_to
-    is_product = isinstance(scorer, DotScorer) and scorer.is_dot_product
-    if most is None or len(ranker.items) <= most or not ranker.signals or scorer and not is_product:
+    if (
+        most is None
+        or len(ranker.items) <= most
+        or not ranker.signals
+        or (scorer and not as_product(scorer))
+    ):
         return ranker
     if index is not None and bool(index.meanings) == _has_meanings(ranker):
         changed = np.union1d(

@@ -23,7 +23,7 @@ from hypersar.signals.history import Histories
 from hypersar.signals.item_index import ItemIndex
 from hypersar.signals.scorers.base import Scorer
 from hypersar.signals.scorers.cosine import CosineScorer
-from hypersar.signals.scorers.dot import DotScorer
+from hypersar.signals.scorers.dot import as_product
 from hypersar.signals.signal_set import SignalSet
 from hypersar.text.analyser import Analyser
 from hypersar.text.encodings import Encodings
@@ -118,7 +118,7 @@ class Ranker:
     @cached_property
     def has_vector(self) -> np.ndarray:
         """Which items the scorer knows anything of: from training rows, or from their content."""
-        known = np.bincount(self.log.item[self.histories.trained], minlength=len(self.items)) > 0
+        known = self.histories.has_trained_rows
         if self.cold_start is not None and isinstance(self.scorer, CosineScorer):
             known |= are_nonzero(self.scorer.items)
         return known
@@ -139,8 +139,7 @@ class Ranker:
         offsets = sum(
             (self.weights.get(one, 0) * values for one, values in features), self._zeros()
         )
-        is_product = isinstance(self.scorer, DotScorer) and self.scorer.is_dot_product
-        biases = self.scorer.biases if is_product else 0  # type: ignore[union-attr]
+        biases = product.biases if (product := as_product(self.scorer)) else 0
         both = np.array([offsets + np.log1p(self.popularity), offsets + biases], np.float32)
         return both + self.new_item_boost, both
 

@@ -130,6 +130,11 @@ class Histories:
         shape = len(log.users), len(log.items)
         return count_pairs(log.user[trained], log.item[trained], shape).sign()
 
+    @property
+    def has_trained_rows(self) -> np.ndarray:
+        """For each item."""
+        return np.bincount(self.log.item[self.trained], minlength=len(self.log.items)) > 0
+
     def seen_by(self, user: int) -> np.ndarray:
         return columns_of(self.seen, user) if user >= 0 else NO_ITEMS
 

@@ -11,7 +11,7 @@ import numpy as np
 from hypersar.signals.batch import Batch
 from hypersar.signals.item_index import USES
 from hypersar.util.sparse_rows import SparseRows
-from hypersar.util.top import EXCLUDED, PADDING, distinct_in_rows, picked, top_of_rows
+from hypersar.util.top import PADDING, distinct_in_rows, top_of_found
 
 # Of a large catalogue, so many items give the mean and the deviation.
 SAMPLED_ITEMS = 2000
@@ -61,9 +61,8 @@ class Scores:
     def top(self, k: int, eligible: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         if eligible is None:
             eligible = np.ones((len(self.vectors), len(self.batch.ids)), bool)
-        values = self.at(found := distinct_in_rows(self.nominees(k, eligible)))
-        best = top_of_rows(np.where(values > 0, values, EXCLUDED), k)
-        return picked(found, best), picked(values, best, 0)
+        found = distinct_in_rows(self.nominees(k, eligible))
+        return top_of_found(found, self.at(found), k)
 
     def nominees(self, k: int, eligible: np.ndarray, *_: object) -> np.ndarray:
         """The nearest by meaning, however many are asked for, and whatever their popularity."""

@@ -6,9 +6,8 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from hypersar.text.trigrams import TEXTS_AT_ONCE, code_points
 from hypersar.util.compiled import compiled
-
-TEXTS_AT_ONCE = 50_000
 
 
 class NearTexts:
@@ -36,8 +35,7 @@ class NearTexts:
 
 
 def _letters(texts: Sequence[str]) -> np.ndarray:
-    points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    return _as_bits(points, np.fromiter(map(len, texts), np.int64, len(texts)))
+    return _as_bits(code_points(texts), np.fromiter(map(len, texts), np.int64, len(texts)))
 
 
 @compiled()

@@ -11,10 +11,14 @@ from hypersar.util.sparse_rows import SparseRows
 CODE_BITS, TEXTS_AT_ONCE = 21, 50_000
 
 
+def code_points(texts: Sequence[str] | np.ndarray) -> np.ndarray:
+    """Return the characters of some texts, end to end."""
+    return np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
 def trigrams(texts: Sequence[str] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return, for each trigram of each text, the text's number and the trigram as a number."""
-    joined = "".join(texts).encode("utf-32-le", "surrogatepass")
-    points = np.frombuffer(joined, np.uint32).astype(np.int64)
+    points = code_points(texts).astype(np.int64)
     text = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
     codes = (points[:-2] << 2 * CODE_BITS) | (points[1:-1] << CODE_BITS) | points[2:]
     inside = text[:-2] == text[2:]

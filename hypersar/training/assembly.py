@@ -64,8 +64,7 @@ def assemble(
             "device": str(fitting.epochs.processes.device.type),
         },
     )
-    untrained = np.bincount(log.item[histories.trained], minlength=len(log.items)) == 0
-    ranker = with_cold_start(ranker, np.flatnonzero(untrained), in_place=True)
+    ranker = with_cold_start(ranker, np.flatnonzero(~histories.has_trained_rows), in_place=True)
     release_memory(len(log.items))
     ranker = with_counts(ranker, fitting.text_index() if signals else None)
     release_memory(len(log.items))

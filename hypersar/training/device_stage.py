@@ -11,17 +11,15 @@ from hypersar.ranking.first_stage import SPARE, FirstStage
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
-from hypersar.signals.scorers.dot import DotScorer
+from hypersar.signals.scorers.dot import as_product
 from hypersar.util.top import EXCLUDED, PADDING
 
 
 def on_device(ranker: Ranker, device: torch.device) -> Ranker:
     """Return a ranker that scans on a GPU. One that has an index keeps to it, as when it serves."""
-    scorer = ranker.scorer
-    is_product = isinstance(scorer, DotScorer) and scorer.is_dot_product
-    if device.type == "cpu" or ranker.item_index or not is_product:
+    if device.type == "cpu" or ranker.item_index or not (scorer := as_product(ranker.scorer)):
         return ranker
-    items = torch.from_numpy(scorer.items).to(device)  # type: ignore[union-attr]
+    items = torch.from_numpy(scorer.items).to(device)
     return replace(ranker, exact_stage=partial(DeviceStage, items))
 
 

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from hypersar.util.compiled import compiled
 from hypersar.util.sparse_rows import NO_OFFSETS, SparseRows, as_csr, saturated
-from hypersar.util.top import EXCLUDED, PADDING, picked, sink, top_of_rows
+from hypersar.util.top import EXCLUDED, PADDING, sink, top_of_found
 
 # A search for the best items reads the rarest term, and further ones up to so many postings.
 MOST_POSTINGS = 600_000
@@ -62,9 +62,7 @@ class Postings:
         found = np.sort(
             self.nominees(k + SPARE, ANY if eligible is None else eligible, 1, NO_OFFSETS)
         )
-        values = self.at(found)
-        best = top_of_rows(np.where(values > 0, values, EXCLUDED), k)
-        return picked(found, best), picked(values, best, 0)
+        return top_of_found(found, self.at(found), k)
 
     def nominees(
         self, k: int, eligible: np.ndarray, weight: float, offsets: np.ndarray

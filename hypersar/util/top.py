@@ -35,6 +35,12 @@ def picked(values: np.ndarray, places: np.ndarray, padding: float = PADDING) -> 
     return np.where(places == PADDING, padding, values[np.arange(len(values))[:, None], places])
 
 
+def top_of_found(items: np.ndarray, values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """As `top_of_sparse` over 0, for each row's sorted `items` and their `values`."""
+    best = top_of_rows(np.where(values > 0, values, EXCLUDED), k)
+    return picked(items, best), picked(values, best, 0)
+
+
 @numba.njit(inline="always")
 def _is_worse(value: float, item: int, other_value: float, other_item: int) -> bool:
     return (value < other_value) | ((value == other_value) & (item > other_item))

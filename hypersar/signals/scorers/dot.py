@@ -154,8 +154,13 @@ class DotScorer(Scorer):
             self.fold_in[kind] = np.vstack(ridge(means, vectors[whose], penalty))
 
 
+def as_product(scorer: Scorer | None) -> DotScorer | None:
+    """Return the scorer if its scores are dot products."""
+    return scorer if isinstance(scorer, DotScorer) and scorer.is_dot_product else None
+
+
 def dot_product(scorer: Scorer | None, purpose: str) -> DotScorer:
-    """Return the scorer if its scores are dot products, as `purpose` needs."""
-    if not (isinstance(scorer, DotScorer) and scorer.is_dot_product):
+    """As `as_product`, for a `purpose` that cannot do without."""
+    if (product := as_product(scorer)) is None:
         raise HypersarError(f"This model does not rank by a dot product, which {purpose} need.")
-    return scorer
+    return product
