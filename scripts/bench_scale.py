@@ -53,10 +53,22 @@ class Shop:
             {"colour": "pink", "price": {"min": 90}},
         ]
         searches = [{"user": row["user"], "query": row["query"]} for row in rows]
+        recs = [{"user": row["user"]} for row in rows]
+
+        def rules(n):
+            boost = {"where": wheres[n % 3], "by": (2, 0.5, 100, 5)[n % 4]}
+            return {"boost": [boost], "group_by": "brand", "facets": ["colour", "category"]}
+
         return {
-            "a recommendation": [{"user": row["user"]} for row in rows],
+            "a recommendation": recs,
             "a search": searches,
             "a filtered search": [one | {"where": wheres[n % 3]} for n, one in enumerate(searches)],
+            **{
+                f"{kind} with rules": [one | rules(n) for n, one in enumerate(bodies)]
+                for kind, bodies in {"a recommendation": recs, "a search": searches}.items()
+            },
+            "a sorted search": [one | {"sort": "price"} for one in searches],
+            "a diverse search": [one | {"diversity": 0.3} for one in searches],
             "similar": [{"item": row["item"]} for row in rows],
             "completion": [{"q": row["query"][: 2 + n % 12]} for n, row in enumerate(rows)],
         }

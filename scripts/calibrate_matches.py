@@ -38,6 +38,15 @@ def valid_rows(name):
     return log[log["time"] < log["time"].median()], items
 
 
+def inputs_of(signals, batch, hits, items):
+    """Return what each signal's MATCH_WEIGHTS multiply, [B, C, inputs]."""
+    coverage = hits[COVERAGE].at(items)
+    best, one_word, unknown = (own[:, None] for own in signals["text"].match_inputs(batch, hits))
+    by_words = np.broadcast_arrays(coverage, coverage / best, coverage > one_word, unknown)
+    by_meaning = signals["semantic"].closeness(batch).at(items)
+    return {"text": np.dstack(by_words), "semantic": by_meaning[..., None]}
+
+
 def cases(ranker, log, unanswered=None):
     """Yield the kind of each case, its place on the page, and each signal's inputs."""
     relevant = log.groupby("query")["item"].agg(set)
@@ -47,14 +56,11 @@ def cases(ranker, log, unanswered=None):
         batch, hits = ranked.asked.batch, ranked.candidates.hits
         if not batch.is_search:
             continue
-        sharing = (hits[COVERAGE].columns_of(row) for row in range(len(batch)))
+        coverage = hits[COVERAGE].everywhere()
+        sharing = (coverage.columns_of(row) for row in range(len(batch)))
         strays = [[rng.choice(own) if len(own) else 0] for own in sharing]
         items = np.hstack([ranked.top(PAGE)[0], strays])
-        inputs = {
-            tag: np.dstack(np.broadcast_arrays(*signal.match_inputs(batch, hits, items)))
-            for tag, signal in ranker.signals.by_tag.items()
-            if hasattr(signal, "match_inputs")
-        }
+        inputs = inputs_of(ranker.signals.by_tag, batch, hits, items)
         for (row, place), item in np.ndenumerate(items):
             is_right = ranker.items.names[item] in relevant[ranked.asked.requests[row].query]
             kind = "answer" if is_right else "stray" if place == PAGE else None

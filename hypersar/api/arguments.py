@@ -10,6 +10,7 @@ import pandas as pd
 from hypersar.data.events import event_names, session_keys
 from hypersar.data.ids import as_id, as_ids, spell
 from hypersar.ranking.request import Details
+from hypersar.rules.steering import Steering
 from hypersar.util.errors import HypersarError
 
 Where = Mapping[str, Any] | None
@@ -45,9 +46,15 @@ def who_asks(user: object, query: object, history: Any, session: object = None) 
 
 
 def shaped(
-    k: int, include_seen: bool | None, allow: object, deny: object, where: Where, offset: int
+    k: int,
+    include_seen: bool | None,
+    allow: object,
+    deny: object,
+    where: Where,
+    offset: int,
+    **rules: Any,
 ) -> dict[str, Any]:
-    """Return the fields that say which items, and how many."""
+    """Return the fields that say which items, how many, and by what `rules`."""
     return {
         "k": k,
         "include_seen": None if include_seen is None else bool(include_seen),
@@ -55,6 +62,7 @@ def shaped(
         "deny": as_ids(deny),
         "where": {} if where is None else where,
         "offset": offset,
+        "steering": Steering.of(**rules),
     }
 
 

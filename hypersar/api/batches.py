@@ -1,6 +1,7 @@
 """Many rankings at once, from a frame or from file to file in bounded memory."""
 
 import itertools
+import json
 import logging
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from hypersar.data.readers.requests import ROLES, read_requests
 from hypersar.ranking.answers import rank_many
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
+from hypersar.rules.steering import Steering
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import atomic, compression_of, format_of, open_file
 from hypersar.util.spreadsheets import defuse
@@ -33,11 +35,13 @@ COLUMNS = {
     "source": str,
     "matches": "int64",
     "request": "int64",
+    "total": "int64",
+    "facets": str,
 }
 
 
 def answer_frame(ranker: Ranker, requests: pd.DataFrame | None, shape: Request) -> pd.DataFrame:
-    """Each request has the `shape`'s k and filters. With no `requests`, every user makes one."""
+    """Each request has the `shape`'s k and rules. With no `requests`, every user makes one."""
     return pd.concat(_answers(ranker, requests, shape), ignore_index=True)
 
 
@@ -89,10 +93,10 @@ def _answers(
         unknown = [one.user for one, answer in zip(part, found, strict=True) if answer.unknown_user]
         cold_users += map(repr, unknown[: NAMED_USERS - len(cold_users)])
         unknown_items.update(item for answer in found for item in answer.unknown_items)
-        yield _frame(part, found, done)
+        yield _frame(part, found, done, shape.steering)
         done, cold_count = done + len(part), cold_count + len(unknown)
     if not done:
-        yield _frame([], [], 0)
+        yield _frame([], [], 0, shape.steering)
     if unknown_items:
         logger.warning(
             "%d items that the requests name are not in the model, and are not used (such as %r).",
@@ -114,7 +118,9 @@ def _requests(table: pd.DataFrame, shape: Request) -> Iterator[Request]:
         yield Request(**vars(shape) | who_asks(user, query, history or (), session))
 
 
-def _frame(requests: list[Request], found: list[Ranking], first: int) -> pd.DataFrame:
+def _frame(
+    requests: list[Request], found: list[Ranking], first: int, steering: Steering
+) -> pd.DataFrame:
     sizes = [len(ranking.items) for ranking in found]
 
     def each(values: list) -> np.ndarray:
@@ -138,4 +144,8 @@ def _frame(requests: list[Request], found: list[Ranking], first: int) -> pd.Data
         "matches": each([ranking.matches for ranking in found]),
         "request": each(list(range(first, first + len(found)))),
     }
-    return pd.DataFrame(columns).astype(COLUMNS)
+    if steering.total:
+        columns["total"] = each([ranking.total for ranking in found])
+    if steering.facets:
+        columns["facets"] = each([json.dumps(one.facets, ensure_ascii=False) for one in found])
+    return pd.DataFrame(columns).astype({name: COLUMNS[name] for name in columns})

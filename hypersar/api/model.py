@@ -1,7 +1,7 @@
 """The model that users hold."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -92,6 +92,14 @@ class Model:
         deny: Iterable[object] = (),
         where: Where = None,
         offset: int = 0,
+        boost: Sequence[Mapping[str, Any]] = (),
+        pin: Mapping[Any, int] | None = None,
+        group_by: str | None = None,
+        diversity: float = 0.0,
+        sort: str | None = None,
+        matches_only: bool = False,
+        facets: Iterable[str] = (),
+        total: bool = True,
     ) -> pd.DataFrame:
         """Recommend, or with a query search.
 
@@ -110,15 +118,32 @@ class Model:
                 the log's people come back to items, or if the query names them.
             allow: Show only these items.
             deny: Never show these items.
-            where: Conditions on attributes, which must all hold. Each is a value, a list of values
-                or a range: `{"colour": ["red", "blue"], "price": {"max": 40}}`.
+            where: Conditions on attributes, which must all hold. Each is a value, a list of values,
+                or a dict of "min", "max" and "not": `{"colour": ["red", "blue"], "price":
+                {"max": 40}, "released": {"min": "2024-01-31"}, "brand": {"not": ["Acme"]}}`.
             offset: How many of the best to skip, for a later page.
+            boost: Dicts such as `{"where": {"brand": "Acme"}, "by": 2}`, which multiply the odds
+                of some items. Under 1 buries them. "items" takes a list of ids.
+            pin: Items and their places, from 1: `{"sku-9": 1}`. A filter beats a pin.
+            group_by: An attribute, of each of whose values only the first item is shown.
+            diversity: From 0 to 1, how far an item gives way while a like title is just above it.
+            sort: An attribute, such as "price", or "-price" for the greatest first.
+            matches_only: Whether to leave out the items that would only fill a search's list.
+            facets: Attributes whose values are to be counted, over all the items that match.
+            total: Whether to count the results that match.
 
         Returns:
-            A frame of `item`, `title` and `score`, best first. Its `attrs` say how they were
-            found: `source`, `matches`, `corrections`, `unknown_words` and so on.
+            A frame of `item`, `title` and `score`, in order. Its `attrs` have `total` and `facets`,
+            and say how they were found: `source`, `matches`, `corrections` and so on.
         """
-        shape = shaped(k, include_seen, allow, deny, where, offset)
+        rules: dict[str, Any] = {
+            "boost": boost,
+            "pin": pin,
+            "group_by": group_by,
+            "diversity": diversity,
+        }
+        rules |= {"sort": sort, "matches_only": matches_only, "facets": facets, "total": total}
+        shape = shaped(k, include_seen, allow, deny, where, offset, **rules)
         critiques: dict[str, Any] = {"dislike": as_ids(dislike), "like": as_ids(like)}
         ranking = self.rank(
             Request(**who_asks(user, query, history, session), **critiques, **shape)
@@ -143,21 +168,25 @@ class Model:
         deny: Iterable[object] = (),
         where: Where = None,
         offset: int = 0,
+        total: bool = False,
+        **rules: Any,
     ) -> pd.DataFrame:
         """Answer many requests, each as `recommend` would, but far more quickly.
 
         Args:
             requests: A frame with any of `user`, `query`, `session` and `history`, which holds
                 lists of entries. With none, every user makes one request.
-            k, include_seen, allow, deny, where, offset: As in `recommend`, for every request.
+            k, include_seen, allow, deny, where, offset, total: As in `recommend`, for all.
+            **rules: Its boost, pin, group_by, diversity, sort, matches_only and facets.
 
         Returns:
             Up to `k` rows for each request: `user`, `query`, `rank`, `item`, `title`, `score`,
-            `source`, `matches`, and the `request`'s number from 0.
+            `source`, `matches`, and the `request`'s number from 0. `total` and `facets`, which
+            is JSON text, follow if they are asked for.
         """
         from hypersar.api.batches import answer_frame
 
-        shape = Request(**shaped(k, include_seen, allow, deny, where, offset))
+        shape = Request(**shaped(k, include_seen, allow, deny, where, offset, total=total, **rules))
         return answer_frame(self.ranker, requests, shape)
 
     def converse(
@@ -173,15 +202,19 @@ class Model:
         allow: Iterable[object] | None = None,
         deny: Iterable[object] = (),
         where: Where = None,
+        offset: int = 0,
+        **rules: Any,
     ) -> Conversation:
         """Start a ranking that can be refined with `dislike`, `like` and `undo`.
 
         Args:
             method: How critiques act: "default", "filter", or one of the critiquing paper's
                 "uac", "bac", "llc-score", "llc-rank" and "llc-rank-static".
-            user, query, history, session, k, include_seen, allow, deny, where: As in `recommend`.
+            user, query, history, session, k, include_seen, allow, deny, where, offset: As in
+                `recommend`.
+            **rules: Its boost, pin, group_by, diversity, sort, matches_only, facets and total.
         """
-        shape = shaped(k, include_seen, allow, deny, where, 0)
+        shape = shaped(k, include_seen, allow, deny, where, offset, **rules)
         request = Request(**who_asks(user, query, history, session), **shape)
         return Conversation(self.ranker, request, method)
 
@@ -190,22 +223,27 @@ class Model:
         item: object,
         k: int = 10,
         *,
+        dislike: Iterable[str] = (),
+        like: Iterable[str] = (),
         allow: Iterable[object] | None = None,
         deny: Iterable[object] = (),
         where: Where = None,
         offset: int = 0,
+        **rules: Any,
     ) -> pd.DataFrame:
         """Find the items most like one, by the model's vectors or else by their content.
 
         Args:
             item: An id from the catalogue.
-            k, allow, deny, where, offset: As in `recommend`.
+            k, dislike, like, allow, deny, where, offset: As in `recommend`.
+            **rules: Its boost, pin, group_by, diversity, sort, facets and total.
 
         Returns:
-            A frame of `item`, `title` and `score`, which is a cosine.
+            A frame of `item`, `title` and `score`, which is a cosine but for boosts and critiques.
         """
-        shape = Request(**shaped(k, None, allow, deny, where, offset))
-        return similar(self.ranker, as_id(item), shape).to_frame()
+        shape = shaped(k, None, allow, deny, where, offset, **rules)
+        request = Request(dislike=as_ids(dislike), like=as_ids(like), **shape)
+        return similar(self.ranker, as_id(item), request).to_frame()
 
     def keyphrases_of(self, item: object) -> list[str]:
         """Return the keyphrases that describe an item best."""

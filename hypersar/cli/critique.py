@@ -8,15 +8,15 @@ from pathlib import Path
 from hypersar.api.conversation import Conversation
 from hypersar.api.model import Model
 from hypersar.cli.options import add_history
-from hypersar.ranking.filters import parse_where
+from hypersar.cli.steering import parse_with_rules, rules_of
 from hypersar.ranking.request import Ranking
 from hypersar.rules.critiques.methods import METHODS
+from hypersar.rules.critiques.typed import Typed, parse_critiques
 from hypersar.util.errors import HypersarError
 from hypersar.util.terminal import print_table
 
 logger = logging.getLogger(__name__)
 HELP = "Type 'less KEYPHRASE', 'more KEYPHRASE' (several with commas between), 'undo' or 'quit'."
-LIKES = {"more": True, "like": True, "less": False, "dislike": False, "not": False}
 
 
 def main(arguments: list[str]) -> None:
@@ -25,17 +25,17 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--user", help="a user's id")
     parser.add_argument("--query", default="", help="words to search by")
     add_history(parser)
-    parser.add_argument("--where", action="append", default=[], metavar="CONDITION")
     parser.add_argument("--method", choices=METHODS, default="default")
     parser.add_argument("-k", type=int, default=10, help="how many items (default 10)")
-    options = parser.parse_args(arguments)
-    conversation = Model.load(options.run).converse(
+    options = parse_with_rules(parser, arguments)
+    model = Model.load(options.run)
+    conversation = model.converse(
         options.user,
         options.query,
         history=options.history,
         k=options.k,
         method=options.method,
-        where=parse_where(options.where),
+        **rules_of(options),
     )
     for remark in [*Ranking([], [], [], **conversation.ranking().attrs).remarks(), HELP]:
         logger.info("%s", remark)
@@ -45,22 +45,19 @@ def main(arguments: list[str]) -> None:
         line = sys.stdin.readline()
         if not line or line.strip().lower() in ("quit", "exit", "q"):
             return
-        for order in filter(str.strip, line.split(",")):
+        for typed in parse_critiques(line, model.ranker.keyphrases.has):
             try:
-                _obey(conversation, order.strip())
+                _obey(conversation, typed)
             except HypersarError as error:
                 logger.warning("%s", error)
 
 
-def _obey(conversation: Conversation, order: str) -> None:
-    verb, _, keyphrase = order.partition(" ")
-    if order.lower() == "undo":
+def _obey(conversation: Conversation, typed: Typed) -> None:
+    if typed.keyphrase.lower() == "undo":
         conversation.undo()
-    elif verb.lower() in LIKES and keyphrase:
-        conversation.critique(keyphrase, like=LIKES[verb.lower()])
     else:
         # As in the paper, a bare keyphrase is rejected.
-        conversation.dislike(order)
+        conversation.critique(typed.keyphrase, like=bool(typed.liked))
 
 
 def _show(conversation: Conversation) -> None:

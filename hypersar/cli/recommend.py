@@ -9,8 +9,8 @@ from pathlib import Path
 from hypersar.api.arguments import shaped, who_asks
 from hypersar.api.model import Model
 from hypersar.cli.options import add_history
+from hypersar.cli.steering import parse_with_rules, rules_of
 from hypersar.data.ids import as_id
-from hypersar.ranking.filters import parse_where
 from hypersar.ranking.request import Request
 from hypersar.ranking.similar import similar
 from hypersar.util.terminal import print_table
@@ -30,7 +30,6 @@ def main(arguments: list[str]) -> None:
         ("--like", "K", "a keyphrase to see more of"),
         ("--allow", "ITEM", "rank only the items given with this"),
         ("--deny", "ITEM", "never show this item"),
-        ("--where", "CONDITION", "such as colour=red or 'price<=40'"),
     ):
         parser.add_argument(
             flag, action="append", default=[], metavar=name, help=f"{purpose}; repeatable"
@@ -51,17 +50,19 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--output", type=Path, metavar="FILE", help=".csv, .tsv, .jsonl or .parquet"
     )
-    options = parser.parse_args(arguments)
+    parser.add_argument("--total", action="store_true", help="give --output a column of totals")
+    options = parse_with_rules(parser, arguments)
     if bool(options.requests) + options.all_users != bool(options.output):
         parser.error("--output goes together with one of --requests and --all-users")
     if options.output and (given := [name for name in SINGLE if getattr(options, name)]):
         parser.error(f"--{given[0]} is for a single ranking, not for --requests")
-    if options.similar and any(getattr(options, name) for name in SINGLE[:5]):
-        parser.error("--similar takes no user, query, history or critique")
+    if options.similar and any(getattr(options, name) for name in SINGLE[:3]):
+        parser.error("--similar takes no user, query or history")
 
-    model, where = Model.load(options.run), parse_where(options.where)
-    chosen = options.k, options.include_seen, options.allow or None, options.deny
-    shape = Request(**shaped(*chosen, where, options.offset))
+    chosen = {name: getattr(options, name) for name in ("k", "include_seen", "deny", "offset")}
+    chosen |= {"allow": options.allow or None, "total": options.total or not options.output}
+    shape = Request(**shaped(**chosen, **rules_of(options)))
+    model = Model.load(options.run)
     if options.output:
         from hypersar.api.batches import answer_file
 
@@ -71,12 +72,13 @@ def main(arguments: list[str]) -> None:
 
 
 def _print_one(model: Model, shape: Request, options: argparse.Namespace) -> None:
+    shape = replace(shape, dislike=options.dislike, like=options.like)
     if options.similar:
         ranking = similar(model.ranker, as_id(options.similar), shape)
     else:
-        asker = who_asks(options.user, options.query, options.history)
-        critiques = {"dislike": options.dislike, "like": options.like}
-        ranking = model.rank(replace(shape, **asker, **critiques))
+        ranking = model.rank(
+            replace(shape, **who_asks(options.user, options.query, options.history))
+        )
     if options.json:
         print(json.dumps(ranking.to_dict()))
         return
@@ -90,3 +92,6 @@ def _print_one(model: Model, shape: Request, options: argparse.Namespace) -> Non
             for rank, (item, title, score) in enumerate(rows, options.offset + 1)
         ),
     )
+    logger.info("%s %s in all.", f"{ranking.total:,}", "matching" if ranking.is_search else "items")
+    for name, counts in ranking.to_dict()["facets"].items():
+        print_table([name, "items"], map(list, counts.items()))

@@ -1,22 +1,26 @@
-"""The page: a batch's best items, with an account of how they were found."""
+"""Answers: a batch's pages, with an account of how they were found."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from hypersar.ranking.batching import Asked, in_batches
+from hypersar.ranking.filters import hiding
+from hypersar.ranking.page import Page, Rules
 from hypersar.ranking.pipeline import Ranked, run, run_one
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
+from hypersar.rules.listing import Entries
 from hypersar.signals.base import SIGNALS
 from hypersar.signals.batch import Context
-from hypersar.signals.clicks import Clicks
+from hypersar.signals.history import NO_ITEMS
 from hypersar.signals.text import NAME
 from hypersar.text.queries import Query
-from hypersar.util.top import PADDING
+from hypersar.util.top import PADDING, top_k
 
-MOST_SET_ASIDE = 10
+MOST_NAMED = 5
 
 
 def rank(ranker: Ranker, request: Request) -> Ranking:
@@ -37,51 +41,63 @@ def rank_many(ranker: Ranker, requests: Sequence[Request]) -> list[Ranking]:
 
 
 def rankings(ranked: Ranked) -> list[Ranking]:
-    ranker, requests = ranked.ranker, ranked.asked.requests
-    best, scores = ranked.top(max(one.offset + one.k for one in requests))
-    answering, sizes = answers_query(ranked, best), (best != PADDING).sum(axis=1).tolist()
-    items, titles = ranker.items.names[best].tolist(), ranker.catalogue.titles_of(best).tolist()
-    reads_keywords = ranker.scorer is None or ranker.scorer.uses_query or _counts_clicks(ranker)
+    ranker, requests, pages = ranked.ranker, ranked.asked.requests, _pages(ranked)
+    best = np.full((len(pages), max(len(page.entries) for page in pages)), PADDING)
+    for own, page in zip(best, pages, strict=True):
+        own[: len(page.entries)] = page.entries.items
+    answering, names = ranked.matches.at(best), ranker.items.names
+    items, titles = names[best].tolist(), ranker.catalogue.titles_of(best).tolist()
+    reads_keywords = ranker.scorer is None or ranker.scorer.uses_query or ranker.counts_clicks
     found = []
-    for row, (request, context) in enumerate(
-        zip(requests, ranked.asked.batch.contexts, strict=True)
+    for row, (request, context, page) in enumerate(
+        zip(requests, ranked.asked.batch.contexts, pages, strict=True)
     ):
-        page, query = (
-            slice(request.offset, min(request.offset + request.k, sizes[row])),
-            context.query,
-        )
+        shown, query = slice(request.offset, len(page.entries)), context.query
         is_stored = len(context.history.items) > 0 and ranker.histories.has_rows(request.user)
+        is_answered = bool(answering[row].any())
         unknown, guessed = _unread_words(query, reads_keywords)
         found.append(
             Ranking(
-                items[row][page],
-                titles[row][page],
-                scores[row, page].tolist(),
-                source=_source(ranker, context, is_stored, bool(answering[row].any())),
-                matches=int(answering[row, page].sum()),
+                items[row][shown],
+                titles[row][shown],
+                page.entries.scores[shown].tolist(),
+                source=_source(ranker, context, is_stored, is_answered),
+                matches=int(answering[row, shown].sum()),
                 unknown_words=unknown,
                 guessed_words=guessed,
                 excluded_words=list(query.excluded),
                 corrections=dict(query.corrections),
-                unknown_items=[item for item in request.history if ranker.items.number(item) < 0],
+                unknown_items=request.unknown_items(ranker.items),
                 unknown_user=request.user is not None and not is_stored,
-                set_aside=_set_aside(ranked, row, best[row]) if len(request.dislike) else [],
+                set_aside=_set_aside(ranked, row, page.entries.items)
+                if len(request.dislike)
+                else [],
                 is_search=query.is_search,
+                hidden_by=_hidden_by(ranked, row, is_answered) if request.where else {},
+                **page.facts(names),
             )
         )
     return found
 
 
-def answers_query(ranked: Ranked, items: np.ndarray) -> np.ndarray:
-    """Return which of [B, k] items answer their query. With no query, any item will do."""
-    ranker, batch, present = ranked.ranker, ranked.asked.batch, items != PADDING
-    if not batch.is_search:
-        return present
-    answering = ranker.signals.are_matches(batch, ranked.candidates.hits, items)
-    if ranker.scorer is not None and not _counts_clicks(ranker):
-        # Nothing else says what people mean by a word, so the model is taken at its word.
-        answering[[ranker.scorer.understands(context) for context in batch.contexts]] = True
-    return answering & present
+def _pages(ranked: Ranked) -> list[Page]:
+    requests, pages, shared = ranked.asked.requests, [], dict[int, Rules]()
+    best, scores = ranked.top(max(one.offset + one.k for one in requests))
+    sizes = (best != PADDING).sum(axis=1).tolist()
+    for row, request in enumerate(requests):
+        steering = request.steering
+        entries = Entries(best[row], scores[row])[: min(sizes[row], request.offset + request.k)]
+        if not (steering.reorders or steering.total or steering.facets):
+            pages.append(Page(entries))
+            continue
+        if id(steering) not in shared:
+            shared[id(steering)] = Rules(ranked.ranker.columns, steering)
+        rules, matching = shared[id(steering)], cache(partial(ranked.matching, row))
+        if steering.reorders:
+            pages.append(rules.page(request, ranked.relevance(row), matching))
+        else:
+            pages.append(Page(entries, *rules.counted(matching)))
+    return pages
 
 
 def _unread_words(query: Query, reads_keywords: bool) -> tuple[list[str], list[str]]:
@@ -92,10 +108,6 @@ def _unread_words(query: Query, reads_keywords: bool) -> tuple[list[str], list[s
     if query.vector is None:
         return unmatched, guessed
     return [], list(dict.fromkeys(guessed + unmatched))
-
-
-def _counts_clicks(ranker: Ranker) -> bool:
-    return Clicks.tag in ranker.signals.by_tag
 
 
 def _source(ranker: Ranker, context: Context, is_stored: bool, is_answered: bool) -> str:
@@ -115,10 +127,29 @@ def _source(ranker: Ranker, context: Context, is_stored: bool, is_answered: bool
 
 def _set_aside(ranked: Ranked, row: int, best: np.ndarray) -> list[str]:
     """Return the titles that the query names, and that a dislike keeps out of the answer."""
-    names = ranked.candidates.hits.get(NAME)
-    if names is None or np.isin(named := names.everywhere().columns_of(row), best).any():
+    if not len(named := _named(ranked, row)) or np.isin(named, best).any():
         return []
-    request = ranked.asked.requests[row]
-    without = run_one(ranked.ranker, replace(request, dislike=())).top(len(best))[0]
-    hidden = named[np.isin(named, without)][:MOST_SET_ASIDE]
-    return list(dict.fromkeys(ranked.ranker.catalogue.titles_of(hidden)))
+    without = replace(ranked.asked.requests[row], dislike=())
+    shown = _pages(run_one(ranked.ranker, without))[0].entries.items
+    return _titles(ranked.ranker, named[np.isin(named, shown)])
+
+
+def _hidden_by(ranked: Ranked, row: int, is_answered: bool) -> dict[str, list[str]]:
+    """Return, by filter, the titles that the query names, or if no match is left its matches."""
+    ranker, sought = ranked.ranker, _named(ranked, row)
+    if not (len(sought) or is_answered or ranked.matches.any_will_do[row]):
+        sought = np.flatnonzero(ranked.matches.everywhere[row])
+    hidden = hiding(ranker.columns, ranked.asked.requests[row], sought)
+    return {name: _titles(ranker, items) for name, items in hidden.items()}
+
+
+def _named(ranked: Ranked, row: int) -> np.ndarray:
+    names = ranked.candidates.hits.get(NAME)
+    return NO_ITEMS if names is None else names.everywhere().columns_of(row)
+
+
+def _titles(ranker: Ranker, items: np.ndarray) -> list[str]:
+    """Return the titles of the most popular few, or else their ids."""
+    items = items[top_k(ranker.popularity[items], MOST_NAMED)]
+    pairs = zip(ranker.catalogue.titles_of(items), ranker.items.names[items], strict=True)
+    return list(dict.fromkeys(title or name for title, name in pairs))

@@ -14,7 +14,7 @@ from hypersar.signals.base import Sources
 from hypersar.signals.batch import Batch, Context
 from hypersar.signals.candidates import Hits
 from hypersar.signals.item_index import NOMINEES, ItemIndex
-from hypersar.signals.signal_set import LIKELY
+from hypersar.signals.matches import Matches
 from hypersar.text.analyser import Analyser
 from hypersar.text.index import TextIndex
 from hypersar.text.queries import QueryReader
@@ -72,7 +72,8 @@ class Completer:
         is_begun = begun > 0
         # While one word is being typed, any word that it begins will do.
         coverage = np.maximum.reduce([coverage, is_begun, last * (len(query.terms) == 1)])
-        fits = (self.text.match_probability(batch, hits, items[None])[0] > LIKELY) | (coverage == 1)
+        matches = Matches([self.text], batch, hits, np.zeros(1, bool))
+        fits = matches.at(items[None])[0] | (coverage == 1)
         scores = self.prior[items] + EXACT * name + WORDS * coverage + BEGUN * begun
         scores += LAST_WORD * np.maximum(last, is_begun) + LETTERS * letters
         return items[top_k(np.where(fits, scores, EXCLUDED), count)].tolist()

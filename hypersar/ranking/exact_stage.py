@@ -40,8 +40,8 @@ class ExactStage(FirstStage):
         scores = self.factors[0] @ self.factors[1].T
         return np.add(scores, self.others, out=scores)
 
-    def _all_but_the_product(self, items: np.ndarray) -> np.ndarray:
-        return self.others[np.arange(len(items))[:, None], items]
+    def _all_but_the_product(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
+        return self.others[rows[:, None], items]
 
     def exclude(self, items: np.ndarray) -> None:
         present = items != PADDING

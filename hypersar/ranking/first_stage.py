@@ -21,7 +21,7 @@ SPARE = 8
 class FirstStage(ABC):
     """A batch's scores: each item's offset, plus its weighted hits, plus a dot product.
 
-    eligible: [B, catalogue], the items that are still to be had. Retrieval clears those it takes.
+    eligible: [B, catalogue], the items that may be shown.
     knows: [B], whether the model can tell anything of a request. If not, popularity stands in.
     offsets: [2, catalogue], by `knows`.
     factors: The requests' and the items' vectors, if the model's score is their product.
@@ -41,17 +41,19 @@ class FirstStage(ABC):
         if (product := as_product(scorer)) and any(knows):
             self.factors = product.vectors(contexts) * np.array(knows)[:, None], product.items
 
-    def at(self, items: np.ndarray) -> np.ndarray:
-        """Return the scores of [B, C] items."""
-        scores = self._all_but_the_product(items)
+    def at(self, items: np.ndarray, row: int | None = None) -> np.ndarray:
+        """Return the scores of [B, C] items, or of [1, C] for one `row`."""
+        rows = np.arange(len(items)) if row is None else np.array([row])
+        scores = self._all_but_the_product(rows, items)
         if self.factors is not None:
-            scores += products_at(*self.factors, items)
+            scores += products_at(self.factors[0][rows], self.factors[1], items)
         return np.where(items == PADDING, np.float32(EXCLUDED), scores)
 
-    def _all_but_the_product(self, items: np.ndarray) -> np.ndarray:
-        scores = self.offsets[self.knows[:, None], items]
+    def _all_but_the_product(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
+        scores, is_all = self.offsets[self.knows[rows, None], items], len(rows) == len(self.batch)
         for feature, weight in self.weighted.items():
-            scores += weight * self.hits[feature].at(items)
+            hits = self.hits[feature]
+            scores += weight * (hits if is_all else hits.take(rows)).at(items)
         return scores
 
     def in_order(self, items: np.ndarray, k: int) -> np.ndarray:
@@ -59,10 +61,9 @@ class FirstStage(ABC):
         items = np.sort(items)
         return picked(items, top_of_rows(self.at(items), min(k, len(self.ranker.items))))
 
+    @abstractmethod
     def exclude(self, items: np.ndarray) -> None:
-        """Take [B, C] items out."""
-        present = items != PADDING
-        self.eligible[present.nonzero()[0], items[present]] = False
+        """Take [B, C] items out of what `top`, `ranks` and `tiers` go by."""
 
     @abstractmethod
     def top(self, k: int) -> np.ndarray:

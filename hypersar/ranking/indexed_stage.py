@@ -15,6 +15,7 @@ from hypersar.signals.candidates import Hits
 from hypersar.signals.item_index import USES
 from hypersar.util.compiled import compiled
 from hypersar.util.products import products_at
+from hypersar.util.scratch import scratch
 from hypersar.util.top import (
     EXCLUDED,
     PADDING,
@@ -33,7 +34,10 @@ OFFSET_SCALE = 0.15
 
 
 class IndexedStage(FirstStage):
-    """`pool` is [B, P] items in order, with PADDING among them, and `scores` are theirs."""
+    """`pool` is [B, P] items in order, with PADDING among them, and `scores` are theirs.
+
+    `taken` has those that were excluded.
+    """
 
     def __init__(self, ranker: Ranker, batch: Batch, hits: Hits, eligible: np.ndarray) -> None:
         super().__init__(ranker, batch, hits, eligible)
@@ -50,7 +54,7 @@ class IndexedStage(FirstStage):
             if feature.nominates and weight > 0
         ]
         self.pool = distinct_in_rows(np.hstack(parts))
-        self.scores, self.taken = self.at(self.pool), np.zeros(len(batch), np.int64)
+        self.scores, self.taken = self.at(self.pool), self.pool[:, :0]
 
     def _popular(self) -> np.ndarray:
         """Return the best POOL_DEPTH of the SCANNED eligible items with the greatest offsets."""
@@ -64,9 +68,10 @@ class IndexedStage(FirstStage):
         return np.where(self.knows[:, None], picked(items, best), items[:, :POOL_DEPTH])
 
     def exclude(self, items: np.ndarray) -> None:
-        super().exclude(items)
-        self.scores[~np.take_along_axis(self.eligible, self.pool, axis=1)] = EXCLUDED
-        self.taken += (items != PADDING).sum(axis=1)
+        self.taken = np.hstack([self.taken, items])
+        for scores, pool, own in zip(self.scores, self.pool, items, strict=True):
+            (is_taken := scratch(len(self.ranker.items))[1])[own] = True
+            scores[is_taken[pool] > 0], is_taken[own] = EXCLUDED, False
 
     def top(self, k: int) -> np.ndarray:
         return picked(self.pool, top_of_rows(self.scores, min(k, len(self.ranker.items))))
@@ -75,14 +80,14 @@ class IndexedStage(FirstStage):
         """An item past POOL_DEPTH has none."""
         is_there = self.pool[rows] == items[:, None]
         ranks = ranks_in_rows(self.scores, rows, is_there.argmax(axis=1))
-        return ranks * (is_there.any(axis=1) & (ranks + self.taken[rows] <= POOL_DEPTH))
+        return ranks * (is_there.any(axis=1) & (ranks <= POOL_DEPTH - self.taken.shape[1]))
 
     def tiers(self, count: int | None) -> list[tuple[np.ndarray, np.ndarray]]:
-        left = POOL_DEPTH - int(self.taken.max())
+        left = POOL_DEPTH - self.taken.shape[1]
         tiers = super().tiers(min(count or left, left))
         if count is None or count > left:
-            self.exclude(tiers[0][0])
             others = ExactStage(self.ranker, self.batch, self.hits, self.eligible)
+            others.exclude(np.hstack([self.taken, tiers[0][0]]))
             tiers += others.tiers(None if count is None else count - left)
         return tiers
 

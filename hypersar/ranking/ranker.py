@@ -11,12 +11,13 @@ from hypersar.data.catalogue import Catalogue
 from hypersar.data.ids import Ids
 from hypersar.data.log import Log
 from hypersar.data.reading import Reading
-from hypersar.ranking.filters import Filters
 from hypersar.ranking.first_stage import FirstStage
 from hypersar.ranking.request import UnknownIdError
 from hypersar.ranking.reranker import Reranker
+from hypersar.rules.columns import Columns
 from hypersar.rules.critiques.methods import Critiquers
 from hypersar.rules.new_items import new_item_boosts
+from hypersar.signals.clicks import Clicks
 from hypersar.signals.cold_start import ColdStartProjection
 from hypersar.signals.feature import Feature
 from hypersar.signals.history import Histories
@@ -101,9 +102,13 @@ class Ranker:
     def popularity(self) -> np.ndarray:
         return self.histories.counted.popularity
 
+    @property
+    def counts_clicks(self) -> bool:
+        return Clicks.tag in self.signals.by_tag
+
     @cached_property
-    def filters(self) -> Filters:
-        return Filters(self.catalogue)
+    def columns(self) -> Columns:
+        return Columns(self.catalogue)
 
     @cached_property
     def critiquers(self) -> Critiquers:

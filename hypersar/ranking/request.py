@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from hypersar.data.events import NO_SESSION
+from hypersar.data.ids import Ids
+from hypersar.rules.steering import Steering
 from hypersar.util.errors import HypersarError
 
 try:
@@ -62,6 +64,7 @@ class Request:
     offset: int = 0
     details: Details | None = None
     session: int = NO_SESSION
+    steering: Steering = field(default_factory=Steering)
 
     def __post_init__(self) -> None:
         if self.k < 1:
@@ -70,6 +73,12 @@ class Request:
             raise HypersarError(f"offset must be at least 0, not {self.offset}.")
         if not isinstance(self.where, Mapping):
             raise HypersarError('where is a dict of attributes, such as {"colour": "red"}.')
+
+    def unknown_items(self, known: Ids) -> list[str]:
+        """Return the ids in the history and the rules that a catalogue lacks."""
+        boosted = (item for boost in self.steering.boost for item in boost.items or ())
+        named = *self.history, *self.steering.pin, *boosted
+        return [item for item in named if known.number(item) < 0]
 
     def followed_by(self, items: Sequence[str] | np.ndarray) -> "Request":
         """Return the request with some bare ids added to its history."""
@@ -82,8 +91,11 @@ class Request:
 class Ranking:
     """`source` says what the ranking rests on: user, history, query, popularity or item.
 
-    `matches` counts the items that answer the query. `set_aside` has the titles that the query
-    names and a dislike keeps out.
+    matches, total: How many of these items answer the query, and how many results do in all.
+    facets: By attribute and value, the number of items that answer it.
+    set_aside, hidden_by: The titles that are sought and that a dislike keeps out, and by attribute
+        those that a filter does.
+    moved: By item, what the request's own rules did to it.
     """
 
     items: list[str]
@@ -99,6 +111,10 @@ class Ranking:
     unknown_user: bool = False
     set_aside: list[str] = field(default_factory=list)
     is_search: bool = False
+    total: int | None = None
+    facets: dict[str, dict[Any, int]] = field(default_factory=dict)
+    hidden_by: dict[str, list[str]] = field(default_factory=dict)
+    moved: dict[str, list[str]] = field(default_factory=dict)
 
     def facts(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in ("items", "titles", "scores")}
@@ -106,7 +122,11 @@ class Ranking:
     def to_dict(self) -> dict[str, Any]:
         rows = zip(self.items, self.titles, self.scores, strict=True)
         items = [{"item": item, "title": title, "score": score} for item, title, score in rows]
-        return {"items": items, **self.facts()}
+        facets = {
+            name: {str(v).lower() if isinstance(v, bool) else str(v): n for v, n in counts.items()}
+            for name, counts in self.facets.items()
+        }
+        return {"items": items, **self.facts(), "facets": facets}
 
     def to_frame(self) -> pd.DataFrame:
         items, titles = (pd.array(texts, TEXT) for texts in (self.items, self.titles))
@@ -129,8 +149,9 @@ class Ranking:
         }
         instead = {"query": "the closest items", "popularity": "popular items"}
         remarks = ["This user has no history yet."] if self.unknown_user else []
-        if self.is_search and not self.matches:
-            remarks.append("Nothing else matched." if self.set_aside else "Nothing matched.")
+        if self.is_search and not (self.matches or self.total):
+            hides = self.set_aside or self.hidden_by
+            remarks.append("Nothing else matched." if hides else "Nothing matched.")
             shown = instead.get(self.source, "personal suggestions")
             remarks += [f"Showing {shown} instead."] if self.items else []
         elif self.source in basis and self.items:
@@ -142,6 +163,7 @@ class Ranking:
             ("Left out items with", self.excluded_words),
             ("Unknown items, not used", self.unknown_items),
             ("Hidden by what you asked for less of", self.set_aside),
+            *((f"Hidden by the filter on {name}", own) for name, own in self.hidden_by.items()),
         ):
             remarks += [f"{label}: {', '.join(listed)}."] if listed else []
         return remarks

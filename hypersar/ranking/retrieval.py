@@ -4,6 +4,7 @@ import numpy as np
 
 from hypersar.ranking.batching import Asked
 from hypersar.ranking.exact_stage import ExactStage
+from hypersar.ranking.filters import passing
 from hypersar.ranking.first_stage import FirstStage
 from hypersar.ranking.indexed_stage import IndexedStage
 from hypersar.ranking.ranker import Ranker
@@ -36,31 +37,40 @@ def retrieve(ranker: Ranker, asked: Asked) -> tuple[Candidates, FirstStage]:
 def with_tail(head: Candidates, rest: FirstStage, depth: int | None) -> Candidates:
     """Follow the head by the next items in first-stage order, to a `depth` or to the end.
 
-    Their scores are lowered as far as it takes to keep them below those before them.
+    Their scores are lowered alike. One that an index missed gets no more than those before it.
     """
     if depth is not None and depth <= head.items.shape[1]:
         return head
+    lowering = tail_lowering(head, rest)
     for items, scores in rest.tiers(None if depth is None else depth - head.items.shape[1]):
-        floor = head.scores.min(axis=1, keepdims=True, where=head.mask, initial=np.inf)
-        floor = np.nextafter(floor, np.float32(EXCLUDED))
-        scores = np.minimum(scores - (scores.max(axis=1, keepdims=True) - floor).clip(0), floor)
+        scores = np.minimum(scores - lowering, just_below(head))
         head = Candidates(
             np.hstack([head.items, items]), np.hstack([head.scores, scores]), head.hits
         )
     return head
 
 
+def tail_lowering(head: Candidates, rest: FirstStage) -> np.ndarray:
+    """Return what it takes, [B, 1], to put the best of the other items below the head."""
+    return (rest.at(rest.top(1)) - just_below(head)).clip(0)
+
+
+def just_below(candidates: Candidates) -> np.ndarray:
+    least = candidates.scores.min(axis=1, keepdims=True, where=candidates.mask, initial=np.inf)
+    return np.nextafter(least, np.float32(EXCLUDED))
+
+
 def _eligible(ranker: Ranker, asked: Asked, hits: Hits) -> np.ndarray:
     """Leave out what is filtered or ruled out, what the person rejected, and what they have."""
     eligible = np.empty((len(asked.requests), len(ranker.items)), bool)
-    passing: dict[tuple[int, ...], np.ndarray] = {}
+    passes: dict[tuple[int, ...], np.ndarray] = {}
     people = zip(asked.requests, asked.batch.contexts, _had(ranker, asked, hits), strict=True)
     for row, (request, context, had) in zip(eligible, people, strict=True):
         # The requests of a batch share their filters.
         key = id(request.where or None), id(request.allow), id(request.deny)
-        if key not in passing:
-            passing[key] = ranker.filters.passing(request)
-        row[:] = passing[key]
+        if key not in passes:
+            passes[key] = passing(ranker.columns, request)
+        row[:] = passes[key]
         row[np.concatenate([*context.query.ruled_out, context.rejected, had])] = False
     return eligible
 

@@ -1,19 +1,27 @@
 """The items most like one."""
 
+from functools import partial
+
 import numpy as np
 
+from hypersar.ranking.filters import passing
 from hypersar.ranking.indexed_stage import SCANNED, index_queries
+from hypersar.ranking.page import Rules
+from hypersar.ranking.pipeline import critiqued
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.request import Ranking, Request
+from hypersar.rules.listing import Entries, Relevance
 from hypersar.signals.content import Content
 from hypersar.signals.history import NO_ITEMS
 from hypersar.signals.scorers.base import shared_users
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.util.errors import HypersarError
-from hypersar.util.top import EXCLUDED, PADDING, top_k
+from hypersar.util.top import EXCLUDED, PADDING
 
 # So many come from the index. Pages past them come from a scan of all the others.
 FROM_THE_INDEX = 100
+# For boosts and diversity. It is the temperature at which a model usually reads cosines as odds.
+COSINE_PER_LOG_ODDS = 0.2
 
 
 def likeness(ranker: Ranker, item: int, others: np.ndarray) -> np.ndarray:
@@ -39,30 +47,45 @@ def _by_content(ranker: Ranker, item: int) -> list[np.ndarray]:
 
 
 def similar(ranker: Ranker, item: str, request: Request) -> Ranking:
-    number, depth = ranker.item_number(item), request.offset + request.k
-    eligible = ranker.filters.passing(request).copy()
-    eligible[number] = False
-    best, scores = _best(
-        ranker, number, _nominees(ranker, number, eligible), min(depth, FROM_THE_INDEX)
-    )
-    if len(best) < depth:
-        eligible[best] = False
-        further = _best(ranker, number, np.flatnonzero(eligible), depth - len(best))
-        best, scores = map(np.concatenate, zip((best, scores), further, strict=True))
-    if not (len(best) or len(_best(ranker, number, np.arange(len(eligible)), 1)[0])):
+    """Any item of which a likeness is known counts as a match."""
+    number, rules = ranker.item_number(item), Rules(ranker.columns, request.steering)
+    relevance = _relevance(ranker, number, request)
+    page = rules.page(request, relevance, lambda: relevance.eligible)
+    if not (len(page.entries) or (_likeness_of_all(ranker, number) > EXCLUDED).any()):
         raise HypersarError(
             f"Nobody has chosen {item!r} yet, and it shares no word or attribute with another "
             "item, so nothing is known to be like it."
         )
-    best, scores = best[request.offset :], scores[request.offset :]
-    names, titles = ranker.items.names[best].tolist(), ranker.catalogue.titles_of(best).tolist()
-    return Ranking(names, titles, scores.tolist(), source="item", matches=len(best))
+    shown, names = page.entries[request.offset :], ranker.items.names
+    return Ranking(
+        names[shown.items].tolist(),
+        ranker.catalogue.titles_of(shown.items).tolist(),
+        shown.scores.tolist(),
+        source="item",
+        matches=len(shown),
+        unknown_items=request.unknown_items(ranker.items),
+        **page.facts(names),
+    )
 
 
-def _best(ranker: Ranker, item: int, others: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    scores = likeness(ranker, item, others) if len(others) else np.zeros(0, np.float32)
-    best = top_k(scores, k)
-    return others[best], scores[best]
+def _relevance(ranker: Ranker, item: int, request: Request) -> Relevance:
+    eligible = passing(ranker.columns, request).copy()
+    eligible[item], compare = False, partial(likeness, ranker, item)
+    # A critique may lift any item.
+    is_critiqued = len(request.like) or len(request.dislike)
+    if not is_critiqued and len(nominees := _nominees(ranker, item, eligible)):
+        front = Entries(nominees, compare(nominees)).best_first()[:FROM_THE_INDEX]
+        eligible &= ranker.has_vector
+        return Relevance(eligible, front, compare, front.scores[-1], unit=COSINE_PER_LOG_ODDS)
+    scores = critiqued(ranker, request, -1, _likeness_of_all(ranker, item, eligible))
+    return Relevance.of_scores(scores, request.offset + request.k, COSINE_PER_LOG_ODDS)
+
+
+def _likeness_of_all(ranker: Ranker, item: int, among: np.ndarray | None = None) -> np.ndarray:
+    scores = np.full(len(ranker.items), EXCLUDED, np.float32)
+    if len(others := np.arange(len(scores)) if among is None else np.flatnonzero(among)):
+        scores[others] = likeness(ranker, item, others)
+    return scores
 
 
 def _nominees(ranker: Ranker, item: int, eligible: np.ndarray) -> np.ndarray:
@@ -74,4 +97,6 @@ def _nominees(ranker: Ranker, item: int, eligible: np.ndarray) -> np.ndarray:
         return NO_ITEMS
     query = index_queries(scorer.items[[item]], "similar")
     found = index.nearest(index.vectors, "similar", query, eligible[None])[0]
-    return NO_ITEMS if found[FROM_THE_INDEX - 1] == PADDING else np.unique(found[found != PADDING])
+    if found[FROM_THE_INDEX - 1] == PADDING:
+        return NO_ITEMS
+    return np.unique(found[(found != PADDING) & ranker.has_vector[found]])

@@ -25,7 +25,7 @@ class Live:
     """A request takes this once, so that its whole answer is one model's."""
 
     served: Served
-    name: str
+    folder: Path
     settings: dict[str, Any]
     version: str
     saved_at: datetime
@@ -95,9 +95,9 @@ def _load(path: Path) -> Live:
     run = RunFolder(folder.parent if folder.name == MODEL_FOLDER else folder)
     is_run = run.facts.is_file() and run.config.is_file()
     settings = settings_of(run.read_config() if is_run else {}, ranker.about)
-    served, name = Served(ranker), (run.path if is_run else path.resolve()).name
+    served, named_by = Served(ranker), run.path if is_run else path.resolve()
     times = datetime.fromtimestamp(saved, UTC), datetime.now(UTC)
-    return Live(served, name, settings, version, *times)
+    return Live(served, named_by, settings, version, *times)
 
 
 def _version(path: Path) -> str:

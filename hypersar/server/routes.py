@@ -1,6 +1,7 @@
 """The API. The server keeps no state: each request says all that it needs."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query
@@ -13,7 +14,6 @@ from hypersar.server import schemas
 from hypersar.server.monitoring import Metrics
 from hypersar.server.reloading import Live, Watched
 from hypersar.server.schemas import LIMITS, Answer, Titled
-from hypersar.util.errors import HypersarError
 
 VERSION_HEADER = "Hypersar-Model"
 Typed = Annotated[str, Query(max_length=LIMITS["text_characters"])]
@@ -31,12 +31,10 @@ def api(folders: Sequence[Watched], metrics: Metrics) -> APIRouter:
     @router.post("/recommend", response_model=Answer)
     def recommend(body: schemas.RecommendBody) -> JSONResponse:
         """Recommend, or with a query search."""
-        if len(body.dislike) + len(body.like) > LIMITS["critiques"]:
-            raise HypersarError(f"dislike and like: the limit is {LIMITS['critiques']} in all.")
         live = pick(body.model)
         answer = live.served.recommend(body)
         if answer["is_search"] and not body.offset:
-            metrics.count_search(body.model, answer["matches"])
+            metrics.count_search(body.model, answer["matches"] or answer["total"] or 0)
         return JSONResponse(answer, headers={VERSION_HEADER: live.version})
 
     @router.post("/similar", response_model=Answer)
@@ -58,12 +56,17 @@ def api(folders: Sequence[Watched], metrics: Metrics) -> APIRouter:
     @router.post("/keyphrases")
     def keyphrases(body: schemas.KeyphrasesBody) -> list[str]:
         """Return those of the keyphrases that can be liked or disliked."""
-        return list(filter(pick(body.model).served.has_keyphrase, body.keyphrases))
+        return list(filter(pick(body.model).served.model.keyphrases.has, body.keyphrases))
+
+    @router.post("/critiques", response_model=list[schemas.Critique])
+    def critiques(body: schemas.CritiquesBody) -> Any:
+        """Read text such as "less pop, more acoustic", as `hypersar critique` does."""
+        return pick(body.model).served.critiques(body.text)
 
     @router.get("/attributes", response_model=list[schemas.Attribute])
     def attributes(model: Which = 0) -> Any:
         """List what `where` can name."""
-        return pick(model).served.facets
+        return pick(model).served.attributes
 
     @router.get("/complete/titles", response_model=list[Titled])
     def complete_titles(q: Typed = "", model: Which = 0) -> Any:
@@ -89,11 +92,13 @@ def api(folders: Sequence[Watched], metrics: Metrics) -> APIRouter:
     def info() -> Any:
         lives = [folder.live for folder in folders]
         differing = [differences(live.settings, [one.settings for one in lives]) for live in lives]
+        names = distinct_names([live.folder for live in lives])
         models = [
-            {name: getattr(live, name) for name in ("name", "version", "saved_at", "live_since")}
+            {name: getattr(live, name) for name in ("version", "saved_at", "live_since")}
             | live.served.facts
             | {"about": live.served.model.about, "differs": differs, "reload_error": folder.error}
-            for folder, live, differs in zip(folders, lives, differing, strict=True)
+            | {"name": name}
+            for folder, live, differs, name in zip(folders, lives, differing, names, strict=True)
         ]
         return {"version": __version__, "models": models, "limits": LIMITS}
 
@@ -102,3 +107,11 @@ def api(folders: Sequence[Watched], metrics: Metrics) -> APIRouter:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return router
+
+
+def distinct_names(folders: list[Path]) -> list[str]:
+    """Return the ends of some paths, as short as tells them apart."""
+    parts = 1
+    while len({folder.parts[-parts:] for folder in folders}) < len(set(folders)):
+        parts += 1
+    return [Path(*folder.parts[-parts:]).as_posix() for folder in folders]

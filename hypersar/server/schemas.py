@@ -1,7 +1,7 @@
 """What the API takes and gives, with its limits."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
@@ -11,7 +11,10 @@ from pydantic import (
     Field,
     StringConstraints,
     Tag,
+    model_validator,
 )
+
+from hypersar.rules import steering
 
 LIMITS = {
     "body_bytes": 2_000_000,
@@ -23,6 +26,7 @@ LIMITS = {
     "offset": 10_000,
     "where_attributes": 20,
     "where_values": 1_000,
+    **steering.LIMITS,
 }
 Text = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=LIMITS["text_characters"])
@@ -52,11 +56,6 @@ IdOrEntry = Annotated[
 History = Annotated[list[IdOrEntry], Field(max_length=LIMITS["history"], fail_fast=True)]
 
 
-class Range(Strict):
-    min: float | None = None
-    max: float | None = None
-
-
 def _shape(condition: Any) -> str:
     """So that a refusal speaks of the shape that was sent, and not of the first in the union."""
     if isinstance(condition, list):
@@ -64,26 +63,52 @@ def _shape(condition: Any) -> str:
     return "range" if isinstance(condition, dict | Range) else "value"
 
 
+def _dict_of(limit: str) -> BeforeValidator:
+    """Pydantic would measure a dict only after it had checked every entry."""
+
+    def few(given: Any) -> Any:
+        if isinstance(given, dict) and len(given) > LIMITS[limit]:
+            raise ValueError(f"the limit is {LIMITS[limit]:,} {limit.removeprefix('where_')}")
+        return given
+
+    return BeforeValidator(few)
+
+
+class Range(Strict):
+    """A bound is a number, or a date such as 2024-01-31."""
+
+    min: float | Text | None = None
+    max: float | Text | None = None
+
+
 Value = Text | bool | int | float
 Values = Annotated[list[Value], Field(max_length=LIMITS["where_values"], fail_fast=True)]
-Condition = Annotated[
-    Annotated[Value, Tag("value")]
-    | Annotated[Values, Tag("values")]
-    | Annotated[Range, Tag("range")],
-    Discriminator(_shape),
-]
+Listing = Annotated[Value, Tag("value")] | Annotated[Values, Tag("values")]
 
 
-def _few(where: Any) -> Any:
-    """Pydantic would measure a dict only after it had checked every entry."""
-    if isinstance(where, dict) and len(where) > LIMITS["where_attributes"]:
-        raise ValueError(f"the limit is {LIMITS['where_attributes']} attributes")
-    return where
+class RangeOrNot(Range):
+    not_: Annotated[Listing | Annotated[Range, Tag("range")], Discriminator(_shape)] = Field(
+        default_factory=list, alias="not"
+    )
 
 
+Condition = Annotated[Listing | Annotated[RangeOrNot, Tag("range")], Discriminator(_shape)]
 Where = Annotated[
-    dict[Text, Condition], Field(max_length=LIMITS["where_attributes"]), BeforeValidator(_few)
+    dict[Text, Condition],
+    Field(max_length=LIMITS["where_attributes"]),
+    _dict_of("where_attributes"),
 ]
+Pins = Annotated[
+    dict[Text, Annotated[int, Field(ge=1, le=LIMITS["pinned_place"])]],
+    Field(max_length=LIMITS["pins"]),
+    _dict_of("pins"),
+]
+
+
+class Boost(Strict):
+    by: float = Field(gt=0, description="What the odds are multiplied by. Under 1 buries.")
+    where: Where | None = None
+    items: Listed | None = None
 
 
 class Body(Strict):
@@ -96,7 +121,23 @@ class RankingBody(Body):
     deny: Listed = Field(default_factory=list)
     where: Where | None = None
     offset: int = Field(0, ge=0, le=LIMITS["offset"])
+    dislike: Critiques = Field(default_factory=list)
+    like: Critiques = Field(default_factory=list)
+    boost: list[Boost] = Field(default_factory=list, max_length=LIMITS["boosts"], fail_fast=True)
+    pin: Pins | None = Field(None, description="Items and their places, from 1.")
+    group_by: Text | None = None
+    diversity: float = Field(0, ge=0, le=1)
+    sort: Text | None = Field(None, description="An attribute; with a minus, the greatest first.")
+    matches_only: bool = False
+    facets: list[Text] = Field(default_factory=list, max_length=LIMITS["facets"], fail_fast=True)
+    total: bool = True
     explain: bool = Field(False, description="Describe each item, and add remarks.")
+
+    @model_validator(mode="after")
+    def _few_critiques(self) -> Self:
+        if len(self.dislike) + len(self.like) > LIMITS["critiques"]:
+            raise ValueError(f"the limit of dislike and like is {LIMITS['critiques']} in all")
+        return self
 
 
 class RecommendBody(RankingBody):
@@ -104,13 +145,15 @@ class RecommendBody(RankingBody):
     query: Text | None = None
     history: History = Field(default_factory=list)
     session: Text | None = Field(None, description="The present visit; else the last entry's.")
-    dislike: Critiques = Field(default_factory=list)
-    like: Critiques = Field(default_factory=list)
     include_seen: bool | None = None
 
 
 class SimilarBody(RankingBody):
     item: Text
+
+
+class CritiquesBody(Body):
+    text: Text
 
 
 class TitlesBody(Body):
@@ -153,7 +196,17 @@ class Answer(BaseModel):
     unknown_user: bool
     set_aside: list[str] = Field(description="Titles that the query names and a dislike hides.")
     is_search: bool
+    total: int | None = Field(description="How many results answer the query, on all pages.")
+    facets: dict[str, dict[str, int]]
+    hidden_by: dict[str, list[str]] = Field(description="Titles sought, by the filter that hides.")
+    moved: dict[str, list[str]] = Field(description="What the request's rules did to each item.")
     remarks: list[str] = []
+
+
+class Critique(BaseModel):
+    keyphrase: str
+    liked: bool | None = Field(description="Null if the text says neither less nor more.")
+    is_known: bool
 
 
 class Recent(BaseModel):
@@ -164,11 +217,12 @@ class Recent(BaseModel):
 
 class Attribute(BaseModel):
     name: str
-    kind: str
+    kind: str = Field(description="text, number or boolean.")
+    is_dated: bool = Field(False, description="Whether its text is dates, which take a range.")
     distinct: int
     values: list[str] = Field([], description="The commonest, for text.")
-    min: float | None = None
-    max: float | None = None
+    min: float | str | None = None
+    max: float | str | None = None
 
 
 class ModelInfo(BaseModel):
@@ -177,6 +231,9 @@ class ModelInfo(BaseModel):
     items: int
     keyphrases: int
     events: list[str] = Field(description="A history's types. A bare id is of the first.")
+    catalogue: list[str] = Field(
+        description="Models that share any of these mean the same by an id."
+    )
     about: dict[str, Any]
     differs: dict[str, Any] = Field(description="Settings that tell it from the other models.")
     version: str = Field(description="A digest of the live model.")

@@ -12,7 +12,7 @@ from hypersar.data.influence import votes
 from hypersar.data.log import Log
 from hypersar.data.timeline import Timeline, basket_rows
 from hypersar.signals.batch import Batch, Context
-from hypersar.signals.candidates import Hits
+from hypersar.signals.candidates import Hits, Threshold
 from hypersar.signals.feature import Feature
 from hypersar.text.encodings import Encodings
 from hypersar.text.index import TextIndex
@@ -107,9 +107,9 @@ class Signal(ABC):
         """Word the reason for an item whose value is over the feature's `reason_above`."""
         return feature.reason
 
-    def match_probability(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray | float:
-        """Return how likely each of a search's [B, C] items is to answer it."""
-        return 0.0
+    def matches(self, batch: Batch, hits: Hits) -> list[Threshold]:
+        """Return sets of the items that are more likely than not to answer a search."""
+        return []
 
     def name_probability(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray | float:
         """Return how likely a search is to name each of its [B, C] items."""

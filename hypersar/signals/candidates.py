@@ -1,7 +1,7 @@
 """What passes from one stage of the pipeline to the next."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -24,12 +24,34 @@ class Retrieved(Protocol):
         self, k: int, eligible: np.ndarray, weight: float, offsets: np.ndarray
     ) -> np.ndarray: ...
 
+    def mark_over(self, floors: np.ndarray, marks: np.ndarray) -> None: ...
+
     def take(self, rows: np.ndarray) -> "Retrieved": ...
 
     def everywhere(self) -> SparseRows: ...
 
 
 Hits = dict[Feature, Retrieved]
+# Three sixths are not over a half, in whatever order they are summed.
+ROUNDING = 1e-6
+
+
+class Threshold(NamedTuple):
+    """The items whose `values` are over a `floor`, which is [B] or one number, and not negative."""
+
+    values: Retrieved
+    floor: np.ndarray | float
+
+    def at(self, items: np.ndarray) -> np.ndarray:
+        """Return which of [B, C] items are among them."""
+        return self.values.at(items) > self._floors(len(items))[:, None]
+
+    def mark(self, marks: np.ndarray) -> None:
+        """Set all of them in [B, catalogue] marks."""
+        self.values.mark_over(self._floors(len(marks)), marks)
+
+    def _floors(self, rows: int) -> np.ndarray:
+        return np.full(rows, self.floor + ROUNDING)
 
 
 @dataclass(frozen=True)

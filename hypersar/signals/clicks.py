@@ -10,13 +10,13 @@ import scipy.sparse as sp
 from hypersar.data.log import Log
 from hypersar.signals.base import Signal, Sources
 from hypersar.signals.batch import Batch
-from hypersar.signals.candidates import Hits
-from hypersar.signals.estimates import MEDIUM_DAYS, SHORT_DAYS, decayed_weights, shrunk
+from hypersar.signals.candidates import Hits, Threshold
+from hypersar.signals.estimates import LIKELY, MEDIUM_DAYS, SHORT_DAYS, decayed_weights, shrunk
 from hypersar.signals.feature import Feature
 from hypersar.text.index import place_in
 from hypersar.text.logged_queries import LoggedQueries
 from hypersar.text.queries import Query
-from hypersar.text.trigrams import index_trigrams, trigram_shares
+from hypersar.text.trigrams import index_trigrams, most_alike, trigram_shares
 from hypersar.util.postings import as_postings
 from hypersar.util.sparse import count_pairs, one_hot
 from hypersar.util.sparse_rows import SparseRows
@@ -135,8 +135,8 @@ class Clicks(Signal):
         own = self._numbers(batch)
         return {SEARCHES: np.log1p(self.searches[own] * (own >= 0))[:, None]}
 
-    def match_probability(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray:
-        return np.maximum(hits[WORDS_CLICKED].at(items), hits[CLICKS].at(items) > 0)
+    def matches(self, batch: Batch, hits: Hits) -> list[Threshold]:
+        return [Threshold(hits[CLICKS], 0), Threshold(hits[WORDS_CLICKED], LIKELY)]
 
     def _numbers(self, batch: Batch) -> np.ndarray:
         return np.array([place_in(self.names, query.name) for query in batch.queries])
@@ -154,11 +154,12 @@ class Clicks(Signal):
 
     def _near(self, queries: list[Query], own: np.ndarray) -> SparseRows:
         """Weigh the nearest other queries by the Dice coefficient of their trigrams."""
-        shared = trigram_shares([f"<{q.name}>" for q in queries], self.trigrams) @ self.has_trigram
-        rows = shared.entry_rows
-        length = np.array([len(query.name) for query in queries], np.float32)[rows]
-        dice = (2 * shared.values * length / (length + self._lengths[shared.columns])).clip(0, 1)
-        best, likeness = shared.with_values(dice * (shared.columns != own[rows])).top(NEAR_QUERIES)
+        names = [query.name for query in queries]
+        shares = trigram_shares([f"<{name}>" for name in names], self.trigrams)
+        lengths = np.array(list(map(len, names)), np.float32)
+        best, likeness = most_alike(
+            shares, lengths, self.has_trigram, self._lengths, own, NEAR_QUERIES
+        )
         weights = (likeness**SHARPNESS * np.log1p(self.searches[best])).astype(np.float32)
         starts = np.arange(len(queries) + 1) * NEAR_QUERIES
         near = SparseRows(starts, best.ravel().astype(np.int32), weights.ravel(), len(self.names))

@@ -1,14 +1,14 @@
-"""The shrinkage, the calibration and the time decay that signals share."""
+"""The shrinkage and the time decay that signals share."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from hypersar.data.log import DAY, Log
 
 PSEUDO_COUNT = 1.0
+# A probability over this decides.
+LIKELY = 0.5
 # These stand in the names of features, so a saved reranker cannot be served with others.
 HALF_LIVES_IN_DAYS = SHORT_DAYS, MEDIUM_DAYS, LONG_DAYS = 0.5, 3, 14
 HALF_LIVES_IN_BASKETS = SHORT_LAG, MEDIUM_LAG, LONG_LAG = 1, 2, 7
@@ -17,12 +17,6 @@ HALF_LIVES_IN_BASKETS = SHORT_LAG, MEDIUM_LAG, LONG_LAG = 1, 2, 7
 def shrunk(total: Any, count: Any, prior_mean: Any = 0.0) -> Any:
     """Return total / count, as if PSEUDO_COUNT more cases had shown the `prior_mean`."""
     return (total + PSEUDO_COUNT * prior_mean) / (count + PSEUDO_COUNT)
-
-
-def logistic(weights: Sequence[float], inputs: Sequence[np.ndarray]) -> np.ndarray:
-    """Return a logistic regression's probabilities. The first of its `weights` is the intercept."""
-    terms = (weight * values for weight, values in zip(weights[1:], inputs, strict=True))
-    return expit(sum(terms, weights[0]))
 
 
 def decay(age: Any, half_life: float) -> Any:

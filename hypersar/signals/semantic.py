@@ -6,10 +6,9 @@ import numpy as np
 
 from hypersar.signals.base import Signal, Sources
 from hypersar.signals.batch import SPANS, Batch
-from hypersar.signals.candidates import Hits
-from hypersar.signals.estimates import logistic
+from hypersar.signals.candidates import Hits, Threshold
 from hypersar.signals.feature import Feature
-from hypersar.signals.standard_scores import standard_scores
+from hypersar.signals.standard_scores import Scores, standard_scores
 from hypersar.text.encodings import Encodings
 from hypersar.text.queries import Query
 from hypersar.util.sparse_rows import SparseRows
@@ -30,7 +29,7 @@ NEAR_HISTORY = Feature(
 COSINES = {
     span: Feature(f"same meaning, {span}", "its cosine with the history's items") for span in SPANS
 }
-# Fitted by scripts/calibrate_matches.py, to `match_inputs`.
+# The log odds that an item answers a query, by its `closeness`: see scripts/calibrate_matches.py.
 MATCH_WEIGHTS = (-5.0, 12.5)
 
 
@@ -64,18 +63,20 @@ class Semantic(Signal):
             for span in (SPANS if self.is_timed else SPANS[:1])
         }
 
-    def match_probability(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray:
-        return logistic(MATCH_WEIGHTS, self.match_inputs(batch, hits, items))
+    def matches(self, batch: Batch, hits: Hits) -> list[Threshold]:
+        intercept, slope = MATCH_WEIGHTS
+        return [Threshold(self.closeness(batch), -intercept / slope)]
 
-    def match_inputs(self, batch: Batch, hits: Hits, items: np.ndarray) -> list[np.ndarray]:
+    def closeness(self, batch: Batch) -> Scores:
         """Return how far each item's cosine is on the way from the usual one to 1.
 
         An encoder finds something near any letters, so that counts only as far as they are words.
         """
         encodings, queries = _encodings(batch), _query_vectors(batch)
         usual = (queries * encodings.centre).sum(axis=1, keepdims=True)
-        closeness = encodings.cosines(queries, items) / (1 - usual).clip(1e-6)
-        return [closeness * np.array([[_real_share(query, batch)] for query in batch.queries])]
+        real = np.array([[_real_share(query, batch)] for query in batch.queries], np.float32)
+        factor = real / (1 - usual).clip(1e-6)
+        return Scores(batch, encodings.cosines, queries, np.zeros_like(factor), factor)
 
 
 def _encodings(batch: Batch) -> Encodings:

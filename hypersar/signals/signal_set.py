@@ -9,11 +9,10 @@ import numpy as np
 from hypersar.signals.base import SIGNALS, Signal, Sources
 from hypersar.signals.batch import Batch
 from hypersar.signals.candidates import Hits
+from hypersar.signals.estimates import LIKELY
 from hypersar.signals.feature import Feature
 from hypersar.util.errors import HypersarError
 from hypersar.util.top import PADDING
-
-LIKELY = 0.5
 
 
 @dataclass(frozen=True)
@@ -72,23 +71,14 @@ class SignalSet:
             found |= signal.compute(batch, items)
         return self._declared(found)
 
-    def are_matches(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray:
-        """Return which of a search's [B, C] items answer it, as against standing in."""
-        return _any_likely((one.match_probability(batch, hits, items) for one in self), items)
-
     def are_named(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray:
-        """Return which of a search's [B, C] items it names."""
-        return _any_likely((one.name_probability(batch, hits, items) for one in self), items)
+        """Return which of a search's [B, C] items it names. The surest signal decides."""
+        found = np.zeros(items.shape, bool)
+        for signal in self:
+            found |= signal.name_probability(batch, hits, items) > LIKELY
+        return found & (items != PADDING)
 
     def _declared(self, values: dict) -> dict:
         if unknown := values.keys() - self.owners.keys():
             raise HypersarError(f"A signal gave {unknown.pop()!r}, which is not in its `features`.")
         return values
-
-
-def _any_likely(probabilities: Iterable[np.ndarray | float], items: np.ndarray) -> np.ndarray:
-    """The surest signal decides, as each is blind to what the others see."""
-    found = np.zeros(items.shape, bool)
-    for probability in probabilities:
-        found |= probability > LIKELY
-    return found & (items != PADDING)

@@ -71,6 +71,9 @@ class Scores:
         assert index.meanings is not None
         return index.nearest(index.meanings, USES[self.batch.is_search], self.vectors, eligible)
 
+    def mark_over(self, floors: np.ndarray, marks: np.ndarray) -> None:
+        marks |= self._standard(self.cosines(self.vectors, None), slice(None)) > floors[:, None]
+
     def _standard(self, cosines: np.ndarray, items: np.ndarray | slice) -> np.ndarray:
         assert self.batch.encodings is not None
         return (cosines - self.mean) * self.factor * (self.batch.encodings.scales[items] > 0)

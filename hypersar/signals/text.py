@@ -8,8 +8,8 @@ import numpy as np
 
 from hypersar.signals.base import Signal, Sources
 from hypersar.signals.batch import Batch
-from hypersar.signals.candidates import Hits
-from hypersar.signals.estimates import logistic
+from hypersar.signals.candidates import Hits, Threshold
+from hypersar.signals.estimates import LIKELY
 from hypersar.signals.feature import Feature
 from hypersar.signals.intent import intent_of_new_stems, tally_intent
 from hypersar.text.index import TextIndex
@@ -24,7 +24,8 @@ CHANCE_TRIGRAMS = 0.6
 TRIGRAM_BUDGET = 0.15
 # Fewer letters than this stand in many a word by chance.
 TELLING_LETTERS = 6
-# Fitted by scripts/calibrate_matches.py, to `match_inputs`.
+# The log odds of an answer, as scripts/calibrate_matches.py fits them: an intercept, and weights
+# for coverage, that over the best item's, having more than one word, and an unknown word's share.
 MATCH_WEIGHTS = (-4.4, 2.0, 4.7, 2.3, -2.8)
 
 BM25 = Feature("bm25", "BM25 over stems, out of the most that the query could get", retrieves=True)
@@ -112,23 +113,26 @@ class Text(Signal):
         }
         return {feature: values[places, None] for feature, values in found.items()}
 
-    def match_probability(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray:
-        by_words = logistic(MATCH_WEIGHTS, self.match_inputs(batch, hits, items))
-        by_name = (hits[one].at(items) for one in (BY_INTENT[TRIGRAMS], NAME, NAME_PREFIX))
-        return np.maximum.reduce([by_words, *by_name]).clip(max=1)
+    def matches(self, batch: Batch, hits: Hits) -> list[Threshold]:
+        """The odds of an answer grow with coverage, so they are even at some floor of it."""
+        best, one_word, unknown = self.match_inputs(batch, hits)
+        intercept, plain, relative, for_more, for_unknown = MATCH_WEIGHTS
+        lacking, slope = -intercept - for_unknown * unknown, plain + relative / best
+        floor = np.minimum(lacking / slope, np.maximum((lacking - for_more) / slope, one_word))
+        by_name = (NAME, NAME_PREFIX, BY_INTENT[TRIGRAMS])
+        return [Threshold(hits[COVERAGE], floor), *(Threshold(hits[f], LIKELY) for f in by_name)]
 
-    def match_inputs(self, batch: Batch, hits: Hits, items: np.ndarray) -> list[np.ndarray]:
-        """Return each item's coverage; that over the best item's; whether it has more of the query
-        than any one word could give; and the query's share of a word that no item has.
+    def match_inputs(self, batch: Batch, hits: Hits) -> tuple[np.ndarray, ...]:
+        """Return, for each query, the best item's coverage, the most that any one word could give,
+        and the share of a word that no item has.
         """
-        index, coverage = batch.index, hits[COVERAGE].at(items)
-        weighed = [self._weigh(query, index) for query in batch.queries]
-        total = np.array([[sum(term.idf for term in own)] for own in weighed])
-        unknown = np.array(
-            [[max((t.share for t in own if not t.stems), default=0)] for own in weighed]
-        )
-        relative = coverage / hits[COVERAGE].top(1)[1].clip(1e-9)
-        return [coverage, relative, coverage * total > index.greatest_idf, unknown]
+        weighed = [self._weigh(query, batch.index) for query in batch.queries]
+        total = np.array([sum(term.idf for term in own) or 1 for own in weighed])
+        unknown = [
+            max((term.share for term in own if not term.stems), default=0) for own in weighed
+        ]
+        best = hits[COVERAGE].top(1)[1][:, 0].clip(1e-9)
+        return best, batch.index.greatest_idf / total, np.array(unknown)
 
     def name_probability(self, batch: Batch, hits: Hits, items: np.ndarray) -> np.ndarray:
         """Words of a title name its item unless the log shows that people mean others by them."""

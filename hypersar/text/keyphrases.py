@@ -42,6 +42,9 @@ class Keyphrases:
     def _numbers(self) -> dict[str, int]:
         return {phrase(name): number for number, name in enumerate(self.names) if name}
 
+    def has(self, text: str) -> bool:
+        return phrase(text) in self._numbers
+
     def number(self, text: str) -> int:
         if (key := phrase(text)) in self._numbers:
             return self._numbers[key]

@@ -38,20 +38,20 @@ class DeviceStage(FirstStage):
             if len((rows := hits[feature].everywhere()).values):
                 places = self._sent(rows.entry_rows * rows.width + rows.columns)
                 self.scores.view(-1).index_add_(0, places, self._sent(weight * rows.values))
+        self.scores.masked_fill_(~self._sent(eligible), EXCLUDED)
+
+    def exclude(self, items: np.ndarray) -> None:
+        present = items != PADDING
+        self.scores[self._sent(present.nonzero()[0]), self._sent(items[present])] = EXCLUDED
 
     def top(self, k: int) -> np.ndarray:
-        scores, order = self._left().sort(dim=1, descending=True, stable=True)
+        scores, order = self.scores.sort(dim=1, descending=True, stable=True)
         best = order.masked_fill_(scores == EXCLUDED, PADDING)[:, : k + SPARE]
         return self.in_order(best.cpu().numpy(), k)
 
     def ranks(self, rows: np.ndarray, items: np.ndarray) -> np.ndarray:
         known = items.clip(max=self.eligible.shape[1] - 1)
-        order = self._left().argsort(dim=1, descending=True, stable=True)
+        order = self.scores.argsort(dim=1, descending=True, stable=True)
         numbers = torch.arange(1, order.shape[1] + 1, device=order.device).expand_as(order)
-        ranks = torch.empty_like(order).scatter_(1, order, numbers)[
-            self._sent(rows), self._sent(known)
-        ]
-        return ranks.cpu().numpy() * (self.eligible[rows, known] & (known == items))
-
-    def _left(self) -> Tensor:
-        return self.scores.masked_fill_(~self._sent(self.eligible), EXCLUDED)
+        ranks = torch.empty_like(order).scatter_(1, order, numbers) * (self.scores > EXCLUDED)
+        return ranks[self._sent(rows), self._sent(known)].cpu().numpy() * (known == items)

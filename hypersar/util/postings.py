@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numba
 import numpy as np
 import scipy.sparse as sp
 
@@ -16,6 +17,8 @@ MOST_POSTINGS = 600_000
 SPARE = 32
 # Sums are kept for so many items at a time, which fit in the cache.
 BLOCK = 2**14
+# For more than this share of the items, reading all the postings is quicker than searching them.
+SEARCHED_SHARE = 0.03
 ANY = np.zeros((0, 0), bool)
 
 
@@ -51,6 +54,8 @@ class Postings:
         return rows if self.factors is None else rows.scaled(self.factors)
 
     def at(self, columns: np.ndarray) -> np.ndarray:
+        if columns.shape[1] > SEARCHED_SHARE * self.table.shape[1]:
+            return self.everywhere().at(columns)
         values = _at(*self._arrays, columns)
         if self.floor is not None:
             values = np.maximum(saturated(values, self.floor), 0)
@@ -71,6 +76,14 @@ class Postings:
         most = int(self.budget * MOST_POSTINGS)
         _nominate(*self._arrays, eligible, np.float32(weight), offsets, most, best)
         return best
+
+    def mark_over(self, floors: np.ndarray, marks: np.ndarray) -> None:
+        """It is exact, for a table that holds only ones."""
+        if self.factors is not None:
+            floors = floors / self.factors.clip(1e-12)
+        if self.floor is not None:
+            floors = np.where(floors < 1, self.floor + floors * (1 - self.floor), np.inf)
+        _mark_over(*self._arrays[:-1], floors, marks)
 
     @cached_property
     def _arrays(self) -> tuple[np.ndarray, ...]:
@@ -163,3 +176,46 @@ def _nominate(
                 if score > scores[0] and (not len(eligible) or eligible[row, item]):
                     sink(scores, best[row], k, score, np.int64(item))
             base += BLOCK
+
+
+@compiled()
+def _mark_over(
+    starts: np.ndarray,
+    terms: np.ndarray,
+    weights: np.ndarray,
+    table_starts: np.ndarray,
+    table_items: np.ndarray,
+    floors: np.ndarray,
+    marks: np.ndarray,
+) -> None:
+    """MaxScore: only the rarer terms are read through, as the others cannot reach the floor."""
+    for row in range(len(marks)):
+        own, floor = slice(starts[row], starts[row + 1]), floors[row]
+        firsts, ends = table_starts[terms[own]], table_starts[terms[own] + 1]
+        rarest = np.argsort(ends - firsts, kind="mergesort")
+        firsts, ends, factors = firsts[rarest], ends[rarest], weights[own][rarest]
+        left = factors[::-1].astype(np.float64).cumsum()[::-1]
+        for term in range((left > floor).sum()):
+            places = firsts.copy()
+            for item in table_items[firsts[term] : ends[term]]:
+                if marks[row, np.uint32(item)]:
+                    continue
+                total, other = np.float64(factors[term]), term + 1
+                while other < len(left) and total <= floor < total + left[other]:
+                    places[other] = place = _gallop(table_items, places[other], ends[other], item)
+                    total += factors[other] * (place < ends[other] and table_items[place] == item)
+                    other += 1
+                marks[row, np.uint32(item)] = total > floor
+
+
+@numba.njit(inline="always")
+def _gallop(items: np.ndarray, place: int, end: int, item: int) -> int:
+    """Return the first place, from this one on, whose item is no less than the given one."""
+    step = 1
+    while place + step <= end and items[place + step - 1] < item:
+        place, step = place + step, 2 * step
+    while step > 1:
+        step //= 2
+        if place + step <= end and items[place + step - 1] < item:
+            place += step
+    return place

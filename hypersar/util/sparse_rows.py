@@ -141,6 +141,10 @@ class SparseRows:
         scores = _scored(*parts, self.values, eligible, np.float32(weight), offsets)
         return top_of_sparse(*parts, scores, min(k, self.sizes.max()) or 1, EXCLUDED)[0]
 
+    def mark_over(self, floors: np.ndarray, marks: np.ndarray) -> None:
+        """Set the `marks`, [rows, width], of the entries that are over their row's floor."""
+        _mark_over(self.starts, self.columns, self.values, floors, marks)
+
     @property
     def _zeros(self) -> np.ndarray:
         return scratch(self.width)[0]
@@ -356,3 +360,16 @@ def _scored(
             score = weight * values[entry] + (offsets[column] if len(offsets) else np.float32(0))
             out[entry] = score if eligible[row, column] else EXCLUDED
     return out
+
+
+@compiled()
+def _mark_over(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    floors: np.ndarray,
+    marks: np.ndarray,
+) -> None:
+    for row in range(len(marks)):
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            marks[row, np.uint32(columns[entry])] |= values[entry] > floors[row]

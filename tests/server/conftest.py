@@ -8,6 +8,7 @@ import hypersar
 from hypersar.cli import main
 from hypersar.data import demo
 from scripts.common import serving
+from tests.browser import chromium
 from tests.helpers import quick_fit
 
 TOKEN = "open-sesame"
@@ -93,3 +94,19 @@ def films(folder):
 def pair_url(folder, music, films):
     with serving(folder / "music", folder / "films") as server:
         yield server.url
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
+        yield page
+    assert not faults

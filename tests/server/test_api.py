@@ -69,6 +69,30 @@ def test_where_and_offset(api, route, asked):
     assert items(offset=LIMITS["offset"], explain=True) == []
 
 
+@pytest.mark.parametrize(
+    ("route", "asked"), [("recommend", {"query": "jazz"}), ("similar", {"item": "band-1"})]
+)
+def test_rules_are_as_in_python_and_explained(api, shop, route, asked):
+    rules = {
+        "where": {"genre": {"not": ["metal"]}, "price": {"not": {"min": 40}, "min": 8}},
+        "boost": [{"where": {"mood": "dark"}, "by": 50}],
+        "group_by": "price",
+        "diversity": 0.3,
+        "dislike": ["banjo"],
+        "facets": ["in_stock", "price"],
+    }
+    rules["pin"] = {shop.recommend(where=rules["where"], k=90)["item"].iloc[-1]: 2}
+    answer = api.post(f"/{route}", json=asked | rules | {"explain": True}).json()
+    wanted = getattr(shop, route)(**asked, **rules)
+    assert [one["item"] for one in answer["items"]] == list(wanted["item"])
+    assert answer["total"] == wanted.attrs["total"]
+    assert answer["facets"] == json.loads(json.dumps(wanted.attrs["facets"]))
+    assert answer["items"][1]["reasons"][0] == "Pinned to place 2"
+    for one in answer["items"][2:]:
+        is_boosted = one["attributes"]["mood"] == "dark"
+        assert ("Lifted by a boost of ×50" in one["reasons"]) == is_boosted
+
+
 def test_explained_items_say_which_answer_the_query(api, shop):
     answer = api.post("/recommend", json={"query": "gift card", "explain": True}).json()
     first, *others = answer["items"]
@@ -125,6 +149,10 @@ def test_a_users_latest_items_come_first(api, shop):
         ({"where": {"genre": {"min": 3}}}, 422, "no range"),
         ({"where": {"genre": "\ud800"}}, 422, "genre"),
         ({"where": {"\ud800": 1}}, 422, "where"),
+        ({"boost": [{"by": 2, "items": []}] * 21}, 422, LIMITS["boosts"]),
+        ({"boost": [{"by": 2}]}, 422, "where"),
+        ({"pin": {str(n): n for n in range(1, 1002)}}, 422, "1,000 pins"),
+        ({"sort": "-"}, 422, "no attribute"),
         ({"dislike": ["melow"]}, 422, "mellow"),
         ({"qeury": "jazz"}, 422, "qeury"),
         ({"query": "\ud800"}, 422, "query"),

@@ -4,77 +4,29 @@ import json
 import re
 from urllib.parse import urlencode
 
+import pandas as pd
 import psutil
 import pytest
 from playwright.sync_api import expect
 
+import hypersar
 from hypersar.cli import main
 from hypersar.data import demo
 from scripts.common import serving
-from tests.browser import PHONE, chromium, fits_its_width, needs_axe, serious_faults
+from tests.browser import PHONE, fits_its_width, needs_axe, serious_faults
 from tests.server.conftest import SCRIPT_TITLE, TOKEN
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
-        yield page
-    assert not faults
-
-
-def visit(page, url, **state):
-    page.goto(f"{url}/?{urlencode(state, doseq=True)}")
-    settled(page)
-
-
-def settled(page):
-    expect(page.locator("#columns")).to_have_attribute("aria-busy", "false")
-
-
-def column(page, place=0):
-    return page.locator("section").nth(place)
-
-
-def titles(page, place=0):
-    return column(page, place).locator("h3")
-
-
-def shows(page, ranking, place=0):
-    expect(titles(page, place)).to_have_text(list(ranking["title"]))
-    settled(page)
-    return list(ranking["item"])
-
-
-def box(page, name):
-    return page.get_by_role("combobox", name=name, exact=True)
-
-
-def enter(page, name, text):
-    box(page, name).fill(text)
-    page.keyboard.press("Enter")
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True).first
-
-
-def has_choices(page, *texts):
-    expect(page.locator("#choices button")).to_have_text([f"{text} ×" for text in texts])
-    settled(page)
-
-
-def pick(page, title):
-    enter(page, "Items you like", title)
-    has_choices(page, title)
+from tests.server.steps import (
+    box,
+    button,
+    column,
+    enter,
+    has_choices,
+    pick,
+    settled,
+    shows,
+    titles,
+    visit,
+)
 
 
 def test_search_critique_reload_and_undo(page, url, shop):
@@ -228,13 +180,14 @@ def test_reasons_are_true(page, pair_url):
     assert "“the”" not in " ".join(found.values())
 
 
-def test_on_a_phone_a_critique_and_undo_stay_in_view(page, url):
+def test_after_a_critique_low_in_a_list_it_and_undo_and_the_new_top_are_in_view(page, url):
     page.set_viewport_size(PHONE)
     visit(page, url, q="jazz", user=2)
     page.locator("li").nth(8).locator(".less").first.click()
     expect(page.locator("#choices button")).to_be_in_viewport(ratio=1)
     settled(page)
-    assert page.evaluate("scrollY") > 300
+    expect(page.locator("li").first).to_be_in_viewport(ratio=1)
+    assert page.evaluate("scrollY") > 0
     expect(button(page, "Undo")).to_be_in_viewport(ratio=1)
     assert fits_its_width(page)
 
@@ -250,7 +203,9 @@ def test_the_keyboard_keeps_its_place(page, url):
     expect(button(page, "Undo")).to_be_focused()
     button(page, "More results").press("Enter")
     expect(titles(page)).to_have_count(20)
-    expect(button(page, "More results")).to_be_focused()
+    expect(page.locator("li").nth(10)).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.locator("li").nth(10).get_by_text("Like", exact=True)).to_be_focused()
 
     box(page, "Items you like").fill("amber")
     options = page.get_by_role("listbox").get_by_role("option")
@@ -289,7 +244,7 @@ def test_two_runs_say_what_differs_and_how_their_lists_do(page, tmp_path):
         settings = [f"data.path={tmp_path / file}", f"model.dim={dim}", f"out={tmp_path / name}"]
         main(["train", "data=table", "emb=random", "train.epochs=2", "eval=none", *settings])
     with serving(*(tmp_path / name for name in runs)) as server:
-        visit(page, server.url, q="mellow", n=30)
+        visit(page, server.url, q="mellow", n=[30, 30])
     lists = [titles(page, place).all_inner_texts() for place in (0, 1)]
     for place, (file, dim) in enumerate(runs.values()):
         heading = column(page, place).locator("h2 code")
@@ -346,7 +301,15 @@ def test_the_token_is_asked_for_once(page, locked, shop):
 def test_axe_finds_no_serious_fault(page, url, pair_url, locked, scheme, size):
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size(size)
-    visit(page, url, user=2, q="gift card", c=["-dark", "+jazz"], where='{"in_stock": true}')
+    visit(
+        page,
+        url,
+        user=2,
+        q="gift card",
+        c=["-dark", "+jazz"],
+        where='{"in_stock": true}',
+        sort="price",
+    )
     page.get_by_text("Filters").click()
     box(page, "Search").fill("amber")
     expect(page.get_by_role("listbox")).to_be_visible()
@@ -355,3 +318,133 @@ def test_axe_finds_no_serious_fault(page, url, pair_url, locked, scheme, size):
     for address, state in ((pair_url, {"item": "band-1", "q": "xqzvbnm"}), (locked.url, {})):
         visit(page, address, **state)
         assert serious_faults(page) == []
+
+
+def test_the_total_the_counts_and_the_sort_menu(page, url, shop):
+    visit(page, url, q="amber", where='{"genre": "rock"}')
+    wanted = shop.recommend(query="amber", where={"genre": "rock"}, facets=["in_stock"]).attrs
+    genres = shop.recommend(query="amber", facets=["genre"]).attrs["facets"]["genre"]
+    expect(page.locator(".total")).to_contain_text(f"{wanted['total']} match")
+    page.get_by_text("Filters").click()
+    expect(box(page, "in stock")).to_contain_text(f"No ({wanted['facets']['in_stock'][False]})")
+    box(page, "genre").select_option(label=f"jazz ({genres['jazz']})")
+    shows(page, shop.recommend(query="amber", where={"genre": "jazz"}))
+    expect(page.locator(".total")).to_contain_text(f"{genres['jazz']} match")
+    box(page, "Sort by").select_option(label="price: high to low")
+    shows(page, shop.recommend(query="amber", where={"genre": "jazz"}, sort="-price"))
+    expect(page.locator("li").first).to_contain_text("Sorted by price")
+    page.reload()
+    expect(box(page, "Sort by")).to_have_value("-price")
+
+
+@pytest.mark.parametrize(
+    ("typed", "chips"),
+    [
+        ("less acid-jazz", ["less acid jazz"]),
+        ("not pop", ["less pop"]),
+        ("less pop, more acoustic", ["less pop", "more acoustic"]),
+    ],
+)
+@pytest.mark.parametrize("name", ["Search", "Less or more of"])
+def test_typed_critiques_are_no_search(page, url, name, typed, chips):
+    visit(page, url, q="mellow")
+    enter(page, name, typed)
+    has_choices(page, *chips)
+    expect(box(page, "Search")).to_have_value("mellow")
+
+
+def test_a_bare_keyphrase_is_asked_about(page, url):
+    visit(page, url)
+    enter(page, "Less or more of", "acoustic")
+    expect(page.get_by_text("Less or more? Choose one.")).to_be_visible()
+    has_choices(page)
+    page.get_by_role("option", name="more acoustic", exact=True).click()
+    has_choices(page, "more acoustic")
+
+
+def test_show_takes_what_is_typed_in_any_box_or_says_why_not(page, url):
+    visit(page, url)
+    box(page, "Items you like").fill("The Amber Anchors")
+    box(page, "Less or more of").fill("less pop")
+    button(page, "Show").press("Enter")
+    has_choices(page, "The Amber Anchors", "less pop")
+    box(page, "Items you like").fill("xqzvbnm")
+    button(page, "Show").press("Enter")
+    expect(page.get_by_text("No title is like that.")).to_be_visible()
+
+
+def test_the_filter_that_hides_what_is_sought_is_named(page, url):
+    genre = demo.generate()[1].set_index("title")["genre"]["The Amber Anchors"]
+    where = {"genre": {"not": genre}, "price": {"min": 0}}
+    visit(page, url, q="The Amber Anchors", where=json.dumps(where))
+    has_choices(page, f"genre: not {genre}", "price: from 0")
+    expect(page.locator(".notice")).to_contain_text("the filter on genre: The Amber Anchors.")
+    expect(page.locator(".notice")).not_to_contain_text("price")
+
+
+def test_a_saved_link_outlasts_a_renaming(page, url, shop, tmp_path):
+    visit(page, url)
+    pick(page, "The Amber Anchors")
+    renamed = shop.update(items=pd.DataFrame({"item": ["band-0"], "title": ["Anchors Aweigh"]}))
+    renamed.save(tmp_path / "live")
+    with serving(tmp_path / "live") as server:
+        page.goto(page.url.replace(url, server.url))
+        has_choices(page, "Anchors Aweigh")
+        shows(page, renamed.recommend(history=["band-0"]))
+
+
+def test_a_critique_keeps_a_list_of_similar_items(page, url, shop):
+    visit(page, url, q="jazz", similar="band-0")
+    before = shows(page, shop.similar("band-0"))
+    name = shop.keyphrases_of(before[0])[0]
+    button(page, f"Less {name}").click()
+    assert shows(page, shop.similar("band-0", dislike=[name])) != before
+    has_choices(page, "similar to The Amber Anchors", f"less {name}")
+
+
+@pytest.mark.parametrize("state", [{"user": 2}, {"user": 7}, {"item": "band-3", "c": "+acoustic"}])
+def test_every_personal_result_has_a_reason(page, url, state):
+    visit(page, url, n=60, **state)
+    reasons = page.locator(".why").all_inner_texts()
+    assert len(reasons) == 60
+    assert all(reasons)
+    assert ("You asked for more acoustic" in reasons[0]) == ("c" in state)
+
+
+def test_on_a_phone_more_results_of_the_second_run_are_its_own(page, pair_url, music, films):
+    page.set_viewport_size(PHONE)
+    visit(page, pair_url)
+    column(page, 1).get_by_text("More results").click()
+    shows(page, films.recommend(k=20), 1)
+    shows(page, music.recommend())
+    expect(column(page, 1).locator("li").nth(10)).to_be_in_viewport()
+
+
+def test_two_runs_are_treated_alike(page, tmp_path):
+    lamps = [f"Lamp {n}" for n in range(12)]
+    shelves = {
+        "a": (lamps, "red", "2024-01-31"),
+        "b": (["Lamp 11", "Kettle"], "blue", "2025-05-05"),
+    }
+    for name, (own, colour, day) in shelves.items():
+        items = pd.DataFrame({"item": own, "title": own, "colour": colour, "added": day})
+        log = pd.DataFrame(
+            [(n, one) for n in range(3) for one in own[:-1]], columns=["user", "item"]
+        )
+        hypersar.fit(log, items=items, model="counts", verbose=False).save(
+            tmp_path / name / "model"
+        )
+    with serving(tmp_path / "a" / "model", tmp_path / "b" / "model") as server:
+        visit(page, server.url, q="kettle")
+        expect(page.locator("h2 > span")).to_have_text(["a/model", "b/model"])
+        for place, fillers in enumerate([10, 1]):
+            expect(column(page, place).get_by_text("not a direct match")).to_have_count(fillers)
+        page.get_by_text("Filters").click()
+        menu = box(page, "colour").locator("option")
+        expect(menu).to_have_text(["Any", "blue (0 / 1)", "red (0 / 0)"])
+        page.get_by_label("added from").fill("2025-01-01")
+        expect(column(page)).to_contain_text("Nothing is left to show.")
+        expect(titles(page, 1)).to_have_count(2)
+        box(page, "Items you like").fill("lamp")
+        expect(page.get_by_role("option", name="Lamp 11", exact=True)).to_be_visible()
+        expect(page.get_by_role("option", name="a/model")).to_have_count(7)

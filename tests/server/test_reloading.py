@@ -167,7 +167,7 @@ def test_a_copy_that_brings_the_manifest_first_and_a_link_that_moves(shop, shop_
     assert "no model" in watched.error
     link.symlink_to(shop_run)
     watched.refresh()
-    assert (watched.live.name, watched.error) == ("shop", None)
+    assert (watched.live.folder.name, watched.error) == ("shop", None)
 
 
 # For n = 1, 2, …: update a copy of the model, and die at the n-th operation on its files.

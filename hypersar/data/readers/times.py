@@ -42,6 +42,18 @@ class Times(NamedTuple):
 
 
 def parse_times(texts: pd.Series, time_format: str | None, style: str | None = None) -> Times:
+    """As `read_times`, but a cell that is no time is refused."""
+    times = read_times(texts, time_format, style)
+    usual = "the rest of its column" if style in (None, PLAIN) else f"the model's dates ({style})"
+    fault = (
+        f"does not read as {usual}. Correct it, or fit with data.time_format (such as "
+        "'%d/%m/%Y'), or with data.columns.time=null to do without times."
+    )
+    refuse_cells(texts, pd.Series(np.isnan(times.values), texts.index), "time", fault)
+    return times
+
+
+def read_times(texts: pd.Series, time_format: str | None = None, style: str | None = None) -> Times:
     """Dates become epoch seconds, and one without a zone is UTC. `style` is the earlier files'."""
     codes, distinct = pd.factorize(texts)
     values, shown = pd.Series(distinct, dtype=str), None
@@ -57,14 +69,8 @@ def parse_times(texts: pd.Series, time_format: str | None, style: str | None = N
         times = _seconds(values, "ISO8601")
         spelt, shown = _spelt_dates(values[times.isna()], style)
         times = times.fillna(spelt)
-    by_row = pd.Series(times.reindex(values.index).to_numpy()[codes], texts.index)
-    usual = "the rest of its column" if style in (None, PLAIN) else f"the model's dates ({style})"
-    fault = (
-        f"does not read as {usual}. Correct it, or fit with data.time_format (such as "
-        "'%d/%m/%Y'), or with data.columns.time=null to do without times."
-    )
-    refuse_cells(texts, by_row.isna(), "time", fault)
-    return Times(by_row.to_numpy(), shown != PLAIN and len(texts) > 0, shown)
+    by_row = times.reindex(values.index).to_numpy(float)[codes]
+    return Times(by_row, shown != PLAIN and len(texts) > 0, shown)
 
 
 def _numeric_dates(numbers: pd.Series) -> pd.Series | None:

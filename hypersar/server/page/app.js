@@ -1,11 +1,11 @@
 // What each action does to the state, and how the state is shown.
 
-import { ask } from "./asking.js";
+import { ask, retitled } from "./asking.js";
 import { combobox } from "./combobox.js";
 import { $, button, element, nameOf, redraw } from "./elements.js";
-import { describe, showFilters } from "./filters.js";
-import { call, Locked, token } from "./server.js";
-import { amendState, canUndo, distinct, EMPTY, keyOf, PAGE_SIZE, readState, undo, writeState } from "./state.js";
+import { describe, showFilters, showSorting, united } from "./filters.js";
+import { Locked, served, token } from "./server.js";
+import { amendState, canUndo, countOf, distinct, EMPTY, keyOf, PAGE_SIZE, readState, undo, writeState } from "./state.js";
 import * as suggestions from "./suggestions.js";
 import { column, failure, recentLines } from "./view.js";
 
@@ -13,27 +13,48 @@ let latest = 0;
 let eventTypes = [];
 
 // Unless `changes` says otherwise, an action leads to the first page of the main results.
-function change(changes) {
+// `reveal` is called once they are drawn.
+function change(changes, reveal = revealTop(columnInView())) {
   const typed = { user: $("user").value.trim(), query: $("query").value.trim() };
-  writeState({ ...readState(), ...typed, similar: null, count: PAGE_SIZE, ...changes });
-  show();
+  writeState({ ...readState(), ...typed, similar: null, counts: [], ...changes });
+  show(reveal);
 }
 
+// As `change`, but a list of similar items stays.
+const refine = (changes) => change({ similar: readState().similar, ...changes });
+
+const sections = () => [...$("columns").children];
+const hiddenTop = () => $("said").getBoundingClientRect().bottom;
+
+// On a narrow screen, the columns stand one under another.
+function columnInView() {
+  const acted = sections().findIndex((node) => node.contains(document.activeElement));
+  return acted < 0 ? sections().findIndex((node) => node.getBoundingClientRect().bottom > hiddenTop()) : acted;
+}
+
+const revealTop = (place) => () => {
+  const above = sections()[place]?.getBoundingClientRect().top - $("said").offsetHeight;
+  if (!(above < 0)) return;
+  scrollBy(0, above);
+  if ($("columns").contains(document.activeElement)) sections()[place].focus({ preventScroll: true });
+};
+
+const itemOf = ({ item, title, catalogue }) => ({ item, title, catalogue });
 const actions = {
   undo,
-  retry: show,
+  retry: () => show(),
   clear: () => change(EMPTY),
-  pick: ({ item, title }) => change({ picks: distinct([...readState().picks, { item, title }], keyOf) }),
-  critique: (critique) => change({ critiques: distinct([...readState().critiques, critique], (one) => one.name) }),
-  more: () => change({ ...readState(), count: readState().count + PAGE_SIZE }),
-  similar({ item, title }) {
-    change({ similar: { item, title } });
-    scrollTo(0, Math.min(scrollY, $("columns").offsetTop - $("said").offsetHeight));
+  pick: (one) => change({ picks: distinct([...readState().picks, itemOf(one)], keyOf) }),
+  critique: (said) => refine({ critiques: distinct([...readState().critiques, ...said], (one) => one.name) }),
+  similar: (one) => change({ similar: itemOf(one) }),
+  more(place) {
+    const state = readState();
+    const counts = sections().map((_, own) => countOf(state, own) + (own === place ? PAGE_SIZE : 0));
+    change({ ...state, counts }, () => sections()[place]?.querySelectorAll("li")[countOf(state, place)]?.focus());
   },
   filter(name, condition) {
-    const { where, similar } = readState();
-    const conditions = Object.entries({ ...where, [name]: condition }).filter(([, one]) => one !== undefined);
-    change({ where: Object.fromEntries(conditions), similar });
+    const conditions = Object.entries({ ...readState().where, [name]: condition });
+    refine({ where: Object.fromEntries(conditions.filter(([, one]) => one !== undefined)) });
   },
 };
 
@@ -50,15 +71,13 @@ function eventMenu(pick, picks) {
 function showChoices({ picks, critiques, where, similar }) {
   const chip = (text, kind, remove) => button(`${text} ×`, `Remove ${text}`, remove, kind);
   const without = (list, gone) => list.filter((one) => one !== gone);
-  const steering = [
-    ...picks.flatMap((one) => [chip(nameOf(one), "liked", () => change({ picks: without(picks, one) })), ...eventMenu(one, picks)]),
-    ...critiques.map((one) =>
-      chip(suggestions.wordsOf(one), one.liked ? "liked" : "disliked", () => change({ critiques: without(critiques, one) })),
-    ),
-  ];
-  // Picks and critiques play no part in a list of similar items.
+  const picked = picks.flatMap((one) => [chip(nameOf(one), "liked", () => change({ picks: without(picks, one) })), ...eventMenu(one, picks)]);
+  // Picks play no part in a list of similar items.
   const chips = [
-    ...(similar ? [chip(`similar to ${nameOf(similar)}`, "narrowed", () => change({}))] : steering),
+    ...(similar ? [chip(`similar to ${nameOf(similar)}`, "narrowed", () => change({}))] : picked),
+    ...critiques.map((one) =>
+      chip(suggestions.wordsOf(one), one.liked ? "liked" : "disliked", () => refine({ critiques: without(critiques, one) })),
+    ),
     ...Object.entries(where).map(([name, one]) => chip(describe(name, one), "narrowed", () => actions.filter(name))),
   ];
   const hint = element("span", { class: "hint" }, "Press − or + on a tag for less or more of it.");
@@ -67,18 +86,10 @@ function showChoices({ picks, critiques, where, similar }) {
   $("undo").ariaDisabled = !canUndo();
 }
 
-// A link may give items by id alone. They are then the first model's.
-async function withTitles(state) {
-  if (state.picks.every(({ title }) => title !== undefined)) return state;
-  const titled = await call("titles", { items: state.picks.map(({ item }) => item) });
-  const titleOf = (item) => titled.find((one) => one.item === item)?.title ?? "";
-  return { ...state, picks: state.picks.map((one) => ({ ...one, title: one.title ?? titleOf(one.item) })) };
-}
-
 async function gather(opening) {
-  // The server may have been given other models since the last time.
-  const [{ models, limits }, state] = await Promise.all([call("info"), withTitles(opening)]);
-  const outcomes = await Promise.all(models.map(({ events }, model) => ask(model, state, limits, events).catch((error) => error)));
+  const { models, limits } = await served();
+  const state = await retitled(opening, models);
+  const outcomes = await Promise.all(models.map((model) => ask(model, state, limits).catch((error) => error)));
   return { state, models, outcomes };
 }
 
@@ -86,12 +97,16 @@ function showOutcomes({ state, models, outcomes }) {
   eventTypes = [...new Set(models.flatMap(({ events }) => events))];
   amendState(state);
   showChoices(state);
-  if (outcomes.some((outcome) => outcome.attributes)) {
-    showFilters(outcomes.flatMap((outcome) => outcome.attributes ?? []), state.where, actions.filter);
+  const answered = outcomes.filter((outcome) => outcome.attributes);
+  if (answered.length) {
+    const attributes = united(answered.flatMap((outcome) => outcome.attributes));
+    showFilters(attributes, state.where, answered.map(({ facets }) => facets), actions.filter);
+    showSorting(attributes, state);
   }
   redraw($("recent"), recentLines(state.user, models, outcomes, actions), $("columns"));
-  const rivalOf = (place) => models.length === 2 && outcomes[1 - place].items;
-  const columns = models.map((model, place) => column(model, place, outcomes[place], rivalOf(place), actions));
+  const counts = models.map((_, place) => countOf(state, place));
+  const rivalOf = (place) => models.length === 2 && outcomes[1 - place].items?.slice(0, Math.max(...counts));
+  const columns = models.map((model, place) => column(model, outcomes[place], counts[place], rivalOf(place), actions));
   redraw($("columns"), columns, $("columns"));
 }
 
@@ -103,7 +118,7 @@ function showLock(isLocked) {
   if (isLocked) $("token").focus();
 }
 
-async function show() {
+async function show(reveal) {
   const state = readState();
   const turn = ++latest;
   $("user").value = state.user;
@@ -119,6 +134,7 @@ async function show() {
     redraw($("columns"), [failure(found, actions)], $("columns"));
   } else {
     showOutcomes(found);
+    reveal?.();
   }
   $("columns").ariaBusy = false;
   $("status").textContent = "";
@@ -131,9 +147,13 @@ const resetting = (id, text, action) => (value) => {
 };
 const critiqueFromSearch = resetting("query", () => readState().query, actions.critique);
 
+// Whatever is typed in the other boxes is taken too, or they say why not.
 async function search(query) {
-  const critique = await suggestions.critiqueIn(query);
-  return critique ? critiqueFromSearch(critique) : change({ query });
+  const said = await suggestions.critiquesIn(query);
+  if (said.length) critiqueFromSearch(said);
+  else change({ query });
+  if ($("liked").value.trim()) await acceptLiked();
+  if ($("critique").value.trim()) await acceptCritique();
 }
 
 combobox($("query"), {
@@ -145,11 +165,11 @@ combobox($("user"), {
   none: "No user has that id.",
   enter: (user) => change({ user }),
 });
-combobox($("liked"), {
+const acceptLiked = combobox($("liked"), {
   find: (text) => suggestions.titles(text, resetting("liked", () => "", actions.pick)),
   none: "No title is like that.",
 });
-combobox($("critique"), {
+const acceptCritique = combobox($("critique"), {
   find: (text) => suggestions.critiques(text, resetting("critique", () => "", actions.critique)),
   none: "Nothing is described like that. Try another word.",
 });
@@ -157,6 +177,7 @@ $("ask").addEventListener("submit", (event) => {
   event.preventDefault();
   search($("query").value.trim());
 });
+$("sort").addEventListener("change", () => change({ sort: $("sort").value }));
 $("unlock").addEventListener("submit", async (event) => {
   event.preventDefault();
   token.set($("token").value.trim());
@@ -169,5 +190,5 @@ $("lock").addEventListener("click", () => {
   show();
 });
 $("undo").addEventListener("click", undo);
-addEventListener("popstate", show);
+addEventListener("popstate", () => show());
 show();

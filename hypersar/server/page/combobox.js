@@ -3,7 +3,8 @@
 import { element } from "./elements.js";
 
 // `find(text)` gives options of `text`, `note` and `choose`. Enter takes the highlighted one.
-// Where none is, it calls `enter(text)`, or without that takes the first.
+// Where none is, it calls `enter(text)`, or without that takes the first, unless that has a `question`.
+// Returns what Enter does.
 export function combobox(input, { find, none = "", enter }) {
   const list = element("div", { id: `${input.id}-options`, role: "listbox", "aria-label": "Suggestions" });
   const message = element("p", { "aria-live": "polite" });
@@ -53,7 +54,7 @@ export function combobox(input, { find, none = "", enter }) {
     const turn = ++latest;
     highlight(-1);
     const [found, said] = await find(input.value.trim()).then(
-      (found) => [found, found.length ? "" : none],
+      (found) => [found, found.length ? found[0].question || "" : none],
       (error) => [[], error.message],
     );
     if (turn !== latest) return [];
@@ -66,7 +67,8 @@ export function combobox(input, { find, none = "", enter }) {
     if (active >= 0) return choose(options[active]);
     if (enter) return choose({ choose: () => enter(text) });
     const [first] = text ? await open() : [];
-    if (first) choose(first);
+    if (first && !first.question) choose(first);
+    else input.focus();
   }
 
   // Between the last option and the first lies the text as it was typed.
@@ -87,4 +89,5 @@ export function combobox(input, { find, none = "", enter }) {
   // The box keeps the focus while an option is clicked.
   list.addEventListener("mousedown", (event) => event.preventDefault());
   close();
+  return accept;
 }

@@ -29,3 +29,9 @@ export async function call(path, body) {
   if (response.status === 401) throw new Locked("The server needs its token.");
   throw answer?.detail ? new Refusal(answer.detail) : new Error(`The server failed (${response.status}).`);
 }
+
+// The server may have been given other models since the last time.
+export async function served() {
+  const { models, limits } = await call("info");
+  return { limits, models: models.map((model, number) => ({ ...model, number })) };
+}

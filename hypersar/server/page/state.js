@@ -1,27 +1,33 @@
 // The whole state is in the URL, and each action is an entry in the browser's history.
-// An item is its id and its title together: another catalogue may use the id for something else.
+// An item is its id, its title, and the signature of the catalogue that it came from.
 
 export const PAGE_SIZE = 10;
-export const EMPTY = { user: "", query: "", picks: [], critiques: [], where: {}, similar: null, count: PAGE_SIZE };
+// `counts` has, for each model, how many of its results are shown.
+export const EMPTY = { user: "", query: "", picks: [], critiques: [], where: {}, sort: "", similar: null, counts: [] };
 
 export const keyOf = ({ item, title }) => JSON.stringify([item, title]);
 export const distinct = (list, key) => [...new Map(list.map((one) => [key(one), one])).values()];
+export const countOf = ({ counts }, model) => counts[model] ?? PAGE_SIZE;
+export const isFrom = (item, model) => item.catalogue.some((part) => model.catalogue.includes(part));
 
 export function readState() {
   const params = new URLSearchParams(location.search);
   const titles = params.getAll("title");
   const events = params.getAll("did");
-  const pickAt = (item, place) => ({ item, title: titles[place], event: events[place] ?? "" });
+  const catalogues = params.getAll("in").map((text) => text.split(".").filter(Boolean));
+  const itemAt = (item, title, place) => ({ item, title, catalogue: catalogues[place] ?? [] });
+  const picks = params.getAll("item").map((item, n) => ({ ...itemAt(item, titles[n], n), event: events[n] ?? "" }));
   const said = params.getAll("c").filter((critique) => /^[+-]./.test(critique));
   return {
     user: params.get("user") ?? "",
     query: params.get("q") ?? "",
-    picks: distinct(params.getAll("item").map(pickAt), keyOf),
+    picks: distinct(picks, keyOf),
     // The latest word on a keyphrase stands.
     critiques: distinct(said.map((text) => ({ name: text.slice(1), liked: text[0] === "+" })), (one) => one.name),
     where: readWhere(params.get("where")),
-    similar: params.has("similar") ? { item: params.get("similar"), title: params.get("of") ?? "" } : null,
-    count: Math.max(parseInt(params.get("n")) || PAGE_SIZE, 1),
+    sort: params.get("sort") ?? "",
+    similar: params.has("similar") ? itemAt(params.get("similar"), params.get("of"), picks.length) : null,
+    counts: params.getAll("n").map((text) => Math.max(parseInt(text) || PAGE_SIZE, 1)),
   };
 }
 
@@ -33,7 +39,7 @@ function readWhere(text) {
   }
 }
 
-function address({ user, query, picks, critiques, where, similar, count }) {
+function address({ user, query, picks, critiques, where, sort, similar, counts }) {
   const params = new URLSearchParams();
   if (user) params.set("user", user);
   if (query) params.set("q", query);
@@ -44,11 +50,13 @@ function address({ user, query, picks, critiques, where, similar, count }) {
   }
   for (const { name, liked } of critiques) params.append("c", (liked ? "+" : "-") + name);
   if (Object.keys(where).length) params.set("where", JSON.stringify(where));
+  if (sort) params.set("sort", sort);
   if (similar) {
     params.set("similar", similar.item);
-    params.set("of", similar.title);
+    params.set("of", similar.title ?? "");
   }
-  if (count !== PAGE_SIZE) params.set("n", count);
+  for (const { catalogue } of similar ? [...picks, similar] : picks) params.append("in", catalogue.join("."));
+  for (const count of counts) params.append("n", count);
   return location.pathname + (params.size ? `?${params}` : "");
 }
 

@@ -1,39 +1,45 @@
 // What the typed letters could stand for, in any of the served models.
 
 import { nameOf } from "./elements.js";
-import { call } from "./server.js";
+import { call, served } from "./server.js";
 import { distinct, keyOf } from "./state.js";
 
 const MOST = 8;
 const EACH_IN_SEARCH = 5;
 
 // The models take turns. An option's note names those that have it, unless all do.
-async function complete(kind, text, key = String) {
-  const { models, limits } = await call("info");
+async function complete(kind, text, key = String, spelt = String) {
+  const { models, limits } = await served();
   if (text.length > limits.text_characters) return [];
-  const lists = await Promise.all(
-    models.map((_, model) => call(`complete/${kind}?${new URLSearchParams({ q: text, model })}`)),
-  );
+  const listOf = (model, q) => call(`complete/${kind}?${new URLSearchParams({ q, model: model.number })}`);
+  const lists = await Promise.all(models.map((model) => listOf(model, text)));
   const inTurn = Array.from({ length: MOST }, (_, place) => lists.flatMap((list) => list.slice(place, place + 1)));
-  return distinct(inTurn.flat(), key).slice(0, MOST).map((value) => {
-    const having = models.filter((_, model) => lists[model].some((one) => key(one) === key(value)));
-    return { value, note: having.length < models.length ? having.map(({ name }) => name).join(", ") : "" };
+  const described = distinct(inTurn.flat(), key).slice(0, MOST).map(async (value) => {
+    const isIn = (list) => list.some((one) => key(one) === key(value));
+    // A model may have it and yet have had others to offer first.
+    const has = await Promise.all(models.map(async (model, n) => isIn(lists[n]) || isIn(await listOf(model, spelt(value)))));
+    const having = models.filter((_, n) => has[n]);
+    const note = having.length < models.length ? having.map(({ name }) => name).join(", ") : "";
+    return { value, note, catalogue: having[0].catalogue };
   });
+  return Promise.all(described);
 }
 
-export function parseCritique(text) {
-  const [, verb, name] = /^(?:(less|more)(?:\s+|$))?(.*)$/is.exec(text);
-  return { name, liked: verb ? verb.toLowerCase() === "more" : null };
+// The server reads them, as `hypersar critique` does. The first model that knows them all decides.
+async function parseCritiques(text) {
+  const { models, limits } = await served();
+  if (text.length > limits.text_characters) return [];
+  const readings = await Promise.all(models.map(({ number }) => call("critiques", { model: number, text })));
+  const reading = readings.find((own) => own.every(({ is_known }) => is_known)) ?? readings[0];
+  return reading.map(({ keyphrase, liked, is_known }) => ({ name: keyphrase, liked, isKnown: is_known }));
 }
 
 export const wordsOf = ({ name, liked }) => `${liked ? "more" : "less"} ${name}`;
 
 // "less pop" is a critique if pop is a keyphrase. "Less Than Jake" is a search.
-export async function critiqueIn(text) {
-  const { name, liked } = parseCritique(text);
-  const offered = liked === null ? [] : await complete("keyphrases", name).catch(() => []);
-  const same = offered.find(({ value }) => value.toLowerCase() === name.toLowerCase());
-  return same && { name: same.value, liked };
+export async function critiquesIn(text) {
+  const said = await parseCritiques(text).catch(() => []);
+  return said.every(({ liked, isKnown }) => isKnown && liked !== null) ? said : [];
 }
 
 export async function users(text, choose) {
@@ -42,17 +48,20 @@ export async function users(text, choose) {
 }
 
 export async function titles(text, choose) {
-  const found = await complete("titles", text, keyOf);
-  return found.map(({ value, note }) => ({ text: nameOf(value), note, choose: () => choose(value) }));
+  const found = await complete("titles", text, keyOf, ({ item, title }) => title.slice(0, 200) || item);
+  return found.map(({ value, note, catalogue }) => ({ text: nameOf(value), note, choose: () => choose({ ...value, catalogue }) }));
 }
 
-// A bare keyphrase is offered both ways.
+// The last keyphrase is completed. With no word for less or more, it is offered both ways, and the box asks.
 export async function critiques(text, choose) {
-  const { name, liked } = parseCritique(text);
-  const options = (await complete("keyphrases", name)).flatMap(({ value, note }) =>
-    (liked === null ? [false, true] : [liked]).map((liked) => {
-      const critique = { name: value, liked };
-      return { text: wordsOf(critique), note, choose: () => choose(critique) };
+  const earlier = await parseCritiques(text);
+  const last = earlier.pop() ?? { name: "", liked: null };
+  if (!earlier.every(({ isKnown }) => isKnown)) return [];
+  const isOpen = (earlier[0] ?? last).liked === null;
+  const options = (await complete("keyphrases", last.name)).flatMap(({ value, note }) =>
+    (isOpen ? [false, true] : [null]).map((way) => {
+      const said = [...earlier, { ...last, name: value }].map(({ name, liked }) => ({ name, liked: liked ?? way }));
+      return { text: said.map(wordsOf).join(", "), note, question: isOpen && "Less or more? Choose one.", choose: () => choose(said) };
     }),
   );
   return options.slice(0, MOST);
@@ -60,7 +69,7 @@ export async function critiques(text, choose) {
 
 export async function searches(text, search, critique) {
   const [said, queries, items] = await Promise.all([
-    parseCritique(text).liked === null ? [] : critiques(text, critique),
+    parseCritiques(text).then(([first]) => (first && first.liked !== null ? critiques(text, critique) : [])),
     complete("queries", text),
     titles(text, ({ item, title }) => search(title || item)),
   ]);

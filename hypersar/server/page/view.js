@@ -30,14 +30,14 @@ function row(item, place, marks, actions) {
     element(
       "span",
       { class: "keyphrase" },
-      button(`− ${name}`, `Less ${name}`, () => actions.critique({ name, liked: false }), "less"),
-      button("+", `More ${name}`, () => actions.critique({ name, liked: true }), "more"),
+      button(`− ${name}`, `Less ${name}`, () => actions.critique([{ name, liked: false }]), "less"),
+      button("+", `More ${name}`, () => actions.critique([{ name, liked: true }]), "more"),
     ),
   );
   const facts = Object.entries(item.attributes).map(([name, value]) => describe(name, value));
   return element(
     "li",
-    { "data-key": place + keyOf(item) },
+    { "data-key": place + keyOf(item), tabindex: -1 },
     element("div", { class: "name" }, element("h3", {}, name), marks),
     element(
       "div",
@@ -74,24 +74,32 @@ function lacks({ lacking, instead }, actions) {
   return element("p", { class: "notice chips" }, element("span", {}, text), offers);
 }
 
-// `outcome` is what `ask` gave or threw. `rival` has the items of the other column, if there are two.
-export function column(model, place, outcome, rival, actions) {
-  const section = (notes, list) => element("section", {}, element("div", {}, heading(model), notes), list);
+function tally({ total, isSearch }) {
+  const [one, many] = isSearch ? ["match", "matches"] : ["result", "results"];
+  return total > 0 && element("p", { class: "total" }, `${total.toLocaleString("en")} ${total === 1 ? one : many}`);
+}
+
+// `outcome` is what `ask` gave or threw, of which `count` items are shown.
+// `rival` has the items of the other column, if there are two.
+export function column(model, outcome, count, rival, actions) {
+  const place = model.number;
+  const section = (notes, list) => element("section", { tabindex: -1 }, element("div", {}, heading(model), notes), list);
   if (outcome instanceof Error) return section(failure(outcome, actions));
-  const { items, remarks, matchedNothing, lacking, hasMore } = outcome;
-  const rows = items.map((item, rank) => {
-    const filler = item.answers === false && !matchedNothing && element("span", { class: "mark" }, "not a direct match");
+  const { items, remarks, isNotable, lacking } = outcome;
+  const rows = items.slice(0, count).map((item, rank) => {
+    const filler = item.answers === false && element("span", { class: "mark" }, "not a direct match");
     return row(item, place, [filler, rival && comparison(item, rank, rival)], actions);
   });
   const notes = [
     lacking.length && lacks(outcome, actions),
-    remarks.length && element("p", { class: matchedNothing ? "notice" : "remarks" }, remarks.join(" ")),
+    tally(outcome),
+    remarks.length && element("p", { class: isNotable ? "notice" : "remarks" }, remarks.join(" ")),
   ];
   const list = element(
     "div",
     { "data-key": place },
     rows.length ? element("ol", {}, rows) : element("p", { class: "empty" }, "Nothing is left to show."),
-    hasMore && button("More results", "More results", actions.more, "wide"),
+    items.length > count && button("More results", "More results", () => actions.more(place), "wide"),
   );
   return section(notes, list);
 }
@@ -99,7 +107,7 @@ export function column(model, place, outcome, rival, actions) {
 // Models whose logs agree about the user share one line.
 export function recentLines(user, models, outcomes, actions) {
   const lines = outcomes.flatMap(({ recent }, place) => (recent?.total ? [{ ...recent, model: models[place] }] : []));
-  const agree = lines.length === models.length && new Set(lines.map(({ items }) => JSON.stringify(items))).size === 1;
+  const agree = lines.length === models.length && new Set(lines.map(({ items }) => items.map(keyOf).join())).size === 1;
   return (agree ? lines.slice(0, 1) : lines).map(({ items, total, is_timed, model }) =>
     element(
       "p",

@@ -1,0 +1,50 @@
+"""The attributes as a page offers them: what there is to filter by, and each item's values."""
+
+import math
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from hypersar.data.catalogue import Catalogue
+from hypersar.rules.columns import Column, Columns
+from hypersar.util.errors import HypersarError
+from hypersar.util.top import top_k
+
+VALUES_OFFERED = 200
+
+
+def describe_attributes(columns: Columns) -> list[dict[str, Any]]:
+    """Describe each attribute by the items that are listed."""
+    listed, found = columns.catalogue.listed, []
+    for name, kind in columns.catalogue.attributes.items():
+        uses = (column := columns[name]).counts(listed)
+        used = np.flatnonzero(uses)
+        described = {"name": name, "kind": kind, "distinct": len(used)}
+        if kind == "text":
+            commonest = column.labels[used[top_k(uses[used], VALUES_OFFERED)]]
+            described |= {"values": sorted(commonest, key=str.casefold), **_days(column, listed)}
+        elif kind == "number":
+            numbers = list(filter(math.isfinite, column.labels[used]))
+            described |= {"min": min(numbers, default=None), "max": max(numbers, default=None)}
+        found.append(described)
+    return found
+
+
+def _days(column: Column, listed: np.ndarray) -> dict[str, Any]:
+    # Dates that could be read in two ways are offered as text.
+    with suppress(HypersarError, ValueError):
+        if column.dates and len(times := column.dates.labels[column.dates.counts(listed) > 0]):
+            first, last = (f"{datetime.fromtimestamp(time, UTC):%F}" for time in times[[0, -1]])
+            return {"is_dated": True, "min": first, "max": last}
+    return {}
+
+
+def attributes_of(catalogue: Catalogue, item: int) -> dict[str, Any]:
+    values = {name: catalogue.columns[name][item].as_py() for name in catalogue.attributes}
+    return {name: value for name, value in values.items() if _is_json(value)}
+
+
+def _is_json(value: Any) -> bool:
+    return math.isfinite(value) if isinstance(value, float) else value is not None
