@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from hypersar.util.compiled import compiled
+from hypersar.util.scratch import scratch
 from hypersar.util.sparse_rows import SparseRows
+from hypersar.util.top import PADDING, RUN, sink
 
 CODE_BITS, TEXTS_AT_ONCE = 21, 50_000
 
@@ -54,3 +57,53 @@ def trigram_shares(texts: Sequence[str], known: np.ndarray) -> SparseRows:
     starts = text[found].searchsorted(np.arange(len(texts) + 1))
     shares = (1 / sizes[text[found]]).astype(np.float32)
     return SparseRows(starts, places[found].astype(np.int32), shares, len(known))
+
+
+def most_alike(
+    shares: SparseRows,
+    lengths: np.ndarray,
+    table: sp.csr_array,
+    table_lengths: np.ndarray,
+    own: np.ndarray,
+    k: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each text, the k of a table's with the greatest Dice coefficients, and those.
+
+    `shares` are the texts' `trigram_shares`. `own` has their numbers in the table, or -1.
+    """
+    best, dice = np.full((len(own), k), PADDING), np.zeros((len(own), k), np.float32)
+    parts = shares.starts, shares.columns, shares.values, table.indptr, table.indices
+    _most_alike(*parts, lengths, table_lengths, own, scratch(table.shape[1])[0], best, dice)
+    return best, dice
+
+
+@compiled()
+def _most_alike(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    shares: np.ndarray,
+    table_starts: np.ndarray,
+    table_texts: np.ndarray,
+    lengths: np.ndarray,
+    table_lengths: np.ndarray,
+    own: np.ndarray,
+    shared: np.ndarray,
+    best: np.ndarray,
+    dice: np.ndarray,
+) -> None:
+    for row, length in enumerate(lengths):
+        for entry in range(starts[row], starts[row + 1]):
+            share, trigram = shares[entry], columns[entry]
+            for text in table_texts[table_starts[trigram] : table_starts[trigram + 1]]:
+                shared[np.uint32(text)] += share
+        shared[own[row]], twice = 0, np.float32(2) * length
+        for first in range(0, len(table_lengths), RUN):
+            sizes, bar, better = table_lengths[first : first + RUN], dice[row, 0], 0
+            run = shared[first : first + len(sizes)]
+            for n in range(len(run)):
+                better += twice * run[n] > bar * (length + sizes[n])
+            for n in range(len(run) if better else 0):
+                value = min(twice * run[n] / (length + sizes[n]), np.float32(1))
+                if value > dice[row, 0]:
+                    sink(dice[row], best[row], best.shape[1], value, first + n)
+            run[:] = 0

@@ -119,7 +119,7 @@ def _train(network: Network, weight_decay: float) -> tuple[Reranker, int]:
     best, best_step, least = network.reranker(), 0, network.held_out_loss()
     for epoch in itertools.count(1):
         trainer.epoch(epoch)
-        with trainer.swapped_in(trainer.result()):
+        with trainer.averaged():
             if (loss := network.held_out_loss()) < least:
                 best, best_step, least = network.reranker(), epoch * trainer.steps, loss
         if epoch * trainer.steps >= min(MOST_STEPS, best_step + PATIENCE):

@@ -80,12 +80,12 @@ def stop_on_valid(
         while not _is_over(epochs):
             record = epochs.run(trainer, None)
             if progress.epoch % settings.check_every == 0 or progress.epoch == settings.max_epochs:
-                weights = trainer.result()
-                with trainer.swapped_in(weights):
+                with trainer.averaged():
                     record[VALIDATED] = score = validate(model, model.scorer())
                 if score > progress.best_score:
                     progress.best_epoch, progress.best_score = progress.epoch, score
-                    progress.choice, best = dict(trials[number]), weights
+                    best.clear()
+                    progress.choice, best = dict(trials[number]), trainer.result()
             epochs.finish(trainer.state() | prefixed("best", best), record)
         # Two trials at once would double the memory.
         del trainer

@@ -68,6 +68,7 @@ class Trainer:
                 total.add_(self.backward(rows, step_seeds[step]), alpha=len(rows))
                 self._update(lazy, (number - 1) * self.steps + step + 1)
                 after_step()
+        self.optimiser.zero_grad()
         self.processes.add_up([total])
         return total.item() / self.rows
 
@@ -138,11 +139,14 @@ class Trainer:
             self.weights[name].copy_(weight)
 
     @contextmanager
-    def swapped_in(self, weights: Weights) -> Iterator[None]:
-        own = self.snapshot()
-        self.assign(weights)
+    def averaged(self) -> Iterator[None]:
+        """Have the model hold the weights to rank with for a while. Nothing is copied."""
+        own = {name: self.weights[name].data for name in self.average}
+        for name, average in self.average.items():
+            self.weights[name].data = average
         yield
-        self.assign(own)
+        for name, data in own.items():
+            self.weights[name].data = data
 
     def state(self) -> Weights:
         state = prefixed("weights", {name: w.detach() for name, w in self.weights.items()})
