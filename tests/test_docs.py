@@ -50,6 +50,14 @@ def test_events_and_visits():
     assert run_python("events.md")["model"].events == ["purchase", "view", "cart"]
 
 
+def test_a_shops_pages():
+    names = run_python("pages.md")
+    assert len(names["search"]) == min(names["search"].attrs["total"], 10) > 0
+    prices = names["catalogue"].set_index("item")["price"][names["category"]["item"]]
+    assert (len(prices), prices.is_monotonic_increasing) == (12, True)
+    assert (names["product"]["item"][0], len(names["cart"])) == ("band-7", 4)
+
+
 def test_search():
     assert run_python("search.md")["model"].ranker.analyser.rules == ["couch, sofa, settee"]
 

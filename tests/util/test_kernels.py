@@ -9,6 +9,7 @@ from rapidfuzz.distance import OSA
 from sklearn.linear_model import Ridge
 
 from hypersar.text.edits import NearTexts
+from hypersar.text.trigrams import index_trigrams, most_alike, trigram_shares
 from hypersar.util import cgroups, cores
 from hypersar.util.postings import Postings, as_postings
 from hypersar.util.products import products, products_at, refine
@@ -133,3 +134,33 @@ def test_a_containers_quota_limits_the_threads(tmp_path, monkeypatch, files, lim
         (tmp_path / name).write_text(text)
     assert cores.usable_cores() == (1 if limited else 6)
     assert list(cores.in_threads(abs, range(0, -20, -1))) == list(range(20))
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 0.2, 0.5, 0.9]))
+def test_postings_mark_what_the_dense_product_puts_over_a_floor(seed, floor):
+    rng = np.random.default_rng(seed)
+    table = (rng.random((12, 400)) < rng.random((12, 1)) ** 2).astype(np.float32)
+    weights = (rng.random((5, 12)) * (rng.random((5, 12)) < 0.5) / 3).astype(np.float32)
+    factors = rng.random(5).astype(np.float32) + 0.5
+    plain = Postings(SparseRows.of_dense(weights), as_postings(sp.csr_array(table)))
+    bent = ((weights @ table - 0.3) / 0.7).clip(0, 1) * factors[:, None]
+    for rows, dense in ((plain, weights @ table), (plain.saturated(0.3).scaled(factors), bent)):
+        for own in (rows, rows.everywhere()):
+            own.mark_over(np.full(5, floor + 1e-6), marks := np.zeros((5, 400), bool))
+            assert np.array_equal(marks, dense > floor + 1e-6)
+
+
+def test_the_texts_most_alike_are_those_of_the_greatest_dice_coefficients():
+    rng = np.random.default_rng(0)
+    texts = list(
+        {"".join(rng.permutation(list("abcdefg"))[: rng.integers(3, 8)]): 0 for _ in range(300)}
+    )
+    known, table = index_trigrams(texts)
+    lengths, own = np.array([len(text) - 2 for text in texts], np.float32), np.arange(20)
+    best, dice = most_alike(trigram_shares(texts[:20], known), lengths[:20], table, lengths, own, 5)
+    sets = [{text[n : n + 3] for n in range(len(text) - 2)} for text in texts]
+    for row, one in enumerate(sets[:20]):
+        wanted = np.array([2 * len(one & other) / (len(one) + len(other)) for other in sets])
+        wanted[row] = 0
+        np.testing.assert_allclose(np.sort(dice[row]), np.sort(wanted)[-5:], atol=1e-6)
+        np.testing.assert_allclose(wanted[best[row]] * (best[row] >= 0), dice[row], atol=1e-6)
