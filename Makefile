@@ -73,25 +73,25 @@ baselines: .venv/all
 	$(BIN)/hypersar report runs/baselines --against ease
 
 accuracy: .venv/all
-	$(BIN)/python scripts/accuracy.py $(OUT) $(ON) $(ARGS)
+	$(BIN)/python -m scripts.accuracy.logs $(OUT) $(ON) $(ARGS)
 
 embedders: .venv/all
-	$(BIN)/python scripts/embedders.py $(OUT) $(ARGS)
+	$(BIN)/python -m scripts.accuracy.embedders $(OUT) $(ARGS)
 
 bench: .venv/all
-	$(BIN)/python scripts/bench.py --out $(BENCH) $(SPLIT) $(ARGS)
-	$(BIN)/python scripts/bench_ranking.py $(BENCH)/tuned
-	$(BIN)/python scripts/bench_busy.py $(SPLIT)
-	$(BIN)/python scripts/bench_scale.py $(BENCH)/scale
-	$(BIN)/python scripts/bench_order.py
-	$(if $(wildcard $(HYPERSAR_DATA)/home-depot),$(BIN)/python scripts/bench_semantic.py)
-	$(BIN)/python scripts/bench_events.py demo $(notdir $(wildcard $(HYPERSAR_DATA)/taobao))
+	$(BIN)/python -m scripts.speed.training --out $(BENCH) $(SPLIT) $(ARGS)
+	$(BIN)/python -m scripts.speed.ranking $(BENCH)/tuned
+	$(BIN)/python -m scripts.speed.busy $(SPLIT)
+	$(BIN)/python -m scripts.speed.large_catalogue $(BENCH)/scale
+	$(BIN)/python -m scripts.speed.order
+	$(if $(wildcard $(HYPERSAR_DATA)/home-depot),$(BIN)/python -m scripts.speed.semantic)
+	$(BIN)/python -m scripts.speed.events demo $(notdir $(wildcard $(HYPERSAR_DATA)/taobao))
 	$(if $(wildcard $(HYPERSAR_DATA)/amazon-beauty),$(MAKE) peers)
-	$(BIN)/python scripts/scaling.py $(SCALES)
+	$(BIN)/python -m scripts.speed.long_logs $(SCALES)
 
 # It installs nothing. For another environment, give its folder of commands as BIN.
 gpu:
-	PYTHONPATH=.:$$PYTHONPATH $(BIN)/python scripts/gpu.py $(BENCH) $(SPLIT) $(ARGS)
+	$(BIN)/python -m scripts.speed.gpu $(BENCH) $(SPLIT) $(ARGS)
 
 # RecTools needs an older NumPy, pandas and pyarrow, and so an environment of its own.
 .venv/peers/ready: | $(BIN)/python
@@ -101,7 +101,7 @@ gpu:
 	touch $@
 
 peers: .venv/all .venv/peers/ready
-	$(BIN)/python scripts/bench_peers.py .venv/peers/bin/python $(PEER_SECONDS)
+	$(BIN)/python -m scripts.speed.peers .venv/peers/bin/python $(PEER_SECONDS)
 
 test: .venv/all
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
@@ -111,7 +111,7 @@ test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/python -m pip install --quiet uv
 	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
-		$(addprefix --extra ,baselines critique report serve sweep) -o $(LOWEST)/pins.txt pyproject.toml
+		$(addprefix --extra ,baselines critique report serve sweep tensorboard) -o $(LOWEST)/pins.txt pyproject.toml
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/pins.txt -e '.[dev]'
 	$(LOWEST)/bin/pytest $(ARGS)
 

@@ -19,6 +19,7 @@ refit: true
 eval: test
 seed: 0
 device: auto
+track: null
 out: runs/${now:%Y-%m-%d_%H-%M-%S-%f}
 resume: false
 

@@ -1,5 +1,6 @@
 """The examples in the docs run as they are written."""
 
+import json
 import os
 import re
 import subprocess
@@ -58,6 +59,12 @@ def test_a_shops_pages():
     assert (names["product"]["item"][0], len(names["cart"])) == ("band-7", 4)
 
 
+def test_a_pyg_model_of_the_readers_own():
+    names = run_python("pyg.md")
+    genres = names["catalogue"].set_index("item")["genre"]
+    assert (genres[names["best"]] == "jazz").mean() >= 0.8
+
+
 def test_search():
     assert run_python("search.md")["model"].ranker.analyser.rules == ["couch, sofa, settee"]
 
@@ -86,14 +93,19 @@ def test_every_setting_is_explained():
                 assert re.search(rf"[`.]{key}`", text), key
 
 
-def test_a_model_an_embedder_and_a_signal_from_another_package(cli, monkeypatch):
+def test_models_an_embedder_and_a_signal_from_another_package(cli, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "docs" / "examples"), prepend=os.pathsep)
     monkeypatch.syspath_prepend(ROOT / "docs" / "examples")
     run_shell("\n".join(blocks("extending.md", "sh")))
     ranks = {hypersar.load(run).item_vectors().shape[1] for run in Path("runs/svd").glob("*rank*")}
     assert ranks == {4, 16}
     assert "no embedder 'letters'" in cli("recommend", "runs/letters").err
+    assert (
+        json.loads(Path("runs/smoothed/metrics.json").read_text())["test"]["all"]["recall@20"] > 0.2
+    )
     names = run_python("extending.md")
+    genres = names["catalogue"].set_index("item")["genre"]
+    assert (genres[names["own"].recommend(query="bebop")["item"]] == "jazz").mean() >= 0.8
     assert names["svd"].item_vectors().shape[1] == 16
     assert names["spelt"].recommend(query="jazzers").attrs["guessed_words"] == ["jazzers"]
     names["model"].save("sequels")

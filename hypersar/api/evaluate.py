@@ -58,7 +58,11 @@ def replay_later(
         scored &= _in_ids_of(one, rows, slice(None)).is_target
     for one, is_new in zip(rankers, lacked, strict=True):
         described, shown = zip(*_replayed(one, rows, is_new, scored, ends), strict=True)
-        results.append((pd.concat(described, ignore_index=True), np.concatenate(shown)))
+        # Each period numbers its requests from 0.
+        apart = (
+            own.assign(request=own["request"] + n * len(scored)) for n, own in enumerate(described)
+        )
+        results.append((pd.concat(apart, ignore_index=True), np.concatenate(shown)))
     return results, facts | ({} if update_every is None else {"updates": len(ends) - 1})
 
 

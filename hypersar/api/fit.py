@@ -21,7 +21,7 @@ def fit_frame(
 ) -> Model:
     if not isinstance(frame, pd.DataFrame | None):
         raise HypersarError(f"fit takes a pandas DataFrame, not a {type(frame).__name__}.")
-    if refused := values.keys() & {"data", "data.path", "eval", *RUN_KEYS}:
+    if refused := values.keys() & {"data", "data.path", "eval", "track", *RUN_KEYS}:
         raise HypersarError(
             f"fit uses every row and writes no run folder, so it takes no {refused.pop()}. "
             "Use `hypersar train data=table` for that."

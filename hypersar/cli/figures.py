@@ -25,6 +25,10 @@ def print_figures(summaries: dict[str, dict[str, Any]], title: str) -> None:
                 )
     header = ["", *(["model"] * (len(summaries) > 1)), *METRICS, COVERAGE, "count"]
     print_table(header, lines, title)
+    for kind in ("search", "rec"):
+        if (own := dict(first[kind].get("by_query", {}))).pop("count", 0):
+            listed = ", ".join(f"{name} {_percent(value)}" for name, value in own.items())
+            print(f"By query, as trec_eval has it, {kind}: {listed}")
     by_user = first.get("by_user", {})
     if by_user.get("count", 0) > 1 and by_user["largest_share"] > DOMINANT_SHARE:
         print(

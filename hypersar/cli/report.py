@@ -1,6 +1,7 @@
 """`hypersar report`: tables, significance tests and plots over runs."""
 
 import argparse
+import logging
 from pathlib import Path
 
 from hypersar.cli.options import plot_file
@@ -13,13 +14,14 @@ from hypersar.ranking.request import Request
 from hypersar.util.files import atomic, write_text
 from hypersar.util.terminal import print_table, printable
 
+logger = logging.getLogger(__name__)
 SUFFIXES = {".md": "markdown", ".csv": "csv", ".tex": "latex", ".html": "html"}
 
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="hypersar report", description=__doc__)
     add = parser.add_argument
-    add("folders", type=Path, nargs="+", metavar="FOLDER", help="runs, or folders that hold runs")
+    add("folders", type=Path, nargs="+", metavar="PATH", help="runs, folders of them, or TREC runs")
     add("--against", metavar="ROW", help="a label, words of one, or a run (default: the first row)")
     add("--no-tests", action="store_true", help="only list the runs, which may differ in split")
     add(
@@ -44,9 +46,15 @@ def main(arguments: list[str]) -> None:
     if options.output and form in (None, "terminal"):
         parser.error(f"--output needs --format, or one of the suffixes {', '.join(SUFFIXES)}")
 
-    groups = find_groups(options.folders)
-    found = _tables(groups, options)
-    opening = summary(groups, options.metric[0], tested=not options.no_tests)
+    groups, notes = find_groups(options.folders)
+    against, tests = choose(groups, options.against), None
+    if len(groups) > 1 and not options.no_tests:
+        require_one_split(groups)
+        tests = tables.tests(groups, against, options.metric)
+    found = _tables(groups, against, tests, options)
+    opening = [*summary(groups, options.metric[0], tests), *notes]
+    for note in notes if form not in (None, "terminal") else ():
+        logger.warning("%s", note)
     if options.plot:
         with atomic(options.plot) as draft:
             draft.write_bytes(draw(groups, options.metric[0], options.plot.suffix[1:]))
@@ -69,14 +77,14 @@ def main(arguments: list[str]) -> None:
         print(text, end="")
 
 
-def _tables(groups: list[Group], options: argparse.Namespace) -> list[tables.Table]:
-    against = choose(groups, options.against)
+def _tables(
+    groups: list[Group], against: Group, tests: tables.Table | None, options: argparse.Namespace
+) -> list[tables.Table]:
     found = [tables.accuracy(groups, kind, options.metric) for kind in tables.kinds(groups)]
-    if len(groups) > 1 and not options.no_tests:
-        require_one_split(groups)
-        found.append(tables.tests(groups, against, options.metric))
-    found.append(tables.by_slice(groups, against, options.metric[0]))
-    found += [tables.signal_gains(groups), tables.cost(groups)]
+    found += [tests] if tests else []
+    found += [tables.as_trec_eval(groups), tables.by_slice(groups, against, options.metric[0])]
+    ours = [group for group in groups if group.folders]
+    found += [tables.signal_gains(ours), tables.cost(ours)]
     if options.user or options.query:
-        found.append(tables.side_by_side(groups, Request(options.user, options.query, k=options.k)))
+        found.append(tables.side_by_side(ours, Request(options.user, options.query, k=options.k)))
     return [table for table in found if len(table.frame)]

@@ -43,10 +43,10 @@ def main(arguments: list[str]) -> None:
     if options.users < 1 or options.seed < 0:
         parser.error("--users must be at least 1, and --seed at least 0")
 
-    model, ranks = load_ranker(options.run), RunFolder(options.run).ranks
-    if not ranks.is_file():
+    model, run = load_ranker(options.run), RunFolder(options.run)
+    if not run.ranks.is_file():
         raise HypersarError(f"{options.run} has no held-out rows. Train with eval=test or valid.")
-    held_out = pd.read_parquet(ranks)
+    held_out = run.read_ranks()
     simulation = Simulation(model, held_out, options.users, options.seed, options.from_query)
     results = _results(simulation, options)
     timings = pd.DataFrame(_timings(simulation) if options.timing else [])

@@ -73,7 +73,8 @@ def _describe(ranker: Ranker, replay: Replay, ranks: np.ndarray) -> pd.DataFrame
             "user": pd.Categorical(rows.users.spelt(rows.user)),
             "item": pd.Categorical(rows.items.names[rows.item]),
             "query": pd.Categorical.from_codes(rows.query, rows.queries),
-            "time": pd.to_datetime(rows.time, unit="s").round("us") if rows.dated else rows.time,
+            "time": times_of(rows),
+            "request": replay.request,
             "rank": ranks,
             "is_search": rows.is_search,
             "is_repeat": is_stored | replay.in_history,
@@ -89,6 +90,10 @@ def _describe(ranker: Ranker, replay: Replay, ranks: np.ndarray) -> pd.DataFrame
             **events,
         }
     )
+
+
+def times_of(log: Log) -> pd.DatetimeIndex | np.ndarray:
+    return pd.to_datetime(log.time, unit="s").round("us") if log.dated else log.time
 
 
 def _pairs(log: Log) -> np.ndarray:

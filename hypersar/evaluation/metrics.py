@@ -1,4 +1,4 @@
-"""Recall, NDCG and MRR from ranks. Each row has one relevant item."""
+"""Metrics from ranks: by row, with one relevant item each, and by query, as trec_eval has them."""
 
 import re
 from typing import Any
@@ -10,6 +10,7 @@ from hypersar.util.errors import HypersarError
 
 METRICS = ("recall@1", "recall@10", "recall@20", "ndcg@10", "ndcg@20", "mrr@5")
 COVERAGE, COVERED = "coverage@20", 20
+DEEPEST_BY_QUERY = 100
 KINDS = ("search", "rec", "all")
 SLICES = {"new_user": "is_new_user", "new_query": "is_new_query", "new_item": "is_new_item"}
 SLICES |= {"repeat": "is_repeat"}
@@ -22,6 +23,25 @@ def per_row(metric: str, ranks: np.ndarray) -> np.ndarray:
     if found is None or found[1] not in GAINS:
         raise HypersarError(f"{metric!r} is no metric. Give recall@K, ndcg@K or mrr@K.")
     return (ranks <= int(found[2])) * GAINS[found[1]](ranks.astype(float))  # type: ignore[operator]
+
+
+def by_query(rows: pd.DataFrame, ranks: np.ndarray) -> pd.DataFrame:
+    """Return a line of metrics for each request. The items of all its `rows` are relevant."""
+    judged = rows[["request", "item"]].assign(rank=ranks).drop_duplicates(["request", "item"])
+    judged = judged.sort_values(["request", "rank"])
+    requests, request, relevant = np.unique(
+        judged["request"], return_inverse=True, return_counts=True
+    )
+    rank, ideal = judged["rank"].to_numpy(), judged.groupby("request").cumcount().to_numpy() + 1
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.bincount(request, values, len(requests))
+
+    found = {m: total(per_row(m, rank)) / total(per_row(m, ideal)) for m in ("ndcg@10", "ndcg@20")}
+    found["recall@20"] = total(per_row("recall@20", rank)) / relevant
+    found["map@100"] = total(per_row(f"mrr@{DEEPEST_BY_QUERY}", rank) * ideal) / relevant
+    found["mrr@10"] = total(per_row("mrr@10", rank) * (ideal == 1))
+    return pd.DataFrame(found, requests)
 
 
 def of_kind(kind: str, is_search: np.ndarray) -> np.ndarray:
@@ -39,6 +59,10 @@ def summarise(rows: pd.DataFrame, shown: np.ndarray, items: int) -> dict[str, An
         return found | {"count": int(chosen.sum())}
 
     summary: dict[str, Any] = {kind: of(of_kind(kind, is_search)) for kind in KINDS}
+    for kind in KINDS:
+        chosen = of_kind(kind, is_search)
+        requests = by_query(rows.loc[chosen, ["request", "item"]], ranks[chosen])
+        summary[kind]["by_query"] = _means(requests) | {"count": len(requests)}
     summary["slices"] = {name: of(rows[column].to_numpy()) for name, column in SLICES.items()}
     if "event" in rows and len(types := rows["event"].unique()) > 1:
         summary["slices"] |= {

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from hypersar.experiments.folder import INCIDENTAL
+
 NAMES = ("model", "recipe", "emb", "data", "eval")
 # A setting is compared among the runs that agree in the choices that bring it with them.
 BROUGHT_BY = {"model.": ("model", "recipe"), "emb.": ("emb",), "data.": ("data",)}
@@ -15,7 +17,7 @@ BROUGHT_BY |= {"model": (), "recipe": (), "emb": ("model",), "data": (), "eval":
 def settings_of(config: dict[str, Any], about: dict[str, Any]) -> dict[str, Any]:
     """Flatten a run's config, which a saved model lacks, with the most telling keys first."""
     flat = pd.json_normalize(config).iloc[0].to_dict() if config else {}
-    unused = ("device", "recipe_name", *(() if about["vectors"] else ("emb.",)))
+    unused = (*INCIDENTAL, "recipe_name", *(() if about["vectors"] else ("emb.",)))
     flat = {key: value for key, value in flat.items() if not key.startswith(unused)}
     known = flat | about
     if flat.get("data.path"):

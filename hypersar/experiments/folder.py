@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import pandas as pd
 import yaml
 
 from hypersar.data.dataset import Dataset
@@ -16,7 +17,7 @@ from hypersar.storage.container import MANIFEST
 from hypersar.storage.migrations import RUN
 from hypersar.storage.model_folder import MODEL_FOLDER, RANKS_FILE
 from hypersar.util.errors import HypersarError
-from hypersar.util.files import write_text
+from hypersar.util.files import UNREADABLE, write_text
 
 # The key that shows which member of a config group was chosen.
 GROUP_KEYS = {
@@ -25,6 +26,8 @@ GROUP_KEYS = {
     "model": "model.name",
     "recipe": "recipe_name",
 }
+# These settings say where a run is carried out and watched, and may change as it resumes.
+INCIDENTAL = ("device", "track")
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,10 @@ class RunFolder:
         return self.path / RANKS_FILE
 
     @property
+    def curves(self) -> Path:
+        return self.path / "tensorboard"
+
+    @property
     def metrics(self) -> Path:
         """Written last, so it marks a finished run."""
         return self.path / "metrics.json"
@@ -73,6 +80,17 @@ class RunFolder:
     def read_metrics(self) -> dict[str, Any]:
         return RUN.read_json(self.metrics)
 
+    def read_ranks(self) -> pd.DataFrame:
+        try:
+            return pd.read_parquet(self.ranks)
+        except UNREADABLE as error:
+            raise HypersarError(
+                f"{self.ranks} is cut short or damaged. Copy it again, or train the run anew."
+            ) from error
+
+    def read_digests(self) -> dict[str, Any]:
+        return RUN.read_json(self.facts)
+
     def refuse_if_used(self) -> None:
         """Refuse to start afresh where that would overwrite something."""
         if self.is_finished:
@@ -89,8 +107,8 @@ class RunFolder:
         """Return the run's own config, if none of the `typed` keys contradicts it."""
         saved = self.read_config()
         for key in (GROUP_KEYS.get(key, key) for key in typed):
-            if key == "device":
-                saved["device"] = given["device"]
+            if key in INCIDENTAL:
+                saved[key] = given[key]
             elif (old := _at(saved, key)) != (new := _at(given, key)):
                 raise HypersarError(
                     f"The run in {self.path} has {key}={old}, not {new}. "
@@ -111,17 +129,18 @@ class RunFolder:
         versioned = {"format_version": RUN.version, **values}
         write_text(self.config, yaml.safe_dump(versioned, sort_keys=False, allow_unicode=True))
 
-    def refuse_if_changed(self, dataset: Dataset) -> None:
-        began = RUN.read_json(self.facts)
+    def refuse_if_changed(self, dataset: Dataset, done: str = "resumed") -> None:
+        began = self.read_digests()
         if any(began.get(name, digest) != digest for name, digest in _digests(dataset).items()):
             raise HypersarError(
                 f"The data has changed since the run in {self.path} began, so it cannot be "
-                "resumed. Restore the data, or choose another out=."
+                f"{done}. Restore the data, or train again with another out=."
             )
 
     def _has_settings(self, values: dict[str, Any]) -> bool:
         is_begun = self.facts.exists() and self.config.exists()
-        return is_begun and self.read_config() | {"device": None} == values | {"device": None}
+        ignored = dict.fromkeys(INCIDENTAL)
+        return is_begun and self.read_config() | ignored == values | ignored
 
     def finish(self, metrics: dict[str, Any]) -> None:
         write_text(self.metrics, json.dumps({**metrics, "format_version": RUN.version}, indent=1))

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from hypersar.data.sources import load_dataset
 from hypersar.evaluation.held_out import assemble, compare
 from hypersar.evaluation.replay import Replay
 from hypersar.experiments.folder import RunFolder
+from hypersar.experiments.tracking import Curves, require_tensorboard
 from hypersar.models.baselines import counts
 from hypersar.ranking.ranker import Ranker
 from hypersar.storage.model_folder import save_ranker
@@ -39,6 +40,8 @@ def run(
     """Train, from the folder's checkpoint if it has one. `values` is the resolved config."""
     if settings.keyphrases.path is not None:
         read_keyphrase_list(Path(settings.keyphrases.path))
+    if settings.track:
+        require_tensorboard()
     dataset = read_dataset(settings)
     if settings.eval != "none" and not dataset.size_of(SCORED_PART[settings.eval]):
         raise HypersarError(
@@ -54,7 +57,10 @@ def run(
         logger.info("Training on %s.", processes.device)
         start = time.perf_counter()
         fitting = Fitting(settings, dataset, Epochs(settings.train, processes, folder.checkpoint))
-        progress = fitting.epochs.progress
+        progress, curves = fitting.epochs.progress, None
+        if settings.track and processes.leads:
+            curves = stack.enter_context(closing(Curves(folder.curves, values, progress.history)))
+            fitting.epochs.listeners.append(curves.add)
         earlier = sum(record["seconds"] for record in progress.history)
         ranker, plan = select_and_fit(fitting)
         fitted = time.perf_counter()
@@ -75,6 +81,8 @@ def run(
             "split_by": dataset.split,
         }
         metrics |= {"shows_seen": ranker.shows_seen, "history": progress.history}
+        if curves:
+            curves.finish(metrics)
         if processes.leads:
             folder.finish(metrics)
     return metrics

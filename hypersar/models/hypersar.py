@@ -15,19 +15,19 @@ from torch import Tensor, nn
 from hypersar.data.ids import Ids
 from hypersar.data.log import Log
 from hypersar.models.base import Corpus
-from hypersar.models.nn import csr, losses
-from hypersar.models.nn.convolution import HypergraphConvolution
-from hypersar.models.nn.csr import EdgeDropout, SparseLinear, distinct, renumbered
-from hypersar.models.nn.hypergraph import adjacency, incidence
-from hypersar.models.nn.keywords import KeywordEmbedding
-from hypersar.models.nn.order import RecentItems
-from hypersar.models.nn.query_memory import QueryMemory
-from hypersar.models.nn.sampling import Batch, NegativeSampler, piece_rows
-from hypersar.models.nn.tap import tap
-from hypersar.models.nn.unit import unit
-from hypersar.models.nn.whitening import whiten
 from hypersar.models.options import REC_TEMPERATURES, WHITENINGS, Options
+from hypersar.models.parts.keywords import KeywordEmbedding
+from hypersar.models.parts.order import RecentItems
+from hypersar.models.parts.query_memory import QueryMemory
+from hypersar.models.parts.sampling import Batch, NegativeSampler, piece_rows
+from hypersar.models.parts.tap import tap
+from hypersar.models.parts.unit import unit
+from hypersar.models.parts.whitening import whiten
 from hypersar.models.trainable import TrainableModel, gather, keep_mask, to_numpy
+from hypersar.nn import csr, losses
+from hypersar.nn.convolution import HyperSaRConv
+from hypersar.nn.csr import SparseLinear, distinct, renumbered
+from hypersar.nn.hypergraph import hyperedge_index_of
 from hypersar.signals.scorers.cosine import CosineScorer
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.signals.scorers.sequence import SequenceScorer
@@ -136,11 +136,10 @@ class Model(TrainableModel):
         if self.sparse_tables() and csr.host_can_look(batch.rows):
             return self._loss_without_graph(batch, generator)
         inputs, keywords, kept = self.layer_zero(generator)
-        dropout = EdgeDropout(options.edge_dropout, batch.seed)
         pieces = batch.pieces(piece_rows(len(self.entities)))
         places, sampled = self._nodes_of(batch), self._sampled(batch)
         if self.recent or self.memory or options.query_layer == "final" or len(pieces) > 1:
-            final = self.convolution(inputs, None, dropout)
+            final = self.convolution(inputs, seed=batch.seed)
             final, sides = tap(final, self._sides(batch, places, sampled))
             users, items, final_keywords = self._by_kind(final)
             keywords = final_keywords if options.query_layer == "final" else keywords
@@ -152,7 +151,7 @@ class Model(TrainableModel):
             loss = loss + self._query_likelihood(batch, sampled, sides, places, keywords)
         else:
             needed, places = distinct(places)
-            final = self.convolution(inputs, needed, dropout)
+            final = self.convolution(inputs, rows=needed, seed=batch.seed)
             users, items = _cut(gather(final, places), batch)
             users = users * (self.user[batch.rows] >= 0)[:, None]
             items = unit(items) if options.cosine else items
@@ -309,7 +308,8 @@ class Model(TrainableModel):
     @torch.no_grad()
     def scorer(self) -> DotScorer:
         options, (inputs, keywords, _) = self.options, self.layer_zero()
-        users, items, final_keywords = self._by_kind(self.convolution(inputs))
+        users, items, final_keywords = self._by_kind(self.convolution.eval()(inputs))
+        self.convolution.train()
         keywords = final_keywords if options.query_layer == "final" else keywords
         gates = to_numpy(self.user_gates) if options.gates else np.ones((1, 1), np.float32)
         plain = DotScorer(
@@ -358,12 +358,14 @@ def _cut(vectors: Tensor, batch: Batch) -> tuple[Tensor, ...]:
     return vectors.split([len(batch.rows), len(vectors) - len(batch.rows)])
 
 
-def _convolution(log: Log, bags: sp.csr_array, options: Options) -> HypergraphConvolution:
+def _convolution(log: Log, bags: sp.csr_array, options: Options) -> HyperSaRConv:
     # With no users and no keywords, each hyperedge is one item, and a layer changes nothing.
     layers = options.layers if len(log.users) or bags.nnz else 0
     first = options.input_weight if layers else 1.0
     weights = [weight / (layers + 1) for weight in [first] + [1.0] * layers]
-    return HypergraphConvolution(adjacency(incidence(log, bags)), weights)
+    nodes = len(log.users) + len(log.items) + bags.shape[1]
+    layer = HyperSaRConv(layers, weights, options.edge_dropout, cached=True)
+    return layer.cache(hyperedge_index_of(log, bags), nodes)
 
 
 def _whitened(scorer: DotScorer, power: float) -> DotScorer:

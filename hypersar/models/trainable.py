@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from hypersar.models.base import BaseModel, Corpus
-from hypersar.models.nn.sampling import Batch, NegativeSampler
+from hypersar.models.parts.sampling import Batch, NegativeSampler
 from hypersar.signals.scorers.base import Scorer
+from hypersar.util.errors import HypersarError
 from hypersar.util.settings import require_positive
+
+# For a model whose options have no `init_std`.
+USUAL_STD = 0.1
 
 
 @dataclass
@@ -61,12 +65,20 @@ class Learner(nn.Module):
 
 
 class TrainableModel(BaseModel, Learner):
-    """Holds the rows as tensors, and `entities`: the users' embeddings, then the items'."""
+    """Holds the rows as tensors, and `entities`: the users' embeddings, then the items'.
+
+    Its options have a `dim`, which is their width, and may have an `init_std`.
+    """
 
     user: Tensor
     item: Tensor
     query: Tensor
     weight: Tensor
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        if "tag" in vars(cls) and "dim" not in (one.name for one in fields(cls.options_type)):
+            raise HypersarError(f"The options of the model {cls.tag!r} need a field `dim`.")
+        super().__init_subclass__(**options)
 
     def __init__(self, corpus: Corpus, options: Any, seed: int) -> None:
         super().__init__(corpus, options, seed)
@@ -90,7 +102,8 @@ class TrainableModel(BaseModel, Learner):
         self.register_buffer(name, tensor, persistent=False)
 
     def normal(self, *shape: int, std: float | None = None) -> nn.Parameter:
-        std = self.options.init_std if std is None else std
+        """Return new weights that are drawn by the model's seed."""
+        std = getattr(self.options, "init_std", USUAL_STD) if std is None else std
         return nn.Parameter(torch.randn(shape, generator=self.initialiser) * std)
 
     def look_up(self, table: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:

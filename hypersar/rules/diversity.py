@@ -15,7 +15,7 @@ from hypersar.util.sparse_rows import SparseRows
 
 # An item is compared with so many above it, and competes with so many that are not yet placed.
 WINDOW, LOOKAHEAD = 9, 100
-# At diversity=1, the log odds that an item loses for the same title: see scripts/diversity.py.
+# At diversity=1, the log odds lost for the same title: see scripts/accuracy/diversity.py.
 PENALTY = 7.0
 DEEPEST = 20_000
 

@@ -29,7 +29,7 @@ NEAR_HISTORY = Feature(
 COSINES = {
     span: Feature(f"same meaning, {span}", "its cosine with the history's items") for span in SPANS
 }
-# The log odds that an item answers a query, by its `closeness`: see scripts/calibrate_matches.py.
+# The log odds that an item answers a query, by its `closeness`: see scripts/constants/matches.py.
 MATCH_WEIGHTS = (-5.0, 12.5)
 
 

@@ -24,7 +24,7 @@ CHANCE_TRIGRAMS = 0.6
 TRIGRAM_BUDGET = 0.15
 # Fewer letters than this stand in many a word by chance.
 TELLING_LETTERS = 6
-# The log odds of an answer, as scripts/calibrate_matches.py fits them: an intercept, and weights
+# The log odds of an answer, as scripts/constants/matches.py fits them: an intercept, and weights
 # for coverage, that over the best item's, having more than one word, and an unknown word's share.
 MATCH_WEIGHTS = (-4.4, 2.0, 4.7, 2.3, -2.8)
 

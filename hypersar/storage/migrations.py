@@ -241,7 +241,7 @@ def _run_2_to_3(config: dict[str, Any]) -> dict[str, Any]:
     if data["loader"] in ("table", "reviews", "demo"):
         data["columns"] = data.get("columns", {}) | {"event": None, "session": None}
     text, emb = config["text"] | {"html": False}, config["emb"] | {"semantic": False}
-    return config | {"data": data, "text": text, "emb": emb, "exact_up_to": None}
+    return config | {"data": data, "text": text, "emb": emb, "exact_up_to": None, "track": None}
 
 
 MODEL = Format([_model_1_to_2, _model_2_to_3])

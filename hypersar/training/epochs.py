@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,13 +21,14 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Epochs:
-    """Goes on from the `checkpoint` if there is one."""
+    """Goes on from the `checkpoint` if there is one. `listeners` are given each epoch's record."""
 
     settings: TrainSettings
     processes: Processes
     checkpoint: Path | None = None
     progress: Progress = field(default_factory=Progress)
     saved: Weights = field(default_factory=dict)
+    listeners: list[Callable[[dict], None]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.checkpoint is not None:
@@ -74,5 +76,7 @@ class Epochs:
         progress.history.append(place | record)
         if self.checkpoint is not None and self.processes.leads:
             save_checkpoint(self.checkpoint, progress, state)
+        for listener in self.listeners:
+            listener(progress.history[-1])
         figures = ", ".join(f"{name} {value:.4g}" for name, value in record.items())
         logger.info("%s epoch %d: %s", progress.stage, progress.epoch, figures)

@@ -36,6 +36,11 @@ REFITTED_UP_TO = {"valid": TRAIN, "test": VALID, "none": TEST}
 SIGNALS_OF_A_CATALOGUE = ("text", "content", "popularity")
 
 
+def last_fitted_part(settings: Settings) -> int:
+    """Return the last of the parts that the final model is fitted on."""
+    return REFITTED_UP_TO[settings.eval] if settings.refit else TRAIN
+
+
 @dataclass
 class Fitting:
     """What `select` and `fit` both work from. `epochs` runs and checkpoints their training.
@@ -60,8 +65,7 @@ class Fitting:
 
     @property
     def last_part(self) -> int:
-        """The last of the parts that the final model is fitted on, as `eval` and `refit` allow."""
-        return REFITTED_UP_TO[self.settings.eval] if self.settings.refit else TRAIN
+        return last_fitted_part(self.settings)
 
     def rows(self, part: int) -> Log:
         """Return the rows to learn from, of the parts up to this one."""

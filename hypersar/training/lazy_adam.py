@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hypersar.models.nn.csr import share_threads
+from hypersar.nn.csr import share_threads
 from hypersar.util.compiled import compiled
 
 # With u = m / √v, a row that is behind becomes: m ← M·m, v ← V·v, w ← W·w + W_U·u, and

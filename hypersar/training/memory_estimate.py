@@ -6,7 +6,7 @@ import torch
 
 from hypersar.data.log import Log
 from hypersar.models.base import MODELS
-from hypersar.models.nn.sampling import piece_rows
+from hypersar.models.parts.sampling import piece_rows
 from hypersar.text.vocabulary import Vocabulary
 from hypersar.training.distributed import Processes
 from hypersar.training.reranker import MOST_REQUESTS
@@ -15,7 +15,7 @@ from hypersar.util.limits import refuse_unless_fits
 from hypersar.util.memory import memory_in_use
 from hypersar.util.settings import Settings
 
-# Fitted to the peaks that scripts/scaling.py and scripts/bench_scale.py measure.
+# Fitted to the peaks that scripts/speed/long_logs.py and scripts/speed/large_catalogue.py measure.
 NODE_COPIES, PIECE_COPIES, BYTES_A_ROW = 17, 10, 300
 BYTES_AN_ITEM, BYTES_A_CHARACTER, BYTES_AN_EXAMPLE = 500, 16, 20_000
 # Fitted to logs of 8 to 30 words a query. BYTES_A_ROW covers the first words of each.

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hypersar.models.nn.sampling import Batch
+from hypersar.models.parts.sampling import Batch
 from hypersar.models.trainable import Learner, to_numpy
 from hypersar.ranking.reranker import Reranker
 from hypersar.training.examples import Examples

@@ -220,8 +220,10 @@ class Settings:
     eval: str
     seed: int
     device: str
+    track: str | None
 
     def __post_init__(self) -> None:
         require(self.eval in ("test", "valid", "none"), "eval must be test, valid or none")
         require(self.device in ("auto", "cpu", "cuda"), "device must be auto, cpu or cuda")
+        require(self.track in (None, "tensorboard"), "track must be tensorboard or null")
         require(self.seed >= 0, "seed must not be negative")

@@ -6,8 +6,8 @@ import torch
 from sklearn.linear_model import Ridge
 from torch_geometric.nn import LightGCN
 
-from hypersar.models.nn.csr import EdgeDropout
-from hypersar.models.nn.losses import binary_cross_entropy, bpr
+from hypersar.nn.csr import EdgeDropout
+from hypersar.nn.losses import binary_cross_entropy, bpr
 from hypersar.signals.batch import Context
 from hypersar.text.queries import QueryReader
 from hypersar.util.errors import HypersarError

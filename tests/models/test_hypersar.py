@@ -4,15 +4,15 @@ import torch
 import torch.nn.functional as F
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from hypersar.models.nn import csr as sparse
-from hypersar.models.nn import losses
-from hypersar.models.nn.hypergraph import incidence
+from hypersar.nn import csr as sparse
+from hypersar.nn import losses
+from hypersar.nn.hypergraph import hyperedge_index_of
 from hypersar.signals.batch import Context
 from hypersar.text.queries import QueryReader
 from hypersar.training.distributed import Processes
 from hypersar.training.trainer import Trainer
 from tests.helpers import DEVICES, build, frame, needs_cuda, random_log, settings_for
-from tests.models.test_convolution import dense_formula
+from tests.nn.test_convolution import dense_formula
 
 EXACT = ("model.precision=float32", "model.init_std=0.5", "model.user_dropout=0")
 
@@ -24,8 +24,11 @@ def whole_batch(model, device="cpu"):
 
 def dense_parts(model):
     log, options = model.corpus.log, model.options
-    a = dense_formula(incidence(log, model.corpus.bags).toarray())
     inputs = torch.cat([model.entities, model.keywords.residual])
+    nodes, rows = hyperedge_index_of(log, model.corpus.bags).numpy()
+    hyperedges = np.zeros((len(log), len(inputs)))
+    hyperedges[rows, nodes] = 1
+    a = dense_formula(hyperedges)
     layers = [torch.linalg.matrix_power(a, n) @ inputs for n in range(options.layers + 1)]
     layers[0] = layers[0] * options.input_weight
     users, items, keywords = (
@@ -135,7 +138,7 @@ def test_the_saved_scorer_scores_as_the_trained_model(tuned):
 def test_one_very_long_query_adds_a_bounded_hyperedge():
     text = " ".join(f"w{n}" for n in range(5000))
     model = build(frame([("a", "x", text), ("b", "x", text)]))
-    assert len(model.convolution.adjacency.values) <= 36**2
+    assert len(model.convolution.operator.values) <= 36**2
 
 
 class HostReads(TorchDispatchMode):

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from hypersar.data.sources.table import from_frame
-from hypersar.models.nn import csr
-from hypersar.models.nn.order import gated_sums
+from hypersar.models.parts.order import gated_sums
+from hypersar.nn import csr
 from hypersar.signals.batch import Context
 from hypersar.signals.history import Histories
 from hypersar.util.settings import DataSettings
@@ -51,7 +51,7 @@ def test_a_row_is_trained_on_what_its_earlier_moments_would_be_served(rows, devi
 
 def test_no_user_is_in_the_graph_of_an_ordered_model(rows):
     apart, merged = (
-        build(log, "model.order=true").convolution.adjacency.tensor().to_dense()
+        build(log, "model.order=true").convolution.operator.tensor().to_dense()
         for log in (rows, rows.assign(user="one"))
     )
     assert torch.equal(apart, merged)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import fractional_matrix_power
 
-from hypersar.models.nn.whitening import FLOOR, whiten
+from hypersar.models.parts.whitening import FLOOR, whiten
 
 
 @given(seed=st.integers(0, 1000), users=st.sampled_from([1, 3, 40]))

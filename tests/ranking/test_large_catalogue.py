@@ -18,7 +18,7 @@ from hypersar.ranking.pipeline import run
 from hypersar.ranking.request import Request
 from hypersar.signals import item_index
 from hypersar.util import postings
-from scripts.generate_shop import generate
+from scripts.generate.shop import generate
 from tests.helpers import found, quick_fit
 
 ITEMS, DEPTH = 4000, 200

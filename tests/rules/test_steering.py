@@ -22,7 +22,7 @@ from hypersar.rules import diversity
 from hypersar.rules.conditions import parse_where
 from hypersar.signals import item_index
 from hypersar.text.tokenise import words
-from scripts.generate_shop import generate
+from scripts.generate.shop import generate
 from tests.helpers import found, quick_fit
 
 ITEMS, LOOKAHEAD = 900, 15

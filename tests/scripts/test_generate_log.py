@@ -5,7 +5,7 @@ from hypersar import HypersarError
 from hypersar.data.sources import load_dataset
 from hypersar.data.sources.table import from_frame
 from hypersar.util import limits as memory
-from scripts.generate_log import generate, write_movielens
+from scripts.generate.log import generate, write_movielens
 from tests.helpers import fitted, fitting, held_out, settings_for
 
 

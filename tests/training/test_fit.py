@@ -10,7 +10,7 @@ import hypersar
 from hypersar.api.model import Model
 from hypersar.data.sources import load_dataset
 from hypersar.data.split import TEST, TRAIN, VALID
-from hypersar.models.nn.whitening import whiten
+from hypersar.models.parts.whitening import whiten
 from hypersar.models.trainable import TrainableModel
 from hypersar.ranking.answers import rank
 from hypersar.ranking.request import Request

@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from hypersar.models import hypersar as hypersar_model
-from hypersar.models.nn import csr, sampling
+from hypersar.models.parts import sampling
+from hypersar.nn import csr
 from hypersar.training import lazy_adam
 from hypersar.training.distributed import Processes
 from hypersar.training.trainer import Trainer

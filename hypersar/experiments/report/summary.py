@@ -5,7 +5,7 @@ from typing import Any
 
 from hypersar.experiments.report.formats import p_value
 from hypersar.experiments.report.groups import Group
-from hypersar.experiments.report.tables import LEVEL, compare, seeds_caveat
+from hypersar.experiments.report.tables import LEVEL, Table, compare, corrected, seeds_caveat
 
 HELD_OUT = {
     "column": "as its split column says",
@@ -17,25 +17,25 @@ HELD_OUT = {
 }
 
 
-def summary(groups: list[Group], metric: str, tested: bool) -> list[str]:
-    """Return paragraphs. The first is the finding."""
-    by_split: dict[tuple[str, str], list[Group]] = {}
+def summary(groups: list[Group], metric: str, tests: Table | None) -> list[str]:
+    """Return paragraphs. The first is the finding, which is tested along with the `tests`."""
+    by_split: dict[str, list[Group]] = {}
     for group in groups:
         by_split.setdefault(group.split, []).append(group)
     if len(by_split) == 1:
-        finding, caveat = _finding(groups, metric, tested)
+        finding, caveat = _finding(groups, metric, tests)
         return [finding, *filter(None, [caveat]), _data(groups)]
     opening = (
         f"These runs were scored on {len(by_split)} different splits, so no run is best overall: "
         "figures compare only within a split."
     )
     return [opening] + [
-        f"{own[0].split_name.capitalize()}. {_data(own)} {_finding(own, metric, False)[0]}"
+        f"{own[0].split_name.capitalize()}. {_data(own)} {_finding(own, metric, None)[0]}"
         for own in by_split.values()
     ]
 
 
-def _finding(groups: list[Group], metric: str, tested: bool) -> tuple[str, str]:
+def _finding(groups: list[Group], metric: str, tests: Table | None) -> tuple[str, str]:
     """Return what was found, and what the test behind it can show."""
     best, *others = sorted(groups, key=lambda group: -group.values(metric).mean())
     value = best.values(metric).mean()
@@ -45,14 +45,17 @@ def _finding(groups: list[Group], metric: str, tested: bool) -> tuple[str, str]:
     if not (lead := value - second.values(metric).mean()):
         return f"{best.label} and {second.label} tie for the best {metric}, {value:.2f}%.", ""
     figures = f"a {metric} of {value:.2f}%, {lead:.2f} points ahead of {second.label}"
-    # Whichever two come first, a two-sided test between them needs no correction.
     test = compare(best, second, metric, "all")
-    if not tested or math.isnan(test["p"]):
+    if tests is None or math.isnan(test["p"]):
         return f"{best.label} has the best figure: {figures}. That was not tested.", ""
-    caveat = seeds_caveat([best, second])
+    test["p"], caveat = (
+        corrected(tests, best, second, metric, test["p"]),
+        seeds_caveat([best, second]),
+    )
+    surety = f"{_surety(test)} after Holm's correction"
     if test["p"] < LEVEL:
-        return f"{best.label} is best, with {figures}: more than chance ({_surety(test)}).", caveat
-    return f"{best.label} leads, with {figures}, which may be chance ({_surety(test)}).", caveat
+        return f"{best.label} is best, with {figures}: more than chance ({surety}).", caveat
+    return f"{best.label} leads, with {figures}, which may be chance ({surety}).", caveat
 
 
 def _surety(test: dict[str, Any], scale: float = 1) -> str:
@@ -73,7 +76,7 @@ def _against_counts(group: Group) -> str:
 def _data(groups: list[Group]) -> str:
     settings, rows = groups[0].settings, groups[0].rows
     # Runs of format 1 did not record their rule.
-    rule = next(filter(None, (group.metrics[0].get("split_by") for group in groups)), None)
+    rule = next(filter(None, (own.get("split_by") for one in groups for own in one.metrics)), None)
     how = f", split {HELD_OUT.get(rule, f'by the rule {rule}')}" if rule else ""
     how += f" (data.seed={settings['data.seed']})" if settings.get("data.seed") else ""
     searches = int(rows["is_search"].sum())

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hypersar.api.model import Model
-from hypersar.evaluation.metrics import COVERAGE, KINDS, METRICS, of_kind, people_of
+from hypersar.evaluation.metrics import COVERAGE, KINDS, METRICS, by_query, of_kind, people_of
 from hypersar.evaluation.statistics import holm, paired_test
 from hypersar.experiments.report.groups import Group
 from hypersar.experiments.report.slices import HEAD_ITEM_USERS, RARE_WORD_ROWS, slices
@@ -46,7 +46,7 @@ def kinds(groups: list[Group]) -> list[str]:
 
 def _best(groups: list[Group], frame: pd.DataFrame, names: Iterable[str]) -> list[tuple[int, str]]:
     """Find each column's highest values among runs on the same split, unless all are equal."""
-    rivals = frame.groupby([repr(group.split) for group in groups])
+    rivals = frame.groupby([group.split for group in groups])
     return [
         (line, name)
         for name in names
@@ -58,7 +58,7 @@ def _best(groups: list[Group], frame: pd.DataFrame, names: Iterable[str]) -> lis
 
 
 def _legend(groups: list[Group]) -> str:
-    has_seeds = any(len(group.folders) > 1 for group in groups)
+    has_seeds = any(len(group.ranks) > 1 for group in groups)
     spread = ", as the mean ± the standard deviation across seeds" * has_seeds
     where = " on each split" * bool(groups[0].split_name)
     return f"In %{spread}." + f" The best{where} is marked." * (len(groups) > 1)
@@ -71,10 +71,29 @@ def accuracy(groups: list[Group], kind: str, asked: Iterable[str]) -> Table:
         for metric in metrics:
             line |= _across_seeds(metric, group.values(metric)[:, chosen])
         covered = [[own[group.settings["eval"]][kind].get(COVERAGE)] for own in group.metrics]
-        line |= _across_seeds(COVERAGE, 100 * np.array(covered, float))
-        lines.append(line | {"seeds": len(group.folders), "rows": chosen.sum()})
+        line |= _across_seeds(COVERAGE, 100 * np.array(covered or [[None]], float))
+        lines.append(line | {"seeds": len(group.ranks), "rows": chosen.sum()})
     frame = pd.DataFrame(lines)
     return Table(kind.capitalize(), _legend(groups), frame, _best(groups, frame, metrics))
+
+
+def as_trec_eval(groups: list[Group]) -> Table:
+    """Runs of formats 1 and 2 did not record which rows made one request."""
+    groups = [group for group in groups if "request" in group.rows]
+    lines, marked = list[dict[str, object]](), []
+    for kind in kinds(groups):
+        own = list[dict[str, object]]()
+        for group in groups:
+            chosen = _kind(group, kind)
+            seeds = [by_query(group.rows[chosen], ranks[chosen]) for ranks in group.ranks]
+            own.append({"run": group.label, "kind": kind})
+            for metric in seeds[0]:
+                own[-1] |= _across_seeds(metric, 100 * np.array([one[metric] for one in seeds]))
+            own[-1]["queries"] = len(seeds[0])
+        marked += [(len(lines) + n, name) for n, name in _best(groups, pd.DataFrame(own), seeds[0])]
+        lines += own
+    note = "In %, as trec_eval has them: all of a request's held-out items are its relevant set."
+    return Table("By query", note, pd.DataFrame(lines), marked)
 
 
 def compare(ours: Group, theirs: Group, metric: str, kind: str) -> dict[str, float]:
@@ -94,7 +113,7 @@ def tests(groups: list[Group], against: Group, metrics: list[str]) -> Table:
     frame["p (Holm)"] = holm(frame["p"].to_numpy(float))
     is_clear = frame["p (Holm)"] < LEVEL
     verdicts = np.where(is_clear, np.where(frame["difference"] > 0, "better", "worse"), "unclear")
-    frame.insert(4, "verdict", verdicts)
+    frame.insert(1, "verdict", verdicts)
     note = (
         f"Differences in points on the same rows. A marked one is significant: p is under {LEVEL} "
         "after Holm's correction over this table. Each person's rows count together, and the "
@@ -104,9 +123,22 @@ def tests(groups: list[Group], against: Group, metrics: list[str]) -> Table:
     return Table(f"Against {against.label}", note, frame, marked)
 
 
+def corrected(table: Table, ours: Group, theirs: Group, metric: str, p: float) -> float:
+    """Return the p of a test on all rows as a table of `tests` has it, or would if it were there."""
+    frame, title = table.frame, table.title
+    pairs = {
+        (one.label, f"Against {other.label}") for one, other in ((ours, theirs), (theirs, ours))
+    }
+    is_it = np.array([(run, title) in pairs for run in frame["run"]]) & (frame["metric"] == metric)
+    if is_it.any():
+        # A run's last kind is all of its rows.
+        return frame["p (Holm)"][is_it].iloc[-1]
+    return holm(np.append(frame["p"], p))[-1]
+
+
 def seeds_caveat(groups: list[Group]) -> str:
     """Say what a test between these groups can show."""
-    lone = [group.label for group in groups if len(group.folders) == 1]
+    lone = [group.label for group in groups if len(group.ranks) == 1]
     if not lone:
         return "The test allows for the variance across seeds."
     whose = "each run" if len(lone) == len(groups) else " and ".join(lone)

@@ -10,7 +10,7 @@ from hypersar.experiments.report.formats import cells
 from hypersar.experiments.report.tables import Table
 
 STYLE = """
-body { max-width: 72rem; margin: 1rem auto 3rem; padding: 0 0.9rem; background: #fff;
+body { max-width: 100rem; margin: 1rem auto 3rem; padding: 0 0.9rem; background: #fff;
   color: #1c1f24; font: 15px/1.45 system-ui, sans-serif; overflow-wrap: break-word; }
 h1 { margin: 0 0 0.7rem; font-size: 1.5rem; }
 h2 { margin: 2rem 0 0.2rem; font-size: 1.15rem; }
@@ -34,13 +34,20 @@ tbody th { font-weight: normal; }
 tbody th div { width: max-content; max-width: min(20rem, 36vw); overflow-wrap: anywhere; }
 td:has(strong) { background: #dff3e4; }
 .worse td:has(strong) { background: #fde7e4; }
+/* On a wide screen, cells wrap before a table would scroll. */
+@media (min-width: 60rem) {
+  td { white-space: normal; }
+  td.long, td.short { min-width: 4rem; }
+  td.long, td.short, thead th:not(.figure) { overflow-wrap: anywhere; }
+  tbody th div { width: auto; min-width: 9rem; }
+}
 @media (max-width: 36rem) {
   table { font-size: 0.85rem; line-height: 1.25; }
   th, td { padding-inline: 0.3rem; }
   tbody th div { max-width: 32vw; }
 }
 """
-LONG_TEXT = 20
+LONG_TEXT, STRONG = 20, "<strong>{}</strong>"
 
 
 def as_html(
@@ -67,7 +74,7 @@ def _image(title: str, png: bytes) -> str:
 
 
 def _table(table: Table) -> str:
-    header, *lines = cells(table, escape, "<strong>{}</strong>")
+    header, *lines = cells(table, lambda text: escape(text).replace("± ", "±&nbsp;"), STRONG)
     styles = [_style(column) for name, column in table.frame.items() if not name.endswith(" sd")]
     top = "".join(f'<th class="{s}">{name}</th>' for s, name in zip(styles, header, strict=True))
     verdicts, body = table.frame.get("verdict", [""] * len(lines)), []

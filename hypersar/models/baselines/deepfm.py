@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from hypersar.models.base import Corpus
 from hypersar.models.baselines import fm
-from hypersar.models.nn.losses import bpr
-from hypersar.models.nn.sampling import Batch
+from hypersar.models.parts.sampling import Batch
 from hypersar.models.trainable import EmbeddingOptions, keep_mask, to_numpy
+from hypersar.nn.losses import bpr
 from hypersar.signals.scorers.deep import DeepScorer
 from hypersar.util.settings import require_positive, require_share
 

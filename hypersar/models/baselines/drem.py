@@ -5,9 +5,9 @@ from torch import Tensor, nn
 
 from hypersar.models.base import Corpus
 from hypersar.models.baselines import fm
-from hypersar.models.nn.losses import binary_cross_entropy
-from hypersar.models.nn.sampling import Batch
+from hypersar.models.parts.sampling import Batch
 from hypersar.models.trainable import EmbeddingOptions, to_numpy
+from hypersar.nn.losses import binary_cross_entropy
 from hypersar.signals.scorers.deep import TanhScorer
 
 

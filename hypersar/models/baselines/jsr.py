@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from hypersar.models.base import Corpus
-from hypersar.models.nn import losses
-from hypersar.models.nn.csr import SparseLinear
-from hypersar.models.nn.sampling import Batch
+from hypersar.models.parts.sampling import Batch
 from hypersar.models.trainable import EmbeddingOptions, TrainableModel, to_numpy
+from hypersar.nn import losses
+from hypersar.nn.csr import SparseLinear
 from hypersar.signals.scorers.dot import DotScorer
 from hypersar.util.precision import product_dtype
 from hypersar.util.sparse import scale_rows

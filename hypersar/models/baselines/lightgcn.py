@@ -10,9 +10,9 @@ from torch_geometric.nn import LGConv
 
 from hypersar.models.base import Corpus
 from hypersar.models.baselines import mf
-from hypersar.models.nn.csr import NO_DROPOUT, Csr, EdgeDropout
-from hypersar.models.nn.sampling import Batch
+from hypersar.models.parts.sampling import Batch
 from hypersar.models.trainable import EmbeddingOptions
+from hypersar.nn.csr import NO_DROPOUT, Csr, EdgeDropout
 from hypersar.util.settings import require_positive, require_share
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hypersar.models.nn.losses import bpr
-from hypersar.models.nn.sampling import Batch
+from hypersar.models.parts.sampling import Batch
 from hypersar.models.trainable import EmbeddingOptions, TrainableModel, to_numpy
+from hypersar.nn.losses import bpr
 from hypersar.signals.scorers.dot import DotScorer
 
 

@@ -25,7 +25,7 @@ ITEMS_ON_SCREEN = 10
 
 @dataclass(frozen=True)
 class LabelWeights:
-    """Chosen on valid by scripts/tune_critiquing.py."""
+    """Chosen on valid by scripts/constants/critiquing.py."""
 
     label: float = 1.0
     share: float = 1.0

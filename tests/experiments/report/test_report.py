@@ -1,4 +1,5 @@
 import io
+import itertools
 import json
 import re
 import shutil
@@ -9,6 +10,7 @@ import pytest
 
 import hypersar
 from hypersar.cli import main
+from hypersar.data import demo
 from hypersar.experiments.report import formats
 from hypersar.experiments.report.tables import Table
 from hypersar.experiments.report.web_page import as_html
@@ -133,3 +135,52 @@ def test_users_text_stays_text():
     assert r"\input" not in formats.as_latex(tables)
     assert "'=1+1" in formats.as_csv(tables)
     assert "'=a" in formats.as_csv(tables)
+
+
+@pytest.mark.parametrize("key", ["data.items", "keyphrases.count"])
+def test_runs_that_differ_in_their_catalogue_or_keyphrases_are_two_rows_and_tested(
+    cli, tmp_path, key
+):
+    log, items = demo.generate_tastes()
+    log.to_csv(tmp_path / "log.csv", index=False)
+    items.to_csv(tmp_path / "a.csv", index=False)
+    pd.concat([items, items[:5].assign(item=list("vwxyz"))]).to_csv(tmp_path / "b.csv", index=False)
+    values = {"data.items": [tmp_path / "a.csv", tmp_path / "b.csv"], "keyphrases.count": [5, 50]}
+    data = ["data=table", f"data.path={tmp_path}/log.csv", "model=counts"]
+    for seed, value in enumerate(values[key]):
+        cli("train", *data, f"{key}={value}", f"seed={seed}", f"out={tmp_path}/runs/{seed}")
+    first, second = (f"counts {key}={getattr(value, 'name', value)}" for value in values[key])
+    text = cli("report", tmp_path / "runs", "--format=markdown").out
+    assert f"## Against {first}" in text
+    assert re.search(rf"\| {second} \| \**(unclear|better|worse)", text)
+
+
+def test_the_headline_and_the_table_give_one_verdict(cli, tmp_path):
+    sweep = ["-m", "data=demo-tastes", "model=ease", "model.ridge=30,60,100,200,400,1000"]
+    cli("train", *sweep, f"out={tmp_path}")
+    runs, is_close = sorted(path.parent for path in tmp_path.glob("*/run.json")), []
+    for pair in itertools.combinations(runs, 2):
+        text = cli("report", *pair, "--metric=ndcg@10", "--format=markdown").out
+        line = next(line for line in text.splitlines() if "| all | ndcg@10 |" in line)
+        *_, plain, adjusted = (cell.strip(" \\<") for cell in line.strip("|").split("|"))
+        assert ("more than chance" in text) == ("unclear" not in line)
+        assert f" {adjusted} after Holm's correction" in text
+        is_close.append(float(plain) < 0.05 <= float(adjusted))
+    assert any(is_close)
+
+
+def test_what_is_left_out_or_damaged_is_named(cli, runs, tmp_path, monkeypatch):
+    def fail(*arguments):
+        raise OSError("No space left on device")
+
+    whole = shutil.copytree(next(runs.glob("*bm25*")), tmp_path / "whole")
+    monkeypatch.setattr("hypersar.experiments.run.save_ranker", fail)
+    cli("train", "data=demo", "model=popular", f"out={tmp_path / 'broken'}")
+    assert (
+        f"{tmp_path / 'broken'}: it is not finished" in cli("report", tmp_path, "--format=html").out
+    )
+    ranks = whole / "ranks.parquet"
+    ranks.write_bytes(ranks.read_bytes()[:2000])
+    for command in ("report", "simulate"):
+        done = cli(command, whole)
+        assert (done.code, f"{ranks} is cut short" in done.err) == (1, True)

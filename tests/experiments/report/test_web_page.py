@@ -77,3 +77,22 @@ def test_different_splits_are_told_in_words(page, grid, tmp_path):
 def test_axe_finds_no_serious_fault(page, report):
     page.goto(report)
     assert serious_faults(page) == []
+
+
+def test_verdicts_are_in_view_on_a_phone_and_no_table_scrolls_on_a_laptop(page, grid, tmp_path):
+    seeds = ["train", "-m", "data=demo", "emb=random", "recipe=fast", "train.epochs=1", "seed=0,1"]
+    main([*seeds, f"out={tmp_path}"])
+    main(["report", str(grid), str(tmp_path), "--query=jazz", f"--output={tmp_path / 'a.html'}"])
+    page.goto((tmp_path / "a.html").as_uri())
+    verdicts = page.get_by_role("region", name="Against").get_by_text(
+        re.compile("^(better|worse|unclear)$")
+    )
+    edges = [one.bounding_box() for one in verdicts.all()]
+    assert len(edges) == 8 * 3 * 2
+    assert max(box["x"] + box["width"] for box in edges) < PHONE["width"]
+    page.set_viewport_size({"width": 1440, "height": 900})
+    hidden = page.get_by_role("region").evaluate_all(
+        "(all) => all.map((n) => n.scrollWidth - n.clientWidth)"
+    )
+    page.set_viewport_size(PHONE)
+    assert (len(hidden) > 6, max(hidden)) == (True, 0)

@@ -1,1 +1,0 @@
-"""Layers, kernels and losses."""

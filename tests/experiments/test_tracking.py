@@ -1,0 +1,54 @@
+import json
+
+import pytest
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
+
+from hypersar.training import epochs
+
+JOB = ("train", "data=demo-tastes", "emb=random", "signals=[]", "track=tensorboard")
+
+
+def read(run):
+    """Return a run's points by tag, and its settings, as TensorBoard finds them."""
+    events = EventAccumulator(str(run / "tensorboard"), {"tensors": 0}).Reload()
+    points = {
+        tag: [(one.step, *one.tensor_proto.float_val) for one in events.Tensors(tag)]
+        for tag in events.PluginTagToContent("scalars")
+    }
+    start = events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
+    return points, parse_session_start_info_plugin_data(start).hparams
+
+
+def test_a_resumed_run_has_each_epoch_once(cli, tmp_path, monkeypatch):
+    save = epochs.save_checkpoint
+
+    def fail_at_three(path, progress, state):
+        if progress.epoch == 3:
+            raise OSError("No space left on device")
+        save(path, progress, state)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(epochs, "save_checkpoint", fail_at_three)
+        assert cli(*JOB, "train.max_epochs=4", f"out={tmp_path}").code == 1
+    live = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert [one.step for one in live.Tensors("loss/trial 1")] == [1, 2]
+    assert "Resuming" in cli("train", "resume=true", f"out={tmp_path}").err
+    points, metrics = read(tmp_path)[0], json.loads((tmp_path / "metrics.json").read_text())
+    first = [one for one in metrics["history"] if (one["stage"], one["trial"]) == ("stopping", 0)]
+    assert points["loss/trial 1"] == [(n, pytest.approx(first[n - 1]["loss"])) for n in range(1, 5)]
+    assert [step for step, _ in points["valid_ndcg@100/trial 1"]] == [2, 4]
+    assert points["loss/final"][0][0] == 1
+    wanted = metrics["test"]["all"]["by_query"]["map@100"]
+    assert points["test/all/by_query/map@100"] == [(0, pytest.approx(wanted))]
+
+
+def test_a_sweeps_jobs_share_their_tags_and_differ_in_their_settings(cli, tmp_path):
+    cli(JOB[0], "-m", *JOB[1:], "train.epochs=1", "model.dim=8,16", f"out={tmp_path}")
+    (one, its), (other, theirs) = (read(run.parent) for run in tmp_path.glob("*/run.json"))
+    assert one.keys() == other.keys() > {"loss/final", "test/all/ndcg@20"}
+    assert {key for key in its if its[key] != theirs[key]} == {"model.dim"}
+
+
+def test_another_tracker_is_refused(cli, tmp_path):
+    assert "tensorboard or null" in cli(*JOB[:-1], "track=wandb", f"out={tmp_path}").err
