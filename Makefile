@@ -9,7 +9,8 @@ SCALES ?= 1 10
 LOWEST ?= .venv/lowest
 
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# Most of the dependencies' modules are never imported, and compiling them is much of an install.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 ifndef HYPERSAR_DATA
 ifneq ($(wildcard ../shared/data),)
@@ -113,7 +114,7 @@ test-lowest:
 	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
 		$(addprefix --extra ,baselines critique report serve sweep tensorboard) -o $(LOWEST)/pins.txt pyproject.toml
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/pins.txt -e '.[dev]'
-	$(LOWEST)/bin/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/all
 	$(BIN)/ruff check .

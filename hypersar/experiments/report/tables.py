@@ -124,7 +124,7 @@ def tests(groups: list[Group], against: Group, metrics: list[str]) -> Table:
 
 
 def corrected(table: Table, ours: Group, theirs: Group, metric: str, p: float) -> float:
-    """Return the p of a test on all rows as a table of `tests` has it, or would if it were there."""
+    """Return the p of a test on all rows as the table of `tests` has it, or would have it."""
     frame, title = table.frame, table.title
     pairs = {
         (one.label, f"Against {other.label}") for one, other in ((ours, theirs), (theirs, ours))

@@ -39,7 +39,7 @@ td:has(strong) { background: #dff3e4; }
   td { white-space: normal; }
   td.long, td.short { min-width: 4rem; }
   td.long, td.short, thead th:not(.figure) { overflow-wrap: anywhere; }
-  tbody th div { width: auto; min-width: 9rem; }
+  tbody th div { width: auto; max-width: 40rem; min-width: 9rem; }
 }
 @media (max-width: 36rem) {
   table { font-size: 0.85rem; line-height: 1.25; }
