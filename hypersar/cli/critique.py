@@ -8,7 +8,7 @@ from pathlib import Path
 from hypersar.api.conversation import Conversation
 from hypersar.api.model import Model
 from hypersar.cli.options import add_history
-from hypersar.cli.steering import parse_with_rules, rules_of
+from hypersar.cli.steering import parse_with_rules, print_counts, rules_of
 from hypersar.ranking.request import Ranking
 from hypersar.rules.critiques.methods import METHODS
 from hypersar.rules.critiques.typed import Typed, parse_critiques
@@ -37,7 +37,8 @@ def main(arguments: list[str]) -> None:
         method=options.method,
         **rules_of(options),
     )
-    for remark in [*Ranking([], [], [], **conversation.ranking().attrs).remarks(), HELP]:
+    print_counts(opening := Ranking([], [], [], **conversation.ranking().attrs))
+    for remark in [*opening.remarks(), HELP]:
         logger.info("%s", remark)
     while True:
         _show(conversation)
@@ -55,6 +56,8 @@ def main(arguments: list[str]) -> None:
 def _obey(conversation: Conversation, typed: Typed) -> None:
     if typed.keyphrase.lower() == "undo":
         conversation.undo()
+    elif not typed.keyphrase:
+        raise HypersarError(HELP)
     else:
         # As in the paper, a bare keyphrase is rejected.
         conversation.critique(typed.keyphrase, like=bool(typed.liked))

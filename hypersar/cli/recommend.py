@@ -9,7 +9,7 @@ from pathlib import Path
 from hypersar.api.arguments import shaped, who_asks
 from hypersar.api.model import Model
 from hypersar.cli.options import add_history
-from hypersar.cli.steering import parse_with_rules, rules_of
+from hypersar.cli.steering import parse_with_rules, print_counts, rules_of
 from hypersar.data.ids import as_id
 from hypersar.ranking.request import Request
 from hypersar.ranking.similar import similar
@@ -92,6 +92,4 @@ def _print_one(model: Model, shape: Request, options: argparse.Namespace) -> Non
             for rank, (item, title, score) in enumerate(rows, options.offset + 1)
         ),
     )
-    logger.info("%s %s in all.", f"{ranking.total:,}", "matching" if ranking.is_search else "items")
-    for name, counts in ranking.to_dict()["facets"].items():
-        print_table([name, "items"], map(list, counts.items()))
+    print_counts(ranking)

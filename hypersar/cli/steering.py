@@ -1,10 +1,15 @@
-"""The options by which `recommend` and `critique` filter and steer a ranking."""
+"""The options by which `recommend` and `critique` filter, steer and count a ranking."""
 
 import argparse
+import logging
 from typing import Any
 
+from hypersar.ranking.request import Ranking
 from hypersar.rules.conditions import parse_where
 from hypersar.util.errors import HypersarError
+from hypersar.util.terminal import print_table
+
+logger = logging.getLogger(__name__)
 
 
 def parse_with_rules(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
@@ -41,6 +46,12 @@ def rules_of(options: argparse.Namespace) -> dict[str, Any]:
         "boost": [_boost(*typed) for typed in options.boost],
         "pin": dict(map(_pin, options.pin)),
     }
+
+
+def print_counts(ranking: Ranking) -> None:
+    logger.info("%s %s in all.", f"{ranking.total:,}", "matching" if ranking.is_search else "items")
+    for name, counts in ranking.to_dict()["facets"].items():
+        print_table([name, "items"], map(list, counts.items()))
 
 
 def _boost(factor: str, *conditions: str) -> dict[str, Any]:

@@ -35,3 +35,11 @@ def differences(own: dict[str, Any], runs: Sequence[dict[str, Any]]) -> dict[str
         return any(run.get(key, own[key]) != own[key] for run in alike)
 
     return {key: value for key, value in own.items() if differs(key)}
+
+
+def distinct_names(folders: Sequence[PurePath]) -> list[str]:
+    """Return the ends of some paths, as short as tells them apart."""
+    parts = 1
+    while len({folder.parts[-parts:] for folder in folders}) < len(set(folders)):
+        parts += 1
+    return [PurePath(*folder.parts[-parts:]).as_posix() for folder in folders]

@@ -24,15 +24,15 @@ def docnos(ids: pd.Series) -> pd.Series:
     )
 
 
-def digest_of(rows: pd.DataFrame) -> str:
+def digest_of(rows: pd.DataFrame, *further: str) -> str:
     """Return text that differs wherever held-out rows do. Forgetting people leaves it."""
-    hashes = pd.util.hash_pandas_object(rows[["item", "is_search"]], index=True)
+    hashes = pd.util.hash_pandas_object(rows[["item", "is_search", *further]], index=True)
     return f"{int(hashes.to_numpy().sum()):016x}"
 
 
 def qids(rows: pd.DataFrame) -> pd.Series:
     """Name each row's request. A name from another split does not pass for one of these."""
-    return f"{digest_of(rows)[:6]}-" + rows["request"].astype(str)
+    return f"{digest_of(rows, 'request')[:6]}-" + rows["request"].astype(str)
 
 
 def write_qrels(path: Path, rows: pd.DataFrame) -> None:
@@ -63,7 +63,8 @@ def read_run(path: Path) -> pd.DataFrame:
             lines = pd.read_csv(
                 text, sep=r"\s+", header=None, dtype=str, quoting=csv.QUOTE_NONE, na_filter=False
             ).set_axis(RUN_FIELDS, axis=1)
-        lines["score"] = lines["score"].astype(float)
+        # trec_eval holds scores in single precision, where near ones tie.
+        lines["score"] = lines["score"].astype(np.float32)
         if (lines["tag"] == "").any() or lines["score"].isna().any():
             raise ValueError("a line is short, or has no score")
     except UNREADABLE as error:

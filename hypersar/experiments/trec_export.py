@@ -30,6 +30,11 @@ def export_trec(run: RunFolder, folder: Path, depth: int) -> int:
     """Fill a folder, and return the number of requests. The run's data must be as it was."""
     if not (run.is_finished and run.ranks.is_file()):
         raise HypersarError(f"--trec needs a finished run with held-out rows. {run.path} is none.")
+    if "request" not in run.read_ranks():
+        raise HypersarError(
+            f"{run.path} was evaluated by an earlier release, whose requests cannot be made again. "
+            "Train it anew to export it."
+        )
     settings, ranker = to_settings(run.read_config()), load_ranker(run.path)
     if ranker.about != run.read_metrics()["about"]:
         raise HypersarError(f"The model in {run.path} has been updated since it was evaluated.")

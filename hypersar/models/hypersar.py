@@ -305,11 +305,9 @@ class Model(TrainableModel):
             plain = self.scorer()
             yield from (({"whitening": power}, _whitened(plain, power)) for power in WHITENINGS)
 
-    @torch.no_grad()
     def scorer(self) -> DotScorer:
         options, (inputs, keywords, _) = self.options, self.layer_zero()
-        users, items, final_keywords = self._by_kind(self.convolution.eval()(inputs))
-        self.convolution.train()
+        users, items, final_keywords = self._by_kind(self.convolution(inputs))
         keywords = final_keywords if options.query_layer == "final" else keywords
         gates = to_numpy(self.user_gates) if options.gates else np.ones((1, 1), np.float32)
         plain = DotScorer(

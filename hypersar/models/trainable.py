@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -76,8 +77,12 @@ class TrainableModel(BaseModel, Learner):
     weight: Tensor
 
     def __init_subclass__(cls, **options: Any) -> None:
-        if "tag" in vars(cls) and "dim" not in (one.name for one in fields(cls.options_type)):
+        if "tag" in vars(cls) and "dim" not in getattr(
+            cls.options_type, "__dataclass_fields__", ()
+        ):
             raise HypersarError(f"The options of the model {cls.tag!r} need a field `dim`.")
+        if "scorer" in vars(cls):
+            cls.scorer = _in_eval_mode(cls.scorer)  # type: ignore[method-assign]
         super().__init_subclass__(**options)
 
     def __init__(self, corpus: Corpus, options: Any, seed: int) -> None:
@@ -125,7 +130,20 @@ class TrainableModel(BaseModel, Learner):
         self.options = replace(self.options, **choice)
 
     @abstractmethod
-    def scorer(self) -> Scorer: ...
+    def scorer(self) -> Scorer:
+        """A subclass's runs in eval mode, and with no gradients."""
+
+
+def _in_eval_mode(method: Callable[[Any], Any]) -> Any:
+    @wraps(method)
+    def wrapped(model: nn.Module) -> Any:
+        was_training = model.training
+        with torch.no_grad():
+            found = method(model.eval())
+        model.train(was_training)
+        return found
+
+    return wrapped
 
 
 def gather(table: Tensor, numbers: Tensor) -> Tensor:

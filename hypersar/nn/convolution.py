@@ -60,14 +60,12 @@ class HyperSaRConv(MessagePassing):
     def __repr__(self) -> str:
         return f"{type(self).__name__}(layers={len(self.layer_weights) - 1})"
 
-    def reset_parameters(self) -> None:
-        super().reset_parameters()
-        self.operator, self._built_from = None, []
-
     def cache(
         self, hyperedge_index: Tensor, num_nodes: int, hyperedge_weight: Tensor | None = None
     ) -> "HyperSaRConv":
         """Build A now, so that `forward` needs no hypergraph. Return the layer."""
+        if hyperedge_weight is not None and hyperedge_weight.requires_grad:
+            raise ValueError("A cache, and so dropout, needs hyperedge weights that are fixed.")
         self.operator = operator(hyperedge_index, num_nodes, hyperedge_weight)
         self._built_from = []
         return self
@@ -87,16 +85,16 @@ class HyperSaRConv(MessagePassing):
             hyperedge_index: [2, memberships]. Row 0 has nodes, and row 1 their hyperedges. With
                 None, it is the hypergraph that was cached.
             hyperedge_weight: [hyperedges], none negative. With no dropout, they may be learned.
-            rows: Distinct nodes, if only theirs are wanted. That shortens a cached last hop.
+            rows: The only nodes that are wanted. If they rise, that shortens a cached last hop.
             seed: What fixes the dropout. By default it is drawn from torch's generator.
         """
+        if x.dim() != 2 or (hyperedge_index is None and hyperedge_weight is not None):
+            raise ValueError("x must be [nodes, width], and weights need their hyperedge_index.")
         dropout = NO_DROPOUT
         if self.training and self.dropout:
             dropout = EdgeDropout(self.dropout, torch.randint(2**31, ()) if seed is None else seed)
         if hyperedge_index is not None:
             is_learned = hyperedge_weight is not None and hyperedge_weight.requires_grad
-            if is_learned and dropout.rate:
-                raise ValueError("Dropout needs hyperedge weights that are fixed.")
             if not dropout.rate and (is_learned or not self.cached or x.dtype != torch.float32):
                 out = self._by_messages(x, hyperedge_index, hyperedge_weight)
                 return out if rows is None else out[rows]
@@ -123,6 +121,6 @@ class HyperSaRConv(MessagePassing):
             new.device == old.device and torch.equal(new, old)
             for new, old in zip(given, self._built_from, strict=True)
         )
-        if not is_same:
+        if not is_same or (weight is not None and weight.requires_grad):
             self.cache(hyperedge_index, num_nodes, weight)
             self._built_from = [tensor.clone() for tensor in given]

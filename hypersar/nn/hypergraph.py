@@ -32,16 +32,24 @@ class LogData(Data):
     hyperedge_index: [2, memberships], as `HyperSaRConv` takes it.
     user_ids, item_ids, keywords: The names of the nodes, which are numbered in this order.
     user, item: [rows], each row's places in the ids. An anonymous row's user is -1.
-    bags: [rows, keywords], sparse, with 1 for each keyword of a row's query.
+    is_keyword: [nodes].
     """
+
+    @property
+    def bags(self) -> Tensor:
+        """[rows, keywords], sparse, with 1 for each keyword of a row's query. It is built anew."""
+        node, row = self.hyperedge_index[:, self.is_keyword[self.hyperedge_index[0]]]
+        places = torch.stack([row, self.is_keyword.cumsum(0)[node] - 1])
+        ones, shape = (
+            torch.ones(len(row), device=row.device),
+            (len(self.item), int(self.is_keyword.sum())),
+        )
+        return torch.sparse_coo_tensor(places, ones, shape, check_invariants=True).coalesce()
 
     def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
         if key == "hyperedge_index":
             return torch.tensor([[self.num_nodes], [len(self.item)]])
         return super().__inc__(key, value, *args, **kwargs)
-
-    def __cat_dim__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
-        return (0, 1) if key == "bags" else super().__cat_dim__(key, value, *args, **kwargs)
 
 
 def to_pyg(log: pd.DataFrame, max_keywords: int = 2000) -> LogData:
@@ -55,16 +63,14 @@ def to_pyg(log: pd.DataFrame, max_keywords: int = 2000) -> LogData:
     """
     rows = from_frame(log, None, DataSettings()).log
     vocabulary = Vocabulary.from_log(rows, TextSettings(max_keywords, 1, False, False, False))
-    bags = vocabulary.bags(rows.queries)
-    own = bags[rows.query].tocoo()
-    places = torch.from_numpy(np.stack(own.coords, dtype=np.int64))
+    entities = len(rows.users) + len(rows.items)
     return LogData(
-        hyperedge_index=hyperedge_index_of(rows, bags),
-        num_nodes=len(rows.users) + len(rows.items) + len(vocabulary),
+        hyperedge_index=hyperedge_index_of(rows, vocabulary.bags(rows.queries)),
+        num_nodes=entities + len(vocabulary),
         user_ids=rows.users.names.tolist(),
         item_ids=rows.items.names.tolist(),
         keywords=vocabulary.names,
         user=torch.tensor(rows.user),
         item=torch.tensor(rows.item),
-        bags=torch.sparse_coo_tensor(places, own.data, own.shape, check_invariants=True).coalesce(),
+        is_keyword=torch.arange(entities + len(vocabulary)) >= entities,
     )

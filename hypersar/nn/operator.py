@@ -23,6 +23,8 @@ def degree_scales(
         raise ValueError(
             f"There are {len(sizes)} hyperedges, and weights of {tuple(weight.shape)}."
         )
+    if (weight < 0).any():
+        raise ValueError("A hyperedge's weight must not be negative.")
     degree = weight.new_zeros(num_nodes).index_add(0, node, weight[edge])
     # The root of 0 would give the weights a gradient of NaN, even where it is not chosen.
     return (degree > 0) * degree.where(degree > 0, 1) ** -0.5, weight / sizes.clamp(min=1)
@@ -46,7 +48,17 @@ def polynomial(
 
     The dropped matrix is not symmetric: the backward pass is the same polynomial in its transpose.
     """
-    return _Polynomial.apply(x, matrix, weights, rows, dropout)
+    if rows is None or _are_rising(rows, len(x)):
+        return _Polynomial.apply(x, matrix, weights, rows, dropout)
+    return _Polynomial.apply(x, matrix, weights, None, dropout)[rows]
+
+
+def _are_rising(rows: Tensor, size: int) -> bool:
+    """The kernel checks no bounds, and its gradient takes each row to come once."""
+    if not (rows.is_cpu and rows.dtype == torch.int64 and rows.dim() == 1 and len(rows)):
+        return False
+    own = rows.numpy()
+    return bool(own[0] >= 0 and own[-1] < size and (own[1:] > own[:-1]).all())
 
 
 class _Polynomial(Function):

@@ -54,7 +54,7 @@ def rankings(ranked: Ranked) -> list[Ranking]:
     ):
         shown, query = slice(request.offset, len(page.entries)), context.query
         is_stored = len(context.history.items) > 0 and ranker.histories.has_rows(request.user)
-        is_answered = bool(answering[row].any())
+        is_answered = bool(page.total or answering[row].any())
         unknown, guessed = _unread_words(query, reads_keywords)
         found.append(
             Ranking(
@@ -137,7 +137,8 @@ def _set_aside(ranked: Ranked, row: int, best: np.ndarray) -> list[str]:
 def _hidden_by(ranked: Ranked, row: int, is_answered: bool) -> dict[str, list[str]]:
     """Return, by filter, the titles that the query names, or if no match is left its matches."""
     ranker, sought = ranked.ranker, _named(ranked, row)
-    if not (len(sought) or is_answered or ranked.matches.any_will_do[row]):
+    is_settled = len(sought) or is_answered or ranked.matches.any_will_do[row]
+    if not (is_settled or ranked.matching(row).any()):
         sought = np.flatnonzero(ranked.matches.everywhere[row])
     hidden = hiding(ranker.columns, ranked.asked.requests[row], sought)
     return {name: _titles(ranker, items) for name, items in hidden.items()}

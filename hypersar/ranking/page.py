@@ -75,7 +75,7 @@ class Rules:
         if self.groups is None:
             entries = first(listing, others, count)
         else:
-            entries = one_of_each(self.groups, listing, others, count)
+            entries = one_of_each(self.groups, listing, others, matching(), count)
         rises: dict[int, int] = {}
         if is_varied:
             strength, is_match = steering.diversity * relevance.unit, matching()[entries.items]

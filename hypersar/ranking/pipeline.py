@@ -1,7 +1,7 @@
 """batch → retrieve → features → rerank → rules → page
 
 Python, the command, the server, early stopping and evaluation all rank by `run`, and the reranker
-is trained on what its first two stages give. `answers` has `page` apply each request's own rules.
+is trained on what its first two stages give. `page.py` applies a request's own rules.
 """
 
 from contextlib import nullcontext

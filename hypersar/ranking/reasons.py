@@ -56,7 +56,7 @@ def steering_reasons(ranker: Ranker, request: Request, ranking: Ranking) -> list
     keyphrases, items = ranker.keyphrases, ranker.items.known(ranking.items)
     said = [list(ranking.moved.get(item, ())) for item in ranking.items]
     for keyphrase, liked in critiques_of(keyphrases, request.like, request.dislike):
-        how = "You asked for more" if liked else "Lowered, as you asked for less"
+        how = "You asked for more" if liked else "You asked for less"
         for place in np.flatnonzero(np.isin(items, ranker.critiquers["default"].having(keyphrase))):
             said[place].append(f"{how} {keyphrases.names[keyphrase]}")
     return said

@@ -1,7 +1,5 @@
 """The items most like one."""
 
-from functools import partial
-
 import numpy as np
 
 from hypersar.ranking.filters import passing
@@ -22,6 +20,7 @@ from hypersar.util.top import EXCLUDED, PADDING
 FROM_THE_INDEX = 100
 # For boosts and diversity. It is the temperature at which a model usually reads cosines as odds.
 COSINE_PER_LOG_ODDS = 0.2
+LEAST_COSINE = -1
 
 
 def likeness(ranker: Ranker, item: int, others: np.ndarray) -> np.ndarray:
@@ -70,14 +69,23 @@ def similar(ranker: Ranker, item: str, request: Request) -> Ranking:
 
 def _relevance(ranker: Ranker, item: int, request: Request) -> Relevance:
     eligible = passing(ranker.columns, request).copy()
-    eligible[item], compare = False, partial(likeness, ranker, item)
+    eligible[item], pinned = False, ranker.items.known(request.steering.pin)
+    # A pin holds also for an item of which no likeness is known.
+    pinned = pinned[eligible[pinned]]
+
+    def compare(others: np.ndarray) -> np.ndarray:
+        return likeness(ranker, item, others).clip(LEAST_COSINE)
+
     # A critique may lift any item.
     is_critiqued = len(request.like) or len(request.dislike)
     if not is_critiqued and len(nominees := _nominees(ranker, item, eligible)):
         front = Entries(nominees, compare(nominees)).best_first()[:FROM_THE_INDEX]
         eligible &= ranker.has_vector
+        eligible[pinned] = True
         return Relevance(eligible, front, compare, front.scores[-1], unit=COSINE_PER_LOG_ODDS)
-    scores = critiqued(ranker, request, -1, _likeness_of_all(ranker, item, eligible))
+    scores = _likeness_of_all(ranker, item, eligible)
+    scores[pinned] = scores[pinned].clip(LEAST_COSINE)
+    scores = critiqued(ranker, request, -1, scores)
     return Relevance.of_scores(scores, request.offset + request.k, COSINE_PER_LOG_ODDS)
 
 

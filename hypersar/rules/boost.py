@@ -21,7 +21,11 @@ class Boosted(NamedTuple):
 
 
 def by_score(relevance: Relevance, boosts: Sequence[Boosted]) -> Listing:
-    """List items by their boosted scores. Only those that could pass the front's are scored."""
+    """List items by their scores, with any boosts.
+
+    No item outside the front can score over the ceiling plus its boosts. So the front's items above
+    that are in their places, and otherwise only those others are scored that could pass them.
+    """
     steps = [relevance.unit * math.log(boost.by) for boost in boosts]
 
     def lifts(items: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from hypersar.data.catalogue import TEXT_COLUMNS, Catalogue
 from hypersar.data.ids import spell
-from hypersar.data.readers.times import read_times
+from hypersar.data.readers.times import AmbiguousDateError, look_like_dates, read_times
 from hypersar.text.terms import fold
 from hypersar.text.tokenise import normalise
 from hypersar.util.compiled import compiled
@@ -94,16 +94,31 @@ class Column:
         np.minimum.at(ranks[1], self.item, len(order) - 1 - order[self.value])
         return ranks
 
-    @cached_property
-    def dates(self) -> "Column | None":
-        """The same as dates, if it has any."""
-        try:
-            seconds, is_dated, _ = read_times(pd.Series(map(spell, self.labels), dtype=str))
-        except HypersarError as error:
+    def dates(self, or_refuse: bool = True) -> "Column | None":
+        """Return the same as dates, if it has them. Those of two readings are refused, or none."""
+        if not isinstance(found := self._dates, str):
+            return found
+        if or_refuse:
             raise HypersarError(
-                f"Dates such as {self.labels[0]!r} have their day and month in either order. "
-                "Write them as 2024-01-31 in the catalogue."
-            ) from error
+                f"The date {found!r} could have its day and month in either order. Write the "
+                "catalogue's dates as 2024-01-31."
+            )
+        return None
+
+    @cached_property
+    def _dates(self) -> "Column | str | None":
+        """A text is a date that has two readings."""
+        texts, seconds = (
+            pd.Series(map(spell, self.labels), dtype=str),
+            np.full(len(self.labels), np.nan),
+        )
+        likely = texts[look_like_dates(texts)] if self.kind == "text" else texts
+        if len(likely) <= DATED_SHARE * len(texts):
+            return None
+        try:
+            seconds[likely.index], is_dated, _ = read_times(likely)
+        except AmbiguousDateError as error:
+            return error.spelt
         if not (is_dated and (is_read := ~np.isnan(seconds)).mean() > DATED_SHARE):
             return None
         kept = is_read[self.value]

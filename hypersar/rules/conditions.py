@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hypersar.data.catalogue import TRUTHS
-from hypersar.data.ids import as_id, spell
+from hypersar.data.ids import as_id
 from hypersar.data.log import DAY
 from hypersar.rules.columns import Column, Columns
 from hypersar.text.tokenise import normalise
@@ -52,7 +52,7 @@ def _meeting(column: Column, name: str, condition: Any) -> np.ndarray:
 def _equal(column: Column, name: str, value: Any) -> np.ndarray:
     if isinstance(value, Mapping) or pd.api.types.is_list_like(value) or value is None:
         raise HypersarError(f"{name!r} takes a value, a list of values or a range, not {value!r}.")
-    if column.kind == "number" or (_period(value) and column.dates):
+    if column.kind == "number" or (_period(value) and column.dates(or_refuse=False)):
         return _between(column, name, value, value)
     wanted: str | bool = normalise(as_id(value))
     if column.kind == "boolean":
@@ -71,14 +71,14 @@ def _between(column: Column, name: str, low: Any, high: Any) -> np.ndarray:
     if column.kind == "number" and not (_period(low) or _period(high)):
         least = -math.inf if low is None else _number(name, low)
         most = math.inf if high is None else _number(name, high)
-    elif column.dates is None:
+    elif (dates := column.dates()) is None:
         if column.kind == "number":
             raise HypersarError(f"The attribute {name!r} has numbers, not dates.")
         raise HypersarError(
             f"The attribute {name!r} has no numbers or dates, so it takes no range."
         )
     else:
-        column = column.dates
+        column = dates
         least = -math.inf if low is None else _dated(name, low)[0].timestamp()
         most = math.inf if high is None else _dated(name, high)[1].timestamp()
     first, end = column.values.searchsorted(least), column.values.searchsorted(most, "right")
@@ -98,7 +98,7 @@ def _number(name: str, value: Any) -> float:
 def _period(value: Any) -> tuple[pd.Timestamp, pd.Timestamp] | None:
     """Return the first and the last moment of a date or a time, which is in UTC unless it says."""
     if isinstance(value, date | np.datetime64):
-        value = spell(pd.Timestamp(value))
+        value = str(value)
     if not (isinstance(value, str) and (found := ISO_DATE.fullmatch(value.strip()))):
         return None
     if pd.isna(first := pd.to_datetime(found[0], format="ISO8601", utc=True, errors="coerce")):
@@ -129,8 +129,8 @@ def parse_where(conditions: Iterable[str]) -> dict[str, Any]:
         name, sign, value = (part.strip() for part in found.groups())
         held = where.setdefault(name.casefold(), [] if sign == "=" else {})
         if isinstance(held, list) != (sign == "="):
-            raise HypersarError(f"{name!r} is given both a value and a range. Leave one out.")
-        if sign.endswith("=") and sign[0] not in "<>":
+            raise HypersarError(f"{name!r} is given both a value and a range or !=. Leave one out.")
+        if sign in ("=", "!="):
             (held if sign == "=" else held.setdefault("not", [])).append(value)
             continue
         key, tighter = ("max", min) if sign[0] == "<" else ("min", max)

@@ -1,6 +1,7 @@
 """With `group_by`, only the first item of each value of an attribute is shown, on any page.
 
-An item with several values goes by its first, and one with none is a group of its own.
+In a search, that is the first that matches, if any does. An item with several values goes by its
+first, and one with none is a group of its own.
 """
 
 import numpy as np
@@ -12,14 +13,18 @@ from hypersar.rules.listing import Entries, Listing
 GROWTH = 4
 
 
-def one_of_each(groups: Column, listing: Listing, among: np.ndarray, count: int) -> Entries:
-    """Return the first items of the first `count` groups."""
-    found, asked = Entries.joined([]), GROWTH * count
-    while len(more := listing(among, asked)):
+def one_of_each(
+    groups: Column, listing: Listing, among: np.ndarray, matching: np.ndarray, count: int
+) -> Entries:
+    """Return the items that stand for the first `count` groups."""
+    found, asked, has_match = Entries.joined([]), GROWTH * count, groups.counts(matching) > 0
+    while len(listed := listing(among, asked)):
+        more = listed[matching[listed.items] | ~has_match[groups.value[listed.items]]]
         more = more[np.sort(np.unique(groups.value[more.items], return_index=True)[1])]
         if len(found := Entries.joined([found, more])) >= count:
             break
         among, asked = without_groups_of(groups, more.items, among), min(GROWTH * asked, len(among))
+        among[listed.items] = False
     return found[:count]
 
 

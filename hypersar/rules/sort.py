@@ -1,6 +1,7 @@
 """A sort puts all the items that match in the order of an attribute, those that lack it last.
 
-Items of one value go by their scores. So do the items that do not match, which follow.
+Items of one value go by their scores, and only there do boosts and critiques show.
+The items that do not match follow, by their scores too.
 """
 
 import numpy as np
@@ -13,20 +14,22 @@ from hypersar.rules.listing import Entries, Listing, first
 def ranks_by(columns: Columns, sort: str) -> np.ndarray:
     """Return each item's rank for a `sort` such as "price", or "-price" for the greatest first."""
     column = columns[sort.removeprefix("-")]
-    column = column.dates or column if column.kind == "text" else column
+    column = column.dates() or column if column.kind == "text" else column
     return column.ranks[int(sort.startswith("-"))]
 
 
-def in_order_of(ranks: np.ndarray, matches: np.ndarray, by_score: Listing) -> Listing:
+def in_order_of(ranks: np.ndarray, matches: np.ndarray, scored: Listing) -> Listing:
+    """`scored` lists items by their scores."""
+
     def listing(among: np.ndarray, count: int) -> Entries:
         if not len(items := np.flatnonzero(among & matches)):
-            return by_score(among, count)
+            return scored(among, count)
         own, place = ranks[items], min(count, len(items)) - 1
         last = np.partition(own, place)[place]
         # The last value may be that of half the catalogue, so its items wait until they are next.
         if not len(before := items[own < last]):
-            return by_score(marked(len(among), [items[own == last]]), count)
-        found = first(by_score, marked(len(among), [before]), len(before))
+            return scored(marked(len(among), [items[own == last]]), count)
+        found = first(scored, marked(len(among), [before]), len(before))
         return found[np.argsort(ranks[found.items], kind="stable")]
 
     return listing

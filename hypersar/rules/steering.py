@@ -1,6 +1,6 @@
 """The rules that a request brings, and what it wants counted."""
 
-import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
@@ -24,11 +24,12 @@ class Boost:
     def of(cls, given: Any) -> "Boost":
         if not isinstance(given, Mapping) or given.keys() - {"by", "where", "items"}:
             raise HypersarError('A boost is a dict such as {"where": {"brand": "Acme"}, "by": 2}.')
-        by, where, items = given.get("by"), given.get("where") or {}, given.get("items")
-        if not (_is_number(by) and 0 < by < math.inf):  # type: ignore[operator]
+        by, where, items = given.get("by"), given.get("where"), given.get("items")
+        if not (_is_number(by) and 0 < by <= sys.float_info.max):  # type: ignore[operator]
             raise HypersarError(
                 f'A boost\'s "by" must be a number over 0, not {by!r}. To hide items, use where.'
             )
+        where = {} if where is None else where
         if not isinstance(where, Mapping) or (not where and items is None):
             raise HypersarError(
                 'A boost needs "where", a dict of conditions, or a list of "items".'
@@ -38,7 +39,7 @@ class Boost:
 
 @dataclass(frozen=True)
 class Steering:
-    """`Model.recommend` documents these."""
+    """`Model.recommend` documents these. By default nothing is done or counted."""
 
     boost: Sequence[Boost] = ()
     pin: Mapping[str, int] = field(default_factory=dict)

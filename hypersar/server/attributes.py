@@ -1,15 +1,13 @@
 """The attributes as a page offers them: what there is to filter by, and each item's values."""
 
 import math
-from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 
 from hypersar.data.catalogue import Catalogue
+from hypersar.data.log import DAY
 from hypersar.rules.columns import Column, Columns
-from hypersar.util.errors import HypersarError
 from hypersar.util.top import top_k
 
 VALUES_OFFERED = 200
@@ -33,12 +31,11 @@ def describe_attributes(columns: Columns) -> list[dict[str, Any]]:
 
 
 def _days(column: Column, listed: np.ndarray) -> dict[str, Any]:
-    # Dates that could be read in two ways are offered as text.
-    with suppress(HypersarError, ValueError):
-        if column.dates and len(times := column.dates.labels[column.dates.counts(listed) > 0]):
-            first, last = (f"{datetime.fromtimestamp(time, UTC):%F}" for time in times[[0, -1]])
-            return {"is_dated": True, "min": first, "max": last}
-    return {}
+    dates = column.dates(or_refuse=False)
+    if dates is None or not len(times := dates.labels[dates.counts(listed) > 0]):
+        return {}
+    first, last = (str(np.datetime64(int(time // DAY), "D")) for time in times[[0, -1]])
+    return {"is_dated": True, "min": first, "max": last}
 
 
 def attributes_of(catalogue: Catalogue, item: int) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The API. The server keeps no state: each request says all that it needs."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query
@@ -9,7 +8,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from hypersar import __version__
-from hypersar.experiments.differences import differences
+from hypersar.experiments.differences import differences, distinct_names
 from hypersar.server import schemas
 from hypersar.server.monitoring import Metrics
 from hypersar.server.reloading import Live, Watched
@@ -107,11 +106,3 @@ def api(folders: Sequence[Watched], metrics: Metrics) -> APIRouter:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return router
-
-
-def distinct_names(folders: list[Path]) -> list[str]:
-    """Return the ends of some paths, as short as tells them apart."""
-    parts = 1
-    while len({folder.parts[-parts:] for folder in folders}) < len(set(folders)):
-        parts += 1
-    return [Path(*folder.parts[-parts:]).as_posix() for folder in folders]

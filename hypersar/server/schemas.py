@@ -83,16 +83,16 @@ class Range(Strict):
 
 Value = Text | bool | int | float
 Values = Annotated[list[Value], Field(max_length=LIMITS["where_values"], fail_fast=True)]
-Listing = Annotated[Value, Tag("value")] | Annotated[Values, Tag("values")]
+OneOrMore = Annotated[Value, Tag("value")] | Annotated[Values, Tag("values")]
 
 
 class RangeOrNot(Range):
-    not_: Annotated[Listing | Annotated[Range, Tag("range")], Discriminator(_shape)] = Field(
+    not_: Annotated[OneOrMore | Annotated[Range, Tag("range")], Discriminator(_shape)] = Field(
         default_factory=list, alias="not"
     )
 
 
-Condition = Annotated[Listing | Annotated[RangeOrNot, Tag("range")], Discriminator(_shape)]
+Condition = Annotated[OneOrMore | Annotated[RangeOrNot, Tag("range")], Discriminator(_shape)]
 Where = Annotated[
     dict[Text, Condition],
     Field(max_length=LIMITS["where_attributes"]),

@@ -80,5 +80,7 @@ class SignalSet:
 
     def _declared(self, values: dict) -> dict:
         if unknown := values.keys() - self.owners.keys():
-            raise HypersarError(f"A signal gave {unknown.pop()!r}, which is not in its `features`.")
+            raise HypersarError(
+                f"A signal gave {unknown.pop()!r}, which is not a `Feature` in its `features`."
+            )
         return values

@@ -11,7 +11,7 @@ import pytrec_eval
 
 from hypersar.cli import main
 from hypersar.data import demo
-from tests.helpers import train_table
+from tests.helpers import ROOT, train_table
 
 MEASURES = {"ndcg@10": "ndcg_cut_10", "ndcg@20": "ndcg_cut_20", "recall@20": "recall_20"}
 MEASURES |= {"map@100": "map_cut_100"}
@@ -89,9 +89,9 @@ def report(cli, *paths):
 
 def test_an_outside_run_is_scored_as_trec_eval_does_and_tested(cli, exported, tmp_path):
     own = pd.read_csv(exported / "trec" / "run.txt", sep=" ", header=None, quoting=3)
-    other = own.assign(score=np.random.default_rng(0).integers(5, size=len(own)))[
-        [0, 1, 2, 3, "score", 5]
-    ]
+    other = own.assign(
+        score=np.random.default_rng(0).integers(5, size=len(own)) + 1 + 1e-10 * own[3]
+    )[[0, 1, 2, 3, "score", 5]]
     other = other[other[0] != other[0][0]].sample(frac=1, random_state=0)
     other.to_csv(tmp_path / "other.run", sep="\t", header=False, index=False, quoting=3)
     tables, said = report(
@@ -115,6 +115,7 @@ def test_an_outside_run_is_scored_as_trec_eval_does_and_tested(cli, exported, tm
         ("{qid} Q0 a 1 2 x\n{qid} Q0 b 2\n", "no TREC run"),
         ("{qid} Q0 a 1 high x\n", "no TREC run"),
         ("{qid} Q0 a 1 2 x\n{qid} Q0 a 2 1 x\n", "twice"),
+        ("{qid} Q0 17 1 2 x\n", "no held-out item"),
         ("7 Q0 a 1 2 x\n", "none of these runs"),
     ],
 )
@@ -130,3 +131,8 @@ def test_a_run_that_has_forgotten_someone_does_not_export_them(cli, exported, tm
     assert "has been updated" in cli("export", run, "--trec", tmp_path / "trec").err
     assert not (tmp_path / "trec").exists()
     assert "Against popular" in cli("report", run, exported / "trec" / "run.txt").out
+
+
+def test_a_run_of_an_earlier_release_is_not_exported(cli, tmp_path):
+    old = ROOT / "tests" / "storage" / "format1" / "finished"
+    assert "earlier release" in cli("export", old, "--trec", tmp_path / "trec").err

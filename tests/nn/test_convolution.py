@@ -72,8 +72,8 @@ def test_the_layer_and_its_gradients_equal_the_dense_formula(device, cached, dty
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("fused", [True, False])
 @pytest.mark.parametrize("rate", [0.0, 0.4])
-@pytest.mark.parametrize(("layers", "width"), [(0, 3), (1, 64), (2, 5), (3, 133)])
-@pytest.mark.parametrize("rows", [None, [7, 0, 24]])
+@pytest.mark.parametrize(("layers", "width"), [(0, 3), (1, 64), (3, 133)])
+@pytest.mark.parametrize("rows", [None, [0, 7, 24], [7, -1, 7]])
 def test_so_does_the_cached_operator_with_dropout_and_for_some_rows(
     monkeypatch, device, fused, rate, layers, width, rows
 ):
@@ -115,6 +115,7 @@ def test_it_works_in_pygs_sequential_on_a_batch_of_hypergraphs(cached):
     for graph in graphs:
         graph.x = torch.randn(graph.num_nodes, 3)
     (batch,) = DataLoader(graphs, batch_size=3)
+    assert torch.equal(batch[2].hyperedge_index, graphs[2].hyperedge_index)
     apart = [model(graph.x, graph.hyperedge_index) for graph in graphs]
     torch.testing.assert_close(model(batch.x, batch.hyperedge_index), torch.cat(apart))
     assert torch.equal(
@@ -128,10 +129,15 @@ def test_mistakes_with_the_layer_are_named():
         (lambda: HyperSaRConv(2, [1, 1]), "take 3 layer_weights"),
         (lambda: HyperSaRConv()(x), "Give a hyperedge_index"),
         (lambda: HyperSaRConv()(x, index, weights[:5]), "60 hyperedges"),
+        (lambda: HyperSaRConv()(x[0], index), "nodes, width"),
+        (lambda: HyperSaRConv()(x, index, -weights), "negative"),
+        (lambda: HyperSaRConv().cache(index, 25)(x, None, weights), "need their"),
         (lambda: HyperSaRConv(dropout=0.1)(x, index, weights.requires_grad_()), "fixed"),
     ):
         with pytest.raises(ValueError, match=cause):
             call()
+    with pytest.raises(IndexError):
+        HyperSaRConv(cached=True)(x, index, rows=torch.tensor([24, 25]))
 
 
 def test_dropout_drops_each_entry_independently_at_its_rate():

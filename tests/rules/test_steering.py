@@ -20,6 +20,7 @@ from hypersar.ranking.pipeline import run_one
 from hypersar.ranking.request import Request
 from hypersar.rules import diversity
 from hypersar.rules.conditions import parse_where
+from hypersar.rules.critiques.typed import parse_critiques
 from hypersar.signals import item_index
 from hypersar.text.tokenise import words
 from scripts.generate.shop import generate
@@ -125,9 +126,9 @@ def reference(plain, matching, rules, unit=1.0):
         return (*(values_of(item, group_by) if group_by else ()), item)[0]
 
     taken, firsts = {group(item) for _, item in pins}, {}
-    for item in order:
+    for item in sorted(order, key=lambda one: one not in matching):
         firsts.setdefault(group(item), item)
-    order = [item for key, item in firsts.items() if key not in taken]
+    order = [item for item in order if firsts[group(item)] == item and group(item) not in taken]
     if rules["diversity"] and not sort:
         order = varied(order, scores, matching, rules["diversity"] * unit)
     for place, item in pins:
@@ -181,7 +182,8 @@ def check_pages(ask, plain, matching, rules, size, unit=1.0):
     np.testing.assert_allclose(pd.concat(pages)["score"], scores[: 3 * size], 1e-6, 1e-4)
     assert all((page.attrs["total"], page.attrs["facets"]) == (total, facets) for page in pages)
     if not rules["diversity"]:
-        assert found(ask(k=ITEMS, **rules)) == order
+        whole = ask(k=ITEMS, **rules)
+        assert (found(whole), whole.attrs["matches"]) == (order, total)
 
 
 @pytest.mark.parametrize("retrieval", ["exact", "indexed"])
@@ -281,6 +283,7 @@ def test_dates_filter_and_sort_however_they_are_spelt(spelling):
         ({"out": {"max": "2024-01-31"}}, "ab"),
         ({"out": {"min": date(2024, 1, 1), "max": pd.Timestamp("2024-01-31 19:00+02:00")}}, ""),
         ({"out": "2024-01-31"}, "b"),
+        ({"out": {"max": pd.Timestamp("2024-01-31")}}, "a"),
         ({"out": {"not": date(2024, 1, 31)}}, "acz"),
         (parse_where(["out>2024-01-31"]), "c"),
         (parse_where(["out<2024-02-01", "out>=2023-12-31T10:00", "out<=2025-01-01"]), "ab"),
@@ -296,11 +299,48 @@ def test_dates_of_two_readings_are_refused():
         model.recommend(sort="out")
 
 
+@pytest.mark.parametrize("place", range(4))
+def test_a_stray_value_does_not_decide_whether_a_column_has_dates(place):
+    days, titles = [f"2024-01-{n}" for n in (21, 22, 23)], ["b", "c", "d"]
+    days.insert(place, "2025")
+    titles.insert(place, "5-10-10 fertiliser")
+    items = pd.DataFrame({"item": list("wxyz"), "title": titles, "out": days})
+    model = hypersar.fit(None, items=items, verbose=False)
+    assert list(model.recommend(sort="title")["title"]) == sorted(titles)
+    assert sorted(model.recommend(where={"out": {"min": "2024-01-22"}})["title"]) == ["c", "d"]
+
+
+def test_a_pin_holds_in_similar_for_an_item_that_is_like_no_other(shop):
+    newer = shop.update(items=pd.DataFrame({"item": ["new"]}))
+    assert "new" not in found(newer.similar("p0", ITEMS + 1))
+    assert found(newer.similar("p0", pin={"new": 1}))[0] == "new"
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("less pop and acoustic", [("pop", False), ("acoustic", False)]),
+        ("more drum and bass, but not pop", [("drum and bass", True), ("pop", False)]),
+        ("not bad", [("not bad", None)]),
+        ("pop; LESS", [("pop", None), ("", False)]),
+    ],
+)
+def test_typed_critiques(text, wanted):
+    assert (
+        parse_critiques(text, {"pop", "acoustic", "drum and bass", "not bad"}.__contains__)
+        == wanted
+    )
+
+
 def test_a_filter_that_hides_what_is_sought_is_named(shop):
     title, colour = STOCK.loc[0, ["title", "colour"]]
     where = {"colour": {"not": colour}, "price": {"min": 0}}
     assert shop.recommend(query=title, where=where).attrs["hidden_by"] == {"colour": [title]}
     assert shop.recommend(query="red", where={"colour": "red"}).attrs["hidden_by"] == {}
+    filler = {found(shop.recommend(query="red", k=ITEMS, where={"colour": "red"}))[-1]: 1}
+    assert not shop.recommend(
+        query="black", k=1, pin=filler, where={"colour": ["red", "black"]}, total=False
+    ).attrs["hidden_by"]
     assert [*shop.recommend(query="red", where={"price": -1}).attrs["hidden_by"]] == ["price"]
 
 

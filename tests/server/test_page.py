@@ -355,6 +355,8 @@ def test_typed_critiques_are_no_search(page, url, name, typed, chips):
 
 def test_a_bare_keyphrase_is_asked_about(page, url):
     visit(page, url)
+    enter(page, "Less or more of", "less")
+    expect(page.get_by_text("Of what?")).to_be_visible()
     enter(page, "Less or more of", "acoustic")
     expect(page.get_by_text("Less or more? Choose one.")).to_be_visible()
     has_choices(page)
@@ -399,7 +401,9 @@ def test_a_critique_keeps_a_list_of_similar_items(page, url, shop):
     name = shop.keyphrases_of(before[0])[0]
     button(page, f"Less {name}").click()
     assert shows(page, shop.similar("band-0", dislike=[name])) != before
-    has_choices(page, "similar to The Amber Anchors", f"less {name}")
+    box(page, "Less or more of").fill("more banjo")
+    button(page, "Show").press("Enter")
+    has_choices(page, "similar to The Amber Anchors", f"less {name}", "more banjo")
 
 
 @pytest.mark.parametrize("state", [{"user": 2}, {"user": 7}, {"item": "band-3", "c": "+acoustic"}])

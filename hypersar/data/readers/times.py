@@ -33,6 +33,15 @@ NAMED_OFFSET = r"(?i)\s*(?:GMT|UTC)\s*([+-]\d[\d:]*)(?:\s*\(.*\))?$"
 NAMED_MONTH = r"[A-Za-z]{3}.*\b\d{4}\b|\b\d{4}\b.*[A-Za-z]{3}|^\d\d?[ -][A-Za-z]{3}[ -]\d\d\b"
 
 
+class AmbiguousDateError(HypersarError):
+    def __init__(self, spelt: str) -> None:
+        super().__init__(
+            f"The dates are ambiguous: the day, month and year of {spelt!r} could be in more than "
+            "one order. Give data.time_format, such as '%d/%m/%Y', '%m/%d/%Y' or '%y-%m-%d'."
+        )
+        self.spelt = spelt
+
+
 class Times(NamedTuple):
     """Numbers that sort as the times do. `style` is as `Layout.times`."""
 
@@ -73,6 +82,10 @@ def read_times(texts: pd.Series, time_format: str | None = None, style: str | No
     return Times(by_row, shown != PLAIN and len(texts) > 0, shown)
 
 
+def look_like_dates(texts: pd.Series) -> pd.Series:
+    return texts.str.count(NUMERIC_DATE).gt(0) | texts.str.contains(NAMED_MONTH)
+
+
 def _numeric_dates(numbers: pd.Series) -> pd.Series | None:
     """Read numbers that are like 20240131, or epoch times in any units."""
     for digits, compact in COMPACT_FORMATS.items():
@@ -108,12 +121,7 @@ def _iso_days(
     rivals = {form: dates for form, dates in readings.items() if dates.count() == best.count()}
     for rival in rivals.values():
         if not rival.equals(best):
-            row = (rival != best).idxmax()
-            raise HypersarError(
-                f"The dates are ambiguous: the day, month and year of {values[row]!r} could be "
-                "in more than one order. Give data.time_format, such as '%d/%m/%Y', '%m/%d/%Y' "
-                "or '%y-%m-%d'."
-            )
+            raise AmbiguousDateError(values[(rival != best).idxmax()])
     shown = ORDERS[next(iter(rivals))] if len(rivals) == 1 else None
     return best.dropna().dt.strftime("%Y-%m-%d").astype(str), shown
 

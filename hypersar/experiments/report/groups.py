@@ -11,7 +11,7 @@ import pandas as pd
 
 from hypersar.evaluation.metrics import per_row
 from hypersar.experiments import trec
-from hypersar.experiments.differences import NAMES, differences, settings_of
+from hypersar.experiments.differences import NAMES, differences, distinct_names, settings_of
 from hypersar.experiments.folder import RunFolder
 from hypersar.util.errors import HypersarError
 
@@ -75,7 +75,7 @@ def _finished(paths: Sequence[Path], notes: list[str]) -> list[RunFolder]:
     folders: dict[RunFolder, None] = {}
     for path in paths:
         if not (facts := sorted(path.resolve().rglob("run.json"))):
-            raise HypersarError(f"There is no run folder in or under {path}.")
+            raise HypersarError(f"There is no run folder in or under {path}, and it is no file.")
         folders |= dict.fromkeys(RunFolder(one.parent) for one in facts)
     for folder in list(folders):
         if not (folder.is_finished and folder.ranks.is_file()):
@@ -94,6 +94,8 @@ def _outside(path: Path, groups: list[Group], notes: list[str]) -> Group:
         if answered <= asked:
             if lacking := len(asked - answered):
                 notes.append(f"{path} lacks {lacking:,} of {len(asked):,} queries: each is a miss.")
+            if not run["docno"].isin(trec.docnos(group.rows["item"])).any():
+                raise HypersarError(f"{path} names no held-out item. Give the exported docnos.")
             label = " ".join(
                 filter(None, [path.name, group.split_name and f"({group.split_name})"])
             )
@@ -127,13 +129,15 @@ def _differing(group: Group, groups: list[Group]) -> dict[str, Any]:
     own = _compared(group.settings)
     names = differences(own, [_compared(other.settings) for other in groups])
     options = differences(own, [other.settings for other in groups if other.split == group.split])
+    for key in options.keys() & LOCATIONS:
+        paths = [Path(other.settings.get(key) or "None") for other in (group, *groups)]
+        options[key] = distinct_names(paths)[0]
     return {key: value for key, value in names.items() if key in NAMES} | options
 
 
 def _worded(group: Group, differing: dict[str, Any], most: int) -> str:
     named = {"model": group.settings["model"]} | differing
     words = [str(value) for key, value in named.items() if key in NAMES]
-    named |= {key: Path(named[key]).name for key in LOCATIONS if named.get(key)}
     others = [f"{key}={value}" for key, value in named.items() if key not in NAMES]
     words += others[:most] + [f"and {len(others) - most} more"] * (len(others) > most)
     return " ".join(words + [f"({group.split_name})"] * bool(group.split_name))

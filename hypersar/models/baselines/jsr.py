@@ -53,7 +53,6 @@ class Model(TrainableModel):
         matches = (projected * self.mean.lookup(self.words, query)).sum(1) @ weights
         return loss + self.options.language_weight * (log_z - matches)
 
-    @torch.no_grad()
     def scorer(self) -> DotScorer:
         """log p(w|i) = [projected i, log Z(i)]·[w, -1], so searches are dot products too.
 

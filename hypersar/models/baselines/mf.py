@@ -23,7 +23,6 @@ class Model(TrainableModel):
         user, items = self.look_up(self.embeddings(batch), batch)
         return self.weighted(bpr(*(user * items).sum(2)), batch)
 
-    @torch.no_grad()
     def scorer(self) -> DotScorer:
         users, items = np.split(to_numpy(self.embeddings()), [self.user_count])
         return DotScorer(items, users[None], keywords=items[:0])

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple
 
 LIKES = {"more": True, "like": True, "less": False, "fewer": False, "dislike": False, "not": False}
 VERB = re.compile(rf"({'|'.join(LIKES)})(?:\s+|$)(.*)", re.I | re.S | re.A)
-PARTING = re.compile(
-    rf"[,;]\s*(?:(?:and|but)\s+)?|\s(?:and|but)\s+(?=(?:{'|'.join(LIKES)})\s)", re.I
-)
+# Text is cut at the first of these, and what is then no keyphrase at the second.
+PARTINGS = re.compile(r"[,;]\s*(?:(?:and|but)\s+)?", re.I), re.compile(r"\s(?:and|but)\s", re.I)
 
 
 class Typed(NamedTuple):
@@ -26,10 +26,16 @@ def parse_critiques(text: str, is_known: Callable[[str], bool]) -> list[Typed]:
     [Typed(keyphrase='pop', liked=False), Typed(keyphrase='hip-hop', liked=False),
      Typed(keyphrase='acoustic', liked=True)]
     """
-    if is_known((whole := _one(text, None, is_known)).keyphrase):
-        return [whole]
+    parts = [text]
+    for parting in PARTINGS:
+        whole = [is_known(_one(part, None, is_known).keyphrase) for part in parts]
+        cut = (
+            [part] if known else parting.split(part)
+            for part, known in zip(parts, whole, strict=True)
+        )
+        parts = list(chain.from_iterable(cut))
     found: list[Typed] = []
-    for part in filter(str.strip, PARTING.split(text)):
+    for part in filter(str.strip, parts):
         found.append(_one(part, found[-1].liked if found else None, is_known))
     return found
 

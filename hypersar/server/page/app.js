@@ -147,13 +147,13 @@ const resetting = (id, text, action) => (value) => {
 };
 const critiqueFromSearch = resetting("query", () => readState().query, actions.critique);
 
-// Whatever is typed in the other boxes is taken too, or they say why not.
+// Whatever is typed in the other boxes is taken too, until one says why not.
 async function search(query) {
   const said = await suggestions.critiquesIn(query);
+  const pending = Object.entries({ liked: acceptLiked, critique: acceptCritique }).filter(([id]) => $(id).value.trim());
   if (said.length) critiqueFromSearch(said);
-  else change({ query });
-  if ($("liked").value.trim()) await acceptLiked();
-  if ($("critique").value.trim()) await acceptCritique();
+  else if (!pending.length || query !== readState().query) change({ query });
+  for (const [, accept] of pending) if (!(await accept())) break;
 }
 
 combobox($("query"), {

@@ -4,7 +4,7 @@ import { element } from "./elements.js";
 
 // `find(text)` gives options of `text`, `note` and `choose`. Enter takes the highlighted one.
 // Where none is, it calls `enter(text)`, or without that takes the first, unless that has a `question`.
-// Returns what Enter does.
+// Returns what Enter does, which tells whether a first option was taken.
 export function combobox(input, { find, none = "", enter }) {
   const list = element("div", { id: `${input.id}-options`, role: "listbox", "aria-label": "Suggestions" });
   const message = element("p", { "aria-live": "polite" });
@@ -67,8 +67,10 @@ export function combobox(input, { find, none = "", enter }) {
     if (active >= 0) return choose(options[active]);
     if (enter) return choose({ choose: () => enter(text) });
     const [first] = text ? await open() : [];
-    if (first && !first.question) choose(first);
+    const isTaken = Boolean(first && !first.question);
+    if (isTaken) choose(first);
     else input.focus();
+    return isTaken;
   }
 
   // Between the last option and the first lies the text as it was typed.

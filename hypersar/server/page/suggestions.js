@@ -58,10 +58,11 @@ export async function critiques(text, choose) {
   const last = earlier.pop() ?? { name: "", liked: null };
   if (!earlier.every(({ isKnown }) => isKnown)) return [];
   const isOpen = (earlier[0] ?? last).liked === null;
+  const question = last.name ? isOpen && "Less or more? Choose one." : "Of what? Type a word, or choose one.";
   const options = (await complete("keyphrases", last.name)).flatMap(({ value, note }) =>
     (isOpen ? [false, true] : [null]).map((way) => {
       const said = [...earlier, { ...last, name: value }].map(({ name, liked }) => ({ name, liked: liked ?? way }));
-      return { text: said.map(wordsOf).join(", "), note, question: isOpen && "Less or more? Choose one.", choose: () => choose(said) };
+      return { text: said.map(wordsOf).join(", "), note, question, choose: () => choose(said) };
     }),
   );
   return options.slice(0, MOST);
