@@ -13,12 +13,14 @@ from hypersar.rules.columns import Column, Columns
 from hypersar.rules.conditions import marked, meeting
 from hypersar.rules.facets import facet
 from hypersar.rules.group import one_of_each, without_groups_of
-from hypersar.rules.listing import Entries, Relevance, first
+from hypersar.rules.listing import Entries, Listing, Relevance, first
 from hypersar.rules.pin import with_pins
 from hypersar.rules.sort import in_order_of, ranks_by
 from hypersar.rules.steering import Steering
 from hypersar.signals.history import NO_ITEMS
-from hypersar.util.errors import HypersarError
+
+# Gives a mark for each eligible item that matches. That costs a count, so it is called when needed.
+Matching = Callable[[], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -55,43 +57,39 @@ class Rules:
         self.ranks = ranks_by(columns, sort) if sort else None
         self.facets = {name: columns[name] for name in steering.facets}
 
-    def page(
-        self, request: Request, relevance: Relevance, matching: Callable[[], np.ndarray]
-    ) -> Page:
-        """`matching` gives a mark for each eligible item that matches, if that is needed."""
+    def page(self, request: Request, relevance: Relevance, matching: Matching) -> Page:
         steering, depth = self.steering, request.offset + request.k
         among = matching() if steering.matches_only else relevance.eligible
         pinned = np.array([item for item in self.pins if among[item]], np.int64)
-        listing = scored = by_score(relevance, self.boosts)
-        if self.ranks is not None:
-            listing = in_order_of(self.ranks, matching(), scored)
-        is_varied = steering.diversity > 0 and self.ranks is None
-        if is_varied and depth > diversity.DEEPEST:
-            raise HypersarError(
-                f"With diversity, the limit of offset + k is {diversity.DEEPEST:,}."
-            )
-        count = min(depth + is_varied * diversity.LOOKAHEAD, len(among))
-        others = self._without(pinned, among)
-        if self.groups is None:
-            entries = first(listing, others, count)
-        else:
-            entries = one_of_each(self.groups, listing, others, matching(), count)
-        rises: dict[int, int] = {}
-        if is_varied:
+        scored, others = by_score(relevance, self.boosts), self._without(pinned, among)
+        if steering.diversity and not steering.sort:
+            entries = self._first(scored, others, matching, diversity.needed_for(depth))
             strength, is_match = steering.diversity * relevance.unit, matching()[entries.items]
             order = diversity.diversified(entries, is_match, self.catalogue, strength, depth)
-            entries = entries[order]
-            rises = dict(zip(entries.items.tolist(), order - np.arange(len(order)), strict=True))
+            entries, climbs = entries[order], (order - np.arange(len(order))).tolist()
+            rises = dict(zip(entries.items.tolist(), climbs, strict=True))
+        else:
+            entries, rises = self._first(scored, others, matching, depth), {}
         if len(pinned):
             own = first(scored, marked(len(among), [pinned]), len(pinned))
-            places = np.array([self.pins[item] for item in own.items.tolist()])
-            entries = with_pins(entries, own[places.argsort()], np.sort(places))[:depth]
+            entries = with_pins(entries, own, self.pins)[:depth]
         shown = entries.items[request.offset :].tolist() if steering.reorders else []
         moved = {item: self._moved(item, rises.get(item, 0), matching) for item in shown}
         return Page(entries, *self.counted(matching, pinned), moved)
 
+    def _first(
+        self, listing: Listing, among: np.ndarray, matching: Matching, count: int
+    ) -> Entries:
+        """Return the first of the marked items, sorted and one to a group if that is asked."""
+        count = min(count, len(among))
+        if self.ranks is not None:
+            listing = in_order_of(self.ranks, matching(), listing)
+        if self.groups is None:
+            return first(listing, among, count)
+        return one_of_each(self.groups, listing, among, matching(), count)
+
     def counted(
-        self, matching: Callable[[], np.ndarray], pinned: np.ndarray = NO_ITEMS
+        self, matching: Matching, pinned: np.ndarray = NO_ITEMS
     ) -> tuple[int | None, dict[str, dict[Any, int]]]:
         """Return how many of the results match, and the facets."""
         facets = {name: facet(column, matching()) for name, column in self.facets.items()}
@@ -109,7 +107,7 @@ class Rules:
             return among & ~marked(len(among), [pinned])
         return without_groups_of(self.groups, pinned, among)
 
-    def _moved(self, item: int, rise: int, matching: Callable[[], np.ndarray]) -> list[str]:
+    def _moved(self, item: int, rise: int, matching: Matching) -> list[str]:
         steering, groups = self.steering, self.groups
         if item in self.pins:
             return [f"Pinned to place {self.pins[item]}"]

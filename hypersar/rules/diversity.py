@@ -20,6 +20,13 @@ PENALTY = 7.0
 DEEPEST = 20_000
 
 
+def needed_for(count: int) -> int:
+    """Return how many items it takes to fill so many places."""
+    if count > DEEPEST:
+        raise HypersarError(f"With diversity, the limit of offset + k is {DEEPEST:,}.")
+    return count + LOOKAHEAD
+
+
 def diversified(
     entries: Entries, is_match: np.ndarray, catalogue: Catalogue, strength: float, count: int
 ) -> np.ndarray:

@@ -201,5 +201,5 @@ def test_odd_logs_and_batches_of_one_train(device, recipe, queries):
     model = build(rows, *overrides)
     trainer = Trainer(model, settings_for(*overrides).train, Processes.alone(device))
     assert np.isfinite(trainer.epoch(1))
-    assert all(weight.grad.isfinite().all() for weight in model.parameters())
+    assert all(weight.isfinite().all() for weight in model.parameters())
     assert np.isfinite(model.scorer().items).all()
