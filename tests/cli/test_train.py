@@ -32,7 +32,7 @@ def test_every_config_composes(choice):
 
 def test_a_run_folder_is_complete(demo_run):
     metrics = metrics_of(demo_run)
-    assert set(metrics["test"]["all"]) == {*METRICS, "coverage@20", "count"}
+    assert set(metrics["test"]["all"]) == {*METRICS, "coverage@20", "count", "by_query"}
     assert set(metrics["test"]["slices"]) == {"new_user", "new_query", "new_item", "repeat"}
     assert metrics["test"]["search"]["recall@20"] > metrics["test"]["rec"]["recall@20"] > 0.3
     assert len(metrics["timing"]["epoch_seconds"]) == 8

@@ -7,7 +7,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from torch_geometric.metrics import LinkPredCoverage, LinkPredMRR, LinkPredNDCG, LinkPredRecall
+from torch_geometric.metrics import LinkPredMRR, LinkPredNDCG, LinkPredRecall
 
 from hypersar import HypersarError
 from hypersar.data.log import Log
@@ -59,7 +59,8 @@ def test_metrics_equal_pyg(seed):
     for kind, chosen in kinds.items():
         labels = torch.stack([torch.arange(chosen.sum()), torch.tensor(rows.item[chosen])])
         oracles = {name: ORACLES[name.split("@")[0]](int(name.split("@")[1])) for name in METRICS}
-        oracles["coverage@20"] = LinkPredCoverage(20, seen.shape[1])
+        covered = len(best[chosen][:, :20].unique()) / seen.shape[1]
+        assert summary[kind]["coverage@20"] == pytest.approx(covered)
         for name, oracle in oracles.items():
             oracle.update(best[chosen][:, : oracle.k], labels)
             assert summary[kind][name] == pytest.approx(oracle.compute().item(), abs=1e-6)

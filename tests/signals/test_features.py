@@ -96,5 +96,5 @@ def test_a_feature_that_no_signal_declares_is_an_error(monkeypatch):
         run_one(replace(ranker, priors={"clikcs": 1}), Request("u1"))
     stray = {Feature("stray", ""): np.zeros((1, 1))}
     monkeypatch.setattr(neighbours.Neighbours, "retrieve", lambda *_: stray)
-    with pytest.raises(hypersar.HypersarError, match="stray.*not in its `features`"):
+    with pytest.raises(hypersar.HypersarError, match="stray.*not a `Feature` in its `features`"):
         run_one(ranker, Request("u1"))

@@ -76,16 +76,16 @@ def test_saving_spares_files_that_are_not_ours(demo_model, tmp_path):
 
 
 def test_a_model_is_counted_again_under_another_stemmer(tmp_path, monkeypatch):
-    items = pd.DataFrame({"item": ["a", "b"], "title": ["Organic Tea", "Plain Jam"]})
+    items = pd.DataFrame({"item": ["a", "b"], "title": ["Organic Kettles", "Plain Jam"]})
     with monkeypatch.context() as patch:
-        patch.setattr(languages, "_stemmer", lambda _: Stemmer.Stemmer("porter"))
-        patch.setattr(Stemmer, "version", lambda: "2.2.0")
+        patch.setattr(languages, "_stemmer", lambda _: Stemmer.Stemmer("italian"))
+        patch.setattr(Stemmer, "version", lambda: "1.0.0")
         analyser._stem.cache_clear()
-        older = analyser.Analyser().stem("organic")
+        older = analyser.Analyser().stem("kettles")
         hypersar.fit(None, items=items).save(tmp_path)
     analyser._stem.cache_clear()
-    assert analyser.Analyser().stem("organic") != older
-    answer = hypersar.load(tmp_path).recommend(query="organic")
+    assert analyser.Analyser().stem("kettles") != older
+    answer = hypersar.load(tmp_path).recommend(query="kettles")
     assert (answer["item"][0], answer.attrs["matches"]) == ("a", 1)
 
 
