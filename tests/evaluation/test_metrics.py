@@ -119,6 +119,7 @@ def test_a_kind_with_no_rows_has_null_metrics():
     scorer = Fixed(np.zeros(fitted.user_items.shape))
     search = evaluated(scorer, fitted, rows.take(~rows.is_search))[1]["search"]
     assert search.pop("count") == 0
+    assert set(search.pop("by_query").values()) == {None, 0}
     assert set(search.values()) == {None}
 
 
