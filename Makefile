@@ -6,11 +6,13 @@ ON ?= valid
 OUT ?= runs/$@
 PEER_SECONDS ?= 3600
 SCALES ?= 1 10
+PIP_FLAGS ?=
 LOWEST ?= .venv/lowest
 
 BIN := .venv/bin
-# Most of the dependencies' modules are never imported, and compiling them is much of an install.
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable
+# Many container images set it, and each process that a test starts would then compile its imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 ifndef HYPERSAR_DATA
 ifneq ($(wildcard ../shared/data),)
