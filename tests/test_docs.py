@@ -16,6 +16,8 @@ from hypersar.api.model import Model
 from hypersar.util.files import CONF
 from tests.helpers import ROOT
 
+pytestmark = pytest.mark.usefixtures("_brief_reranker")
+
 
 def blocks(page, language):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")

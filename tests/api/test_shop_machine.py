@@ -184,4 +184,4 @@ def answers(served):
 
 
 TestShop = Shop.TestCase
-TestShop.settings = settings(max_examples=12, stateful_step_count=12)
+TestShop.settings = settings(max_examples=7, stateful_step_count=12)

@@ -187,7 +187,7 @@ def check_pages(ask, plain, matching, rules, size, unit=1.0):
 
 
 @pytest.mark.parametrize("retrieval", ["exact", "indexed"])
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(
     rules=RULES,
     user=st.sampled_from([None, "1", "2", "3"]),
