@@ -59,10 +59,11 @@ def summarise(rows: pd.DataFrame, shown: np.ndarray, items: int) -> dict[str, An
         return found | {"count": int(chosen.sum())}
 
     summary: dict[str, Any] = {kind: of(of_kind(kind, is_search)) for kind in KINDS}
+    requests = by_query(rows, ranks)
+    are_searches = requests.index.isin(rows["request"][is_search])
     for kind in KINDS:
-        chosen = of_kind(kind, is_search)
-        requests = by_query(rows.loc[chosen, ["request", "item"]], ranks[chosen])
-        summary[kind]["by_query"] = _means(requests) | {"count": len(requests)}
+        own = requests[of_kind(kind, are_searches)]
+        summary[kind]["by_query"] = _means(own) | {"count": len(own)}
     summary["slices"] = {name: of(rows[column].to_numpy()) for name, column in SLICES.items()}
     if "event" in rows and len(types := rows["event"].unique()) > 1:
         summary["slices"] |= {

@@ -39,13 +39,14 @@ def reasons(ranked: Ranked, ranking: Ranking) -> list[dict[str, Any]]:
     of_signals, answers = _of_signals(ranked, items), ranked.matches.at(items[None])[0].tolist()
     found = []
     for place, item in enumerate(items.tolist()):
-        near = _near(ranker, item, context) if is_personal else NO_ITEMS
+        compared = _compared(ranker, item, context) if is_personal else None
+        near = _near(ranker, item, *compared) if compared else NO_ITEMS
         matches = _matches(ranker, item, texts[place], asked) if asked else []
         said = list(
             filter(None, dict.fromkeys([*of_rules[place], lifted.get(item), *of_signals[place]]))
         )
-        if is_personal and not (len(near) or matches or said):
-            said = [_nearest(ranker, item, context)]
+        if compared and not (len(near) or matches or said):
+            said = [_nearest(ranker, item, *compared)]
         why = {"matches": matches, "near": list(map(ranker.titled, near)), "reasons": said}
         found.append(why | {"answers": answers[place]})
     return found
@@ -106,9 +107,8 @@ def _matches(ranker: Ranker, item: int, text: str, asked: list[str]) -> list[str
     return [word for word in asked if all(map(has, analyser.query_terms(terms(word))))]
 
 
-def _near(ranker: Ranker, item: int, context: Context) -> np.ndarray:
+def _near(ranker: Ranker, item: int, own: np.ndarray, cosines: np.ndarray) -> np.ndarray:
     """Of the person's items, those that the model or the counts put right beside this one."""
-    own, cosines = _compared(ranker, item, context)
     is_close = cosines >= CLOSE_COSINE
     if isinstance(neighbours := ranker.signals.by_tag.get(Neighbours.tag), Neighbours):
         span = slice(*neighbours.knn.indptr[item : item + 2])
@@ -119,9 +119,8 @@ def _near(ranker: Ranker, item: int, context: Context) -> np.ndarray:
     return own[is_close][np.argsort(-cosines[is_close], kind="stable")[:NEAREST]]
 
 
-def _nearest(ranker: Ranker, item: int, context: Context) -> str:
+def _nearest(ranker: Ranker, item: int, own: np.ndarray, cosines: np.ndarray) -> str:
     """Say what there is to say of an item that is close to none of the person's."""
-    own, cosines = _compared(ranker, item, context)
     if cosines.max(initial=0) < SOME_COSINE:
         return "Chosen by other people" if ranker.popularity[item] else "New"
     nearest = ranker.titled(own[cosines.argmax()])
@@ -129,6 +128,7 @@ def _nearest(ranker: Ranker, item: int, context: Context) -> str:
 
 
 def _compared(ranker: Ranker, item: int, context: Context) -> tuple[np.ndarray, np.ndarray]:
+    """Return the person's other items, and their cosines with this one."""
     own = np.setdiff1d(context.history.items[-LONGEST_HISTORY:], item)
     own = own[ranker.catalogue.listed[own]]
     return own, likeness(ranker, item, own)

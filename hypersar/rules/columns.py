@@ -17,7 +17,7 @@ from hypersar.util.compiled import compiled
 from hypersar.util.errors import HypersarError
 
 # An attribute has dates if over this share of its values are. The others, such as TBA, have none.
-DATED_SHARE = 0.5
+MAJORITY = 0.5
 
 
 @dataclass(frozen=True)
@@ -113,13 +113,13 @@ class Column:
             np.full(len(self.labels), np.nan),
         )
         likely = texts[look_like_dates(texts)] if self.kind == "text" else texts
-        if len(likely) <= DATED_SHARE * len(texts):
+        if len(likely) <= MAJORITY * len(texts):
             return None
         try:
             seconds[likely.index], is_dated, _ = read_times(likely)
         except AmbiguousDateError as error:
             return error.spelt
-        if not (is_dated and (is_read := ~np.isnan(seconds)).mean() > DATED_SHARE):
+        if not (is_dated and (is_read := ~np.isnan(seconds)).mean() > MAJORITY):
             return None
         kept = is_read[self.value]
         item, spelling = self.item[kept], (is_read.cumsum() - 1)[self.value[kept]]

@@ -42,10 +42,10 @@ def _meeting(column: Column, name: str, condition: Any) -> np.ndarray:
         return marked(column.size, (_equal(column, name, value) for value in wanted))
     if not condition or condition.keys() - {"min", "max", "not"}:
         raise HypersarError(f"A dict for {name!r} has min, max or both, or not, and nothing else.")
-    marks = np.ones(column.size, bool)
-    if condition.keys() != {"not"}:
-        low, high = condition.get("min"), condition.get("max")
-        marks = marked(column.size, [_between(column, name, low, high)])
+    if condition.keys() == {"not"}:
+        return ~_meeting(column, name, condition["not"])
+    low, high = condition.get("min"), condition.get("max")
+    marks = marked(column.size, [_between(column, name, low, high)])
     return marks & ~_meeting(column, name, condition["not"]) if "not" in condition else marks
 
 

@@ -33,7 +33,7 @@ class Retrieved(Protocol):
 
 Hits = dict[Feature, Retrieved]
 # Three sixths are not over a half, in whatever order they are summed.
-ROUNDING = 1e-6
+TIE_MARGIN = 1e-6
 
 
 class Threshold(NamedTuple):
@@ -51,7 +51,7 @@ class Threshold(NamedTuple):
         self.values.mark_over(self._floors(len(marks)), marks)
 
     def _floors(self, rows: int) -> np.ndarray:
-        return np.full(rows, self.floor + ROUNDING)
+        return np.full(rows, self.floor + TIE_MARGIN)
 
 
 @dataclass(frozen=True)

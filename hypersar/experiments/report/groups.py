@@ -55,9 +55,9 @@ def find_groups(paths: Sequence[Path]) -> tuple[list[Group], list[str]]:
             notes.append(f"Left out {folder.path}: it repeats another run's settings and seed.")
             continue
         taken.add((key, config["seed"]))
-        group = by_settings.setdefault(
-            key, Group(folder.path, settings, rows, trec.digest_of(rows))
-        )
+        if key not in by_settings:
+            by_settings[key] = Group(folder.path, settings, rows, trec.digest_of(rows))
+        group = by_settings[key]
         group.ranks.append(rows["rank"].to_numpy())
         group.folders.append(folder)
         group.metrics.append(metrics)
