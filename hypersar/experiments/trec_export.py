@@ -9,7 +9,7 @@ import pandas as pd
 from hypersar.api.hydra_config import to_settings
 from hypersar.data.events import NO_SESSION
 from hypersar.data.log import Log
-from hypersar.data.split import TEST, TRAIN, VALID
+from hypersar.data.split import PARTS
 from hypersar.evaluation.held_out import times_of
 from hypersar.evaluation.replay import Replay
 from hypersar.experiments import trec
@@ -22,7 +22,6 @@ from hypersar.training.fitting import SCORED_PART, last_fitted_part
 from hypersar.util.errors import HypersarError
 from hypersar.util.terminal import progress_bar
 
-PARTS = {"train": TRAIN, "valid": VALID, "test": TEST}
 LINES_AT_ONCE = 500_000
 
 
