@@ -353,6 +353,15 @@ def test_typed_critiques_are_no_search(page, url, name, typed, chips):
     expect(box(page, "Search")).to_have_value("mellow")
 
 
+def test_another_action_sends_what_is_typed_as_enter_would(page, url):
+    visit(page, url, q="mellow")
+    box(page, "Search").fill("less pop")
+    box(page, "Sort by").select_option(label="price: high to low")
+    has_choices(page, "less pop")
+    expect(box(page, "Search")).to_have_value("mellow")
+    expect(page.locator("li").first).to_contain_text("Sorted by price")
+
+
 def test_a_bare_keyphrase_is_asked_about(page, url):
     visit(page, url)
     enter(page, "Less or more of", "less")

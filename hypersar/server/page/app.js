@@ -13,10 +13,13 @@ let latest = 0;
 let eventTypes = [];
 
 // Unless `changes` says otherwise, an action leads to the first page of the main results.
-// `reveal` is called once they are drawn.
-function change(changes, reveal = revealTop(columnInView())) {
-  const typed = { user: $("user").value.trim(), query: $("query").value.trim() };
-  writeState({ ...readState(), ...typed, similar: null, counts: [], ...changes });
+// It sends what is typed in Search, as Enter would. `reveal` is called once the results are drawn.
+async function change(changes, reveal = revealTop(columnInView())) {
+  const [user, text] = [$("user").value.trim(), $("query").value.trim()];
+  const isUnsent = !("query" in changes) && text !== readState().query;
+  const said = isUnsent ? await suggestions.critiquesIn(text) : [];
+  const state = { ...readState(), user, ...(!said.length && { query: text }), similar: null, counts: [], ...changes };
+  writeState({ ...state, critiques: distinct([...state.critiques, ...said], (one) => one.name) });
   show(reveal);
 }
 
@@ -45,7 +48,7 @@ const actions = {
   retry: () => show(),
   clear: () => change(EMPTY),
   pick: (one) => change({ picks: distinct([...readState().picks, itemOf(one)], keyOf) }),
-  critique: (said) => refine({ critiques: distinct([...readState().critiques, ...said], (one) => one.name) }),
+  critique: (said) => refine({ critiques: [...readState().critiques, ...said] }),
   similar: (one) => change({ similar: itemOf(one) }),
   more(place) {
     const state = readState();
