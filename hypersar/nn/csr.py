@@ -78,7 +78,7 @@ class Csr(torch.nn.Module):
 
     starts: Tensor
     columns: Tensor
-    values: Tensor
+    bits: Tensor
 
     def __init__(self, matrix: sp.sparray) -> None:
         super().__init__()
@@ -88,10 +88,15 @@ class Csr(torch.nn.Module):
             raise HypersarError(f"The graph has {csr.nnz:,} entries, and the limit is 2^31 - 1.")
         self.shape: tuple[int, int] = csr.shape
         self.longest_row = int(np.diff(csr.indptr).max(initial=0))
-        for name, array in (("starts", csr.indptr), ("columns", csr.indices)):
+        arrays = {"starts": csr.indptr, "columns": csr.indices, "bits": csr.data.view(np.int32)}
+        for name, array in arrays.items():
             self.register_buffer(name, torch.tensor(array, dtype=torch.int32), persistent=False)
-        self.register_buffer("values", torch.tensor(csr.data), persistent=False)
         self._places: dict[tuple[torch.device, bool], Tensor] = {}
+
+    @property
+    def values(self) -> Tensor:
+        """They are held as integers, which a cast of the model, such as `.half()`, leaves alone."""
+        return self.bits.view(torch.float32)
 
     def places(self, transposed: bool) -> Tensor:
         """Return a number for each entry's row and column."""

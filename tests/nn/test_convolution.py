@@ -105,6 +105,16 @@ def test_dropout_is_drawn_anew_and_only_in_training(device):
     torch.testing.assert_close(layer.eval()(x, index).cpu(), expected)
 
 
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_a_cached_layer_is_cast_with_its_model(device, dtype):
+    hyperedges, x = random_incidence(2), torch.eye(25)
+    layer = HyperSaRConv().cache(index_of(hyperedges), 25).to(device, dtype)
+    expected = mean_of_layers(dense_formula(hyperedges), x)
+    torch.testing.assert_close(layer(x.to(device, dtype)).cpu(), expected.to(dtype))
+    torch.testing.assert_close(layer.float()(x.to(device)).cpu(), expected)
+
+
 @pytest.mark.parametrize("cached", [False, True])
 def test_it_works_in_pygs_sequential_on_a_batch_of_hypergraphs(cached):
     step = (HyperSaRConv(cached=cached), "x, hyperedge_index -> x")
