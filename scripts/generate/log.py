@@ -22,6 +22,11 @@ OFF_TOPIC_SHARE, SEARCH_SHARE, TWO_WORD_SHARE = 0.15, 0.65, 0.3
 SYLLABLES = [first + second for first in "bdfgklmnprstvz" for second in "aeiou"]
 
 
+def zipf(rng, size, count, power=1.0):
+    odds = (np.arange(size) + 2.0) ** -power
+    return rng.choice(size, count, p=odds / odds.sum())
+
+
 class World:
     """Item n has the topic n % topics, and is the (n // topics)-th most popular in it."""
 
@@ -31,10 +36,6 @@ class World:
         self.activity = self.rng.lognormal(sigma=1.0, size=users)
         self.tastes = self.rng.integers(self.topics, size=(users, TOPICS_A_USER))
 
-    def zipf(self, size, count):
-        odds = 1 / (np.arange(size) + 2)
-        return self.rng.choice(size, count, p=odds / odds.sum())
-
     def choices(self, rows, among=None):
         """Return each row's user and item."""
         among = np.arange(len(self.activity)) if among is None else among
@@ -43,7 +44,7 @@ class World:
         topic = self.tastes[user, self.rng.integers(TOPICS_A_USER, size=rows)]
         strays = self.rng.random(rows) < OFF_TOPIC_SHARE
         topic[strays] = self.rng.integers(self.topics, size=strays.sum())
-        place = self.zipf(-(-self.items // self.topics), rows)
+        place = zipf(self.rng, -(-self.items // self.topics), rows)
         return user, (place * self.topics + topic) % self.items
 
     def queries(self, item):
@@ -52,11 +53,13 @@ class World:
         digits = np.unravel_index(self.rng.choice(70**4, count, replace=False), (70,) * 4)
         words = np.array(SYLLABLES, object)[np.stack(digits)].sum(axis=0)
         own = (
-            COMMON_WORDS + item % self.topics * WORDS_A_TOPIC + self.zipf(WORDS_A_TOPIC, len(item))
+            COMMON_WORDS
+            + item % self.topics * WORDS_A_TOPIC
+            + zipf(self.rng, WORDS_A_TOPIC, len(item))
         )
         longer = self.rng.random(len(item)) < TWO_WORD_SHARE
         texts = words[own]
-        texts[longer] = words[self.zipf(COMMON_WORDS, longer.sum())] + " " + texts[longer]
+        texts[longer] = words[zipf(self.rng, COMMON_WORDS, longer.sum())] + " " + texts[longer]
         return texts
 
 

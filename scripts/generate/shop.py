@@ -14,15 +14,11 @@ import numpy as np
 import pandas as pd
 from spellchecker import SpellChecker
 
+from scripts.generate.log import SYLLABLES, zipf
+
 ITEMS_A_CATEGORY, ITEMS_A_BRAND, ROWS_A_USER, WORDS_A_CATEGORY = 2000, 200, 30, 60
 COLOURS = "black white grey blue red green brown silver pink beige yellow orange".split()  # noqa: SIM905
-SYLLABLES = [first + second for first in "bdfgklmnprstvz" for second in "aeiou"]
 UNITS = ["oz", "ml", "in", "ft", "mm", "lb", "pack", "volt"]
-
-
-def zipf(rng, size, count, power=1.0):
-    odds = (np.arange(size) + 2.0) ** -power
-    return rng.choice(size, count, p=odds / odds.sum())
 
 
 def catalogue(rng, count):
