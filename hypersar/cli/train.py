@@ -47,6 +47,7 @@ def job(config: DictConfig) -> float | None:
     with plain_errors():
         from hypersar.experiments.folder import RunFolder
         from hypersar.experiments.run import read_dataset, run
+        from hypersar.experiments.tracking import write_curves
         from hypersar.training.distributed import Processes
 
         own_process()
@@ -69,6 +70,8 @@ def job(config: DictConfig) -> float | None:
             folder.refuse_if_changed(read_dataset(to_settings(values)))
             logger.info("%s is already finished.", folder.path)
             metrics = folder.read_metrics() if processes.leads else {}
+            if processes.leads and to_settings(values).track and not folder.curves.exists():
+                write_curves(folder.curves, values, metrics)
         else:
             try:
                 metrics = run(to_settings(values), values, folder, Processes.join(values["device"]))

@@ -14,16 +14,20 @@ BROUGHT_BY = {"model.": ("model", "recipe"), "emb.": ("emb",), "data.": ("data",
 BROUGHT_BY |= {"model": (), "recipe": (), "emb": ("model",), "data": (), "eval": ()}
 
 
+def flat(nested: dict[str, Any], separator: str = ".") -> dict[str, Any]:
+    """Return a nested dict's leaves, by their paths."""
+    return pd.json_normalize(nested, sep=separator).to_dict("records")[0] if nested else {}
+
+
 def settings_of(config: dict[str, Any], about: dict[str, Any]) -> dict[str, Any]:
     """Flatten a run's config, which a saved model lacks, with the most telling keys first."""
-    flat = pd.json_normalize(config).iloc[0].to_dict() if config else {}
     unused = (*INCIDENTAL, "recipe_name", *(() if about["vectors"] else ("emb.",)))
-    flat = {key: value for key, value in flat.items() if not key.startswith(unused)}
-    known = flat | about
-    if flat.get("data.path"):
-        known["data"] = PurePath(flat["data.path"]).name
-    of_model = {key: value for key, value in flat.items() if key.startswith("model.")}
-    return {key: known[key] for key in NAMES if key in known} | of_model | flat
+    used = {key: value for key, value in flat(config).items() if not key.startswith(unused)}
+    known = used | about
+    if used.get("data.path"):
+        known["data"] = PurePath(used["data.path"]).name
+    of_model = {key: value for key, value in used.items() if key.startswith("model.")}
+    return {key: known[key] for key in NAMES if key in known} | of_model | used
 
 
 def differences(own: dict[str, Any], runs: Sequence[dict[str, Any]]) -> dict[str, Any]:

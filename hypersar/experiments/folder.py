@@ -14,7 +14,7 @@ import yaml
 
 from hypersar.data.dataset import Dataset
 from hypersar.storage.container import MANIFEST
-from hypersar.storage.migrations import RUN
+from hypersar.storage.migrations import METRICS, RUN
 from hypersar.storage.model_folder import MODEL_FOLDER, RANKS_FILE
 from hypersar.util.errors import HypersarError
 from hypersar.util.files import UNREADABLE, write_text
@@ -78,7 +78,9 @@ class RunFolder:
         return RUN.upgrade(config, version)
 
     def read_metrics(self) -> dict[str, Any]:
-        return RUN.read_json(self.metrics)
+        """Return the metrics in the present format. Their `format_version` stays as written."""
+        metrics = METRICS.read_json(self.metrics)
+        return METRICS.upgrade(metrics, metrics["format_version"])
 
     def read_ranks(self) -> pd.DataFrame:
         try:
@@ -143,7 +145,9 @@ class RunFolder:
         return is_begun and self.read_config() | ignored == values | ignored
 
     def finish(self, metrics: dict[str, Any]) -> None:
-        write_text(self.metrics, json.dumps({**metrics, "format_version": RUN.version}, indent=1))
+        write_text(
+            self.metrics, json.dumps({**metrics, "format_version": METRICS.version}, indent=1)
+        )
         self.checkpoint.unlink(missing_ok=True)
 
     @contextmanager

@@ -2,12 +2,12 @@
 
 import shutil
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from hypersar.evaluation.metrics import KINDS
+from hypersar.experiments.differences import flat
 from hypersar.util.errors import import_extra
 
 PLACE = ("stage", "trial", "epoch")
@@ -24,7 +24,7 @@ class Curves:
         from torch.utils.tensorboard import SummaryWriter
 
         shutil.rmtree(folder, ignore_errors=True)
-        self.writer, self.settings = SummaryWriter(str(folder)), _flat(values, ".")
+        self.writer, self.settings = SummaryWriter(str(folder)), flat(values)
         self.writer.add_text(
             "settings", "\n".join(f"    {k}={v!r}" for k, v in self.settings.items())
         )
@@ -41,7 +41,7 @@ class Curves:
     def finish(self, metrics: dict[str, Any]) -> None:
         scored = metrics.keys() & {"test", "valid"}
         figures = {part: {kind: metrics[part][kind] for kind in KINDS} for part in scored}
-        numbers = _flat(figures | {"timing": metrics["timing"]}, "/")
+        numbers = flat(figures | {"timing": metrics["timing"]}, "/")
         self.writer.add_hparams(
             {k: v if isinstance(v, int | float) else str(v) for k, v in self.settings.items()},
             {name: value for name, value in numbers.items() if isinstance(value, float)},
@@ -52,5 +52,8 @@ class Curves:
         self.writer.close()
 
 
-def _flat(nested: dict[str, Any], separator: str) -> dict[str, Any]:
-    return pd.json_normalize(nested, sep=separator).to_dict("records")[0]
+def write_curves(folder: Path, values: dict[str, Any], metrics: dict[str, Any]) -> None:
+    """Write what a finished run would have, had it been tracked."""
+    require_tensorboard()
+    with closing(Curves(folder, values, metrics["history"])) as curves:
+        curves.finish(metrics)

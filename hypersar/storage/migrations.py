@@ -198,10 +198,13 @@ def _reranker_2_to_3(network: dict[str, Any]) -> dict[str, Any]:
     )
 
 
-def _checkpoint_1_to_2(progress: dict[str, Any]) -> dict[str, Any]:
+def _history_1_to_2(facts: dict[str, Any]) -> dict[str, Any]:
     """Format 1 had one trial."""
-    history = [{"trial": 0, **record} for record in progress["history"]]
-    return progress | {"trial": 0, "history": history}
+    return facts | {"history": [{"trial": 0, **record} for record in facts["history"]]}
+
+
+def _checkpoint_1_to_2(progress: dict[str, Any]) -> dict[str, Any]:
+    return _history_1_to_2(progress) | {"trial": 0}
 
 
 def _checkpoint_2_to_3(progress: dict[str, Any]) -> dict[str, Any]:
@@ -247,3 +250,4 @@ def _run_2_to_3(config: dict[str, Any]) -> dict[str, Any]:
 MODEL = Format([_model_1_to_2, _model_2_to_3])
 CHECKPOINT = Format([_checkpoint_1_to_2, _checkpoint_2_to_3])
 RUN = Format([_run_1_to_2, _run_2_to_3])
+METRICS = Format([_history_1_to_2, dict])

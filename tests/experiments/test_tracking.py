@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
@@ -48,6 +49,15 @@ def test_a_sweeps_jobs_share_their_tags_and_differ_in_their_settings(cli, tmp_pa
     (one, its), (other, theirs) = (read(run.parent) for run in tmp_path.glob("*/run.json"))
     assert one.keys() == other.keys() > {"loss/final", "test/all/ndcg@20"}
     assert {key for key in its if its[key] != theirs[key]} == {"model.dim"}
+
+
+def test_a_finished_run_gets_its_curves_later(cli, demo_run, tmp_path):
+    run = shutil.copytree(demo_run, tmp_path / "run")
+    assert "already finished" in cli("train", "resume=true", JOB[-1], f"out={run}").err
+    points, metrics = read(run)[0], json.loads((run / "metrics.json").read_text())
+    losses = [one["loss"] for one in metrics["history"] if one["stage"] == "final"]
+    assert [loss for _, loss in points["loss/final"]] == pytest.approx(losses)
+    assert points["test/all/ndcg@20"] == [(0, pytest.approx(metrics["test"]["all"]["ndcg@20"]))]
 
 
 def test_another_tracker_is_refused(cli, tmp_path):

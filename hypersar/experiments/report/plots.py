@@ -116,6 +116,6 @@ def _histories(group: Group, measure: str) -> list[pd.DataFrame]:
     found = []
     for metrics in group.metrics:
         records = metrics["history"]
-        kept = [r for r in records if measure in r and r.get("trial") == records[-1].get("trial")]
+        kept = [r for r in records if measure in r and r["trial"] == records[-1]["trial"]]
         found += [pd.DataFrame(r for r in kept if r["stage"] == kept[-1]["stage"])] if kept else []
     return found
