@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
@@ -19,10 +18,11 @@ from hypersar.models.options import REC_TEMPERATURES, WHITENINGS, Options
 from hypersar.models.parts.keywords import KeywordEmbedding
 from hypersar.models.parts.order import RecentItems
 from hypersar.models.parts.query_memory import QueryMemory
+from hypersar.models.parts.row_weights import row_weights
 from hypersar.models.parts.sampling import Batch, NegativeSampler, piece_rows
 from hypersar.models.parts.tap import tap
 from hypersar.models.parts.unit import unit
-from hypersar.models.parts.whitening import whiten
+from hypersar.models.parts.whitening import whitened
 from hypersar.models.trainable import TrainableModel, gather, keep_mask, to_numpy
 from hypersar.nn import csr, losses
 from hypersar.nn.convolution import HyperSaRConv
@@ -146,7 +146,7 @@ class Model(TrainableModel):
             items = unit(items) if options.cosine else items
             askers = items + self.recent.offsets * kept if self.recent else users
             of_pieces = [partial(self._loss_of_tables, piece, generator) for piece in pieces]
-            loss = losses.sum_of_pieces(of_pieces, [askers, items, keywords], self._row_weights())
+            loss = losses.sum_of_pieces(of_pieces, [askers, items, keywords], self._dense_weights())
             places = torch.arange(len(sides), device=sides.device)
             loss = loss + self._query_likelihood(batch, sampled, sides, places, keywords)
         else:
@@ -171,10 +171,10 @@ class Model(TrainableModel):
     def _candidates(self, batch: Batch) -> Tensor:
         return torch.cat([self.item[batch.rows], batch.negatives.flatten()])
 
-    def _row_weights(self) -> list[nn.Parameter]:
+    def _dense_weights(self) -> list[nn.Parameter]:
         """Return the weights that act on rows, and not on nodes."""
-        dense = [self.recent.inner, self.recent.outer, self.recent.bias] if self.recent else []
-        return self.gates() + dense
+        mlp = [self.recent.inner, self.recent.outer, self.recent.bias] if self.recent else []
+        return self.gates() + mlp
 
     def _loss_of_tables(
         self,
@@ -303,7 +303,7 @@ class Model(TrainableModel):
     def rec_variants(self) -> Iterator[tuple[dict[str, float], DotScorer]]:
         if self.options.cosine and self.options.whitening is None and self.user_count:
             plain = self.scorer()
-            yield from (({"whitening": power}, _whitened(plain, power)) for power in WHITENINGS)
+            yield from (({"whitening": power}, whitened(plain, power)) for power in WHITENINGS)
 
     def scorer(self) -> DotScorer:
         options, (inputs, keywords, _) = self.options, self.layer_zero()
@@ -323,7 +323,7 @@ class Model(TrainableModel):
         parts["popularity"] = to_numpy(self.log_popularity)
         parts |= {"temperatures": self.temperatures, "prior": options.prior + options.prior_boost}
         if self.recent is None:
-            return self._as_trained(_whitened(CosineScorer(**parts), options.whitening or 0))
+            return self._as_trained(whitened(CosineScorer(**parts), options.whitening or 0))
         parts |= self.recent.arrays() | {"offsets": to_numpy(self.recent.offsets)}
         kind_gates = gates[[0, -1 if self.has_searches else 0]]
         return self._as_trained(SequenceScorer(**parts, kind_gates=kind_gates))
@@ -364,21 +364,3 @@ def _convolution(log: Log, bags: sp.csr_array, options: Options) -> HyperSaRConv
     nodes = len(log.users) + len(log.items) + bags.shape[1]
     layer = HyperSaRConv(layers, weights, options.edge_dropout, cached=True)
     return layer.cache(hyperedge_index_of(log, bags), nodes)
-
-
-def _whitened(scorer: DotScorer, power: float) -> DotScorer:
-    if not power:
-        return scorer
-    return replace(scorer, users=np.stack([whiten(scorer.users[0], power), *scorer.users[1:]]))
-
-
-def row_weights(log: Log, options: Options) -> np.ndarray:
-    """Weigh down the rows of a (user, item) pair that has many of their kind. The mean is 1.
-
-    With order, a return at another basket is a new request, and counts in full.
-    """
-    keys = {"pair": log.pair, "kind": log.is_search, "time": log.time if options.order else 0}
-    sizes = pd.DataFrame(keys).groupby(list(keys), sort=False)["pair"].transform("size").to_numpy()
-    weights = sizes ** -float(options.pair_power) * np.where(log.is_search, 1, options.rec_weight)
-    weights *= log.relative_weight
-    return weights / (weights.mean() or 1)
