@@ -54,7 +54,7 @@ def generate_tastes() -> tuple[pd.DataFrame, pd.DataFrame]:
         taste = fame * np.where(liked_genre, 40, 1) * np.where(mood == rng.choice(MOODS), 5, 1)
         for band in rng.choice(len(names), BANDS_EACH, replace=False, p=taste / taste.sum()):
             words = [genre[band], style[band], mood[band], f"{mood[band]} {genre[band]}"]
-            query = rng.choice(words) if rng.random() < SEARCH_SHARE else ""
+            query = words[rng.integers(len(words))] if rng.random() < SEARCH_SHARE else ""
             rows.append((str(listener), f"band-{band}", str(query)))
     items = [f"band-{band}" for band in range(len(names))]
     catalogue = pd.DataFrame({"item": items, "title": names, "genre": genre, "mood": mood})
@@ -64,7 +64,7 @@ def generate_tastes() -> tuple[pd.DataFrame, pd.DataFrame]:
 def generate() -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the shop's log (user, item, query, time, event, session) and its catalogue."""
     rng, (bought, stock) = np.random.default_rng(2), generate_purchases()
-    genres, second = stock.set_index("item")["genre"], pd.Timedelta(seconds=1)
+    genres, second = stock.set_index("item")["genre"].to_dict(), pd.Timedelta(seconds=1)
     bought = bought.assign(event="purchase", session=_sessions(bought))
     # For each purchase, the last one of its person's visit before.
     ends = bought[bought["user"] != ""].drop_duplicates("session", keep="last")
@@ -76,7 +76,7 @@ def generate() -> tuple[pd.DataFrame, pd.DataFrame]:
 
     left, idle = some(LEFT_IN_CART, "cart", 0), some(IDLE_VIEWS, "view", 50)
     left = left.drop(columns="time").set_index("session").join(before, how="inner")
-    alike = stock.groupby("genre")["item"].agg(list)
+    alike = {genre: np.array(own) for genre, own in stock.groupby("genre")["item"]}
     idle = idle[idle["item"].map(genres).notna()]
     idle = idle.assign(item=[str(rng.choice(alike[genres[item]])) for item in idle["item"]])
     parts = [some(VIEWED, "view", 40), some(CARTED, "cart", 20), idle, bought]
@@ -95,11 +95,11 @@ def generate_purchases() -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the shop's purchases (user, item, query, time) and its catalogue, with attributes."""
     rng = np.random.default_rng(1)
     picks, bands = generate_tastes()
-    genres, hit = bands.set_index("item")["genre"], bands["item"].iloc[-1]
+    genres, hit = bands.set_index("item")["genre"].to_dict(), bands["item"].iloc[-1]
     rows = []
-    for user, own in picks.groupby("user", sort=False):
+    for user, own in itertools.groupby(picks.itertuples(index=False), lambda row: row.user):
         # A session stays with one genre.
-        lines = sorted(own.itertuples(index=False), key=lambda row: genres[row.item])
+        lines = sorted(own, key=lambda row: genres[row.item])
         sessions = np.array_split(np.arange(len(lines)), SESSIONS_EACH)
         supply = f"supply-{rng.integers(len(SUPPLIES))}"
         for session, day in zip(sessions, rng.uniform(0, DAYS, SESSIONS_EACH), strict=True):
@@ -107,9 +107,9 @@ def generate_purchases() -> tuple[pd.DataFrame, pd.DataFrame]:
             bought += [(supply, "")] if rng.random() < SUPPLY_SHARE else []
             bought += [(hit, "")] if day > DAYS - 7 and rng.random() < HIT_SHARE else []
             who = "" if rng.random() < GUEST_SHARE else user
-            start = OPENING + pd.Timedelta(minutes=int(day * 24 * 60))
-            rows += [(who, *row, start + pd.Timedelta(minutes=n)) for n, row in enumerate(bought)]
+            rows += [(who, *row, minute) for minute, row in enumerate(bought, int(day * 24 * 60))]
     log = pd.DataFrame(rows, columns=["user", "item", "query", "time"])
+    log["time"] = OPENING + log["time"] * pd.Timedelta(minutes=1)
     return log.sort_values("time", kind="stable", ignore_index=True), _stock(bands, rng)
 
 

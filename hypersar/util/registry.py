@@ -23,12 +23,8 @@ class Registry(Generic[T]):
         self.known[tag] = value
 
     def __getitem__(self, tag: str) -> T:
-        # The tag only sets the order, so that one model does not load every other's libraries.
-        modules = sorted(self._own_modules(), key=lambda name: not name.endswith(f".{tag}"))
-        while modules and tag not in self.known:
-            importlib.import_module(modules.pop(0))
         if tag not in self.known:
-            import_plugins()
+            self._import_until(tag)
         if tag not in self.known:
             raise HypersarError(
                 f"There is no {self.kind} {tag!r}. The known ones are: "
@@ -36,6 +32,14 @@ class Registry(Generic[T]):
                 "first, or name its module in HYPERSAR_PLUGINS."
             )
         return self.known[tag]
+
+    def _import_until(self, tag: str) -> None:
+        # The tag only sets the order, so that one model does not load every other's libraries.
+        for module in sorted(self._own_modules(), key=lambda name: not name.endswith(f".{tag}")):
+            importlib.import_module(module)
+            if tag in self.known:
+                return
+        import_plugins()
 
     def _own_modules(self) -> Iterator[str]:
         for package in map(importlib.import_module, self.packages):
