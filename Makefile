@@ -27,6 +27,8 @@ SPLIT ?= data=splits data.path=$(HYPERSAR_DATA)/lastfm-paper-split \
 endif
 SWEEP = $(BIN)/hypersar train -m resume=true $(SPLIT) $(ARGS)
 EMBEDDERS := emb=random,fasttext,bert-base,bert-large
+# Reordered, the files of one long test would come last, and leave a worker idle.
+PARALLEL := -n 2 --dist loadfile --no-loadscope-reorder
 BENCH := runs/bench-$(shell date +%Y%m%d-%H%M%S)
 
 .PHONY: install demo train serve sweep baselines accuracy embedders bench gpu peers test test-lowest lint
@@ -107,7 +109,7 @@ peers: .venv/all .venv/peers/ready
 	$(BIN)/python -m scripts.speed.peers .venv/peers/bin/python $(PEER_SECONDS)
 
 test: .venv/all
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest $(PARALLEL) $(ARGS)
 
 # The tests, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest:
@@ -116,7 +118,7 @@ test-lowest:
 	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
 		$(addprefix --extra ,baselines critique report serve sweep tensorboard) -o $(LOWEST)/pins.txt pyproject.toml
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/pins.txt -e '.[dev]'
-	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest -n 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest $(PARALLEL) $(ARGS)
 
 lint: .venv/all
 	$(BIN)/ruff check .

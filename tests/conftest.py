@@ -1,6 +1,10 @@
+import copy
+import gc
 import logging
+from functools import cache
 from types import SimpleNamespace
 
+import hydra
 import pytest
 from hypothesis import settings
 
@@ -10,6 +14,23 @@ from tests.helpers import SHARED
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    # The collector would otherwise walk all of PyTorch's modules again and again.
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _configs_composed_once():
+    """Composing takes longer than most of the tests' fits."""
+    composed = cache(lambda name, *overrides: hydra.compose(name, list(overrides)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "hypersar.api.hydra_config.compose",
+            lambda name, overrides: copy.deepcopy(composed(name, *overrides)),
+        )
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -141,7 +141,7 @@ def train_table(cli, folder, log, *overrides, items=None):
 
 
 def found(ranking):
-    return list(ranking["item"])
+    return ranking["item"].tolist()
 
 
 def readable(folder):

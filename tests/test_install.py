@@ -20,7 +20,7 @@ def test_a_wheel_trains_elsewhere(tmp_path):
                 assert (site / packed / file.relative_to(ROOT / source)).is_file()
     # A change that only the wheel's own configs have shows that they are the ones read.
     (site / "hypersar/conf/data/demo.yaml").write_text("name: packed\nloader: demo\n")
-    run_command(
-        "train", "data=demo", "model=popular", "out=run", cwd=tmp_path, PYTHONPATH=str(site)
-    )
+    # Its kernels are compiled anew, which optimising them would only prolong.
+    job = "train", "data=demo", "model=popular", "out=run"
+    run_command(*job, cwd=tmp_path, PYTHONPATH=str(site), NUMBA_OPT="0")
     assert json.loads((tmp_path / "run/metrics.json").read_text())["about"]["data"] == "packed"

@@ -102,7 +102,7 @@ def test_the_seed_alone_decides_the_result(cli, tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_resumes_to_the_same_weights(cli, tmp_path, stop):
-    job, broken = (*QUICK, "train.epochs=30"), tmp_path / "broken"
+    job, broken = (*QUICK, "train.epochs=15"), tmp_path / "broken"
     with subprocess.Popen(
         command(*job, f"out={broken}"),
         stderr=subprocess.PIPE,

@@ -30,11 +30,11 @@ def shop(repeats=True):
 
 
 def served_ranks(model, log, unfitted):
-    later, ranks = log[log["split"].isin(unfitted)], []
+    later, ranks = log[log["split"].isin(unfitted) & (log["user"] != "")].to_dict("records"), []
     for row in log[log["split"] == "test"].itertuples():
-        earlier = later[(later["user"] == row.user) & (later["time"] < row.time)]
-        history = earlier[["item", "time"]].to_dict("records") if row.user else []
-        shown = list(model.recommend(row.user, row.query, history=history, k=1000)["item"])
+        earlier = (one for one in later if one["user"] == row.user and one["time"] < row.time)
+        history = [{"item": one["item"], "time": one["time"]} for one in earlier]
+        shown = model.recommend(row.user, row.query, history=history, k=1000)["item"].tolist()
         ranks.append(shown.index(row.item) + 1 if row.item in shown else NOT_RANKED)
     return ranks
 

@@ -16,6 +16,7 @@ import hypersar
 from hypersar.server.reloading import Watched
 from hypersar.server.schemas import RecommendBody
 from scripts.common import serving
+from tests.helpers import quick_fit, random_log
 from tests.server.conftest import client, eventually
 
 LATER = pd.Timestamp("2025-08-01")
@@ -182,7 +183,7 @@ def update(step):
         if arguments and str(arguments[0]).startswith(folder) and next(events) == step:
             os.kill(os.getpid(), signal.SIGKILL)
     sys.addaudithook(count)
-    main(["update", folder, "--remove", "band-1"])
+    main(["update", folder, "--remove", "i1"])
 
 update(0)
 for step in itertools.count(1):
@@ -194,14 +195,15 @@ for step in itertools.count(1):
 """
 
 
-def test_kill_9_at_any_point_of_an_update_leaves_a_model_that_opens(cli, shop_run, tmp_path):
-    subprocess.run([sys.executable, "-c", KILLER, shop_run / "model", tmp_path], check=True)
-    _, *killed, finished = sorted(tmp_path.iterdir())
+def test_kill_9_at_any_point_of_an_update_leaves_a_model_that_opens(cli, tmp_path):
+    quick_fit(random_log()).save(tmp_path / "first")
+    subprocess.run([sys.executable, "-c", KILLER, tmp_path / "first", tmp_path], check=True)
+    _, *killed, finished = sorted(tmp_path.glob("[0-9]*"))
     is_new = [
-        "band-1" not in set(hypersar.load(folder).recommend(k=1000)["item"])
+        "i1" not in set(hypersar.load(folder).recommend(k=1000)["item"])
         for folder in (*killed, finished)
     ]
     assert is_new == sorted(is_new)
     assert (is_new[0], is_new[-2]) == (False, True)
     # The next update is not held up by the lock or the drafts of the one that died.
-    assert cli("update", killed[is_new.index(True) - 1], "--remove", "band-2").code == 0
+    assert cli("update", killed[is_new.index(True) - 1], "--remove", "i2").code == 0
