@@ -94,7 +94,7 @@ if __name__ == "__main__":
         # A signal decides only where those before it see no match.
         is_open = every["weight"] * ~every["matches"]
         fitted = LogisticRegression(C=np.inf).fit(inputs, is_answer, 100 * is_open)
-        weights = np.append(fitted.intercept_, fitted.coef_).round(1)
+        weights = np.append(fitted.intercept_, fitted.coef_).astype(float).round(1)
         print(f"signals/{tag}.py: MATCH_WEIGHTS = {tuple(weights.tolist())}")
         every["matches"] |= fitted.predict(inputs)
         shown = every[(every["kind"] != "answer") | (every["place"] == 0)]
