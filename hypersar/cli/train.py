@@ -66,15 +66,16 @@ def job(config: DictConfig) -> float | None:
         elif processes.leads:
             folder.refuse_if_used()
         values, finished = processes.gather((values, finished))[0]
+        settings = to_settings(values)
         if finished:
-            folder.refuse_if_changed(read_dataset(to_settings(values)))
+            folder.refuse_if_changed(read_dataset(settings))
             logger.info("%s is already finished.", folder.path)
             metrics = folder.read_metrics() if processes.leads else {}
-            if processes.leads and to_settings(values).track and not folder.curves.exists():
+            if processes.leads and settings.track and not folder.curves.exists():
                 write_curves(folder.curves, values, metrics)
         else:
             try:
-                metrics = run(to_settings(values), values, folder, Processes.join(values["device"]))
+                metrics = run(settings, values, folder, Processes.join(values["device"]))
             except KeyboardInterrupt:
                 if folder.config.exists():
                     logger.info("Stopped. Go on with: %s", resume_command(folder.path))

@@ -50,6 +50,7 @@ def test_a_finished_run_reports_and_simulates(cli, stored):
     recall = json.loads((stored / "finished/metrics.json").read_text())["test"]["rec"]["recall@20"]
     for command in (
         ["report", stored / "finished"],
+        ["train", f"out={stored}/finished", "resume=true"],
         ["train", f"out={stored}/finished", "resume=true", "track=tensorboard"],
     ):
         assert f"{100 * recall:.2f}" in cli(*command).out
