@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hypersar.data.ids import Ids
+from hypersar.data.variants import Variants
 
 TEXT_COLUMNS = ("title", "description")
 KINDS = {
@@ -35,6 +36,8 @@ class Catalogue:
     ids: Ids = field(default_factory=Ids)
     columns: dict[str, pa.Array] = field(default_factory=dict)
     listed: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+    units: dict[str, str] = field(default_factory=dict)
+    variants: Variants = field(default_factory=Variants)
 
     def __len__(self) -> int:
         return len(self.ids)

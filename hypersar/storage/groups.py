@@ -13,6 +13,7 @@ from hypersar.data.forgotten import Forgotten
 from hypersar.data.ids import Ids
 from hypersar.data.log import ROW_FIELDS, Log
 from hypersar.data.reading import Reading
+from hypersar.data.variants import Variants
 from hypersar.ranking.ranker import Ranker
 from hypersar.ranking.reranker import KINDS, Reranker
 from hypersar.signals.cold_start import ColdStartProjection
@@ -116,6 +117,8 @@ def _of_histories(histories: Histories) -> Groups:
         },
         "events": _picked(log.events, ("names", "target")),
         "columns": log.catalogue.columns,
+        "units": {"by_attribute": log.catalogue.units},
+        "variants": {"item": log.catalogue.variants.item, **log.catalogue.variants.columns},
         "rejected": {
             "users": [user for user, items in rejected.items() for _ in items],
             "items": [item for items in rejected.values() for item in items],
@@ -135,7 +138,7 @@ def _histories(groups: Groups) -> Histories:
         rejected.setdefault(user, []).append(item)
     log = Log(
         Ids(rows["users"]),
-        Catalogue(Ids(rows["items"]), groups["columns"], rows["listed"]),
+        _catalogue(groups),
         np.array(rows["queries"], dtype=object),
         **{name: rows[name] for name in (*ROW_FIELDS, "dated")},
         events=EventTypes(**groups["events"]),
@@ -148,6 +151,12 @@ def _histories(groups: Groups) -> Histories:
         Forgotten(frozenset(groups["forgotten"]["people"])),
         dict(zip(untraced["queries"], untraced["rows"].tolist(), strict=True)),
     )
+
+
+def _catalogue(groups: Groups) -> Catalogue:
+    rows, varying = groups["log"], dict(groups["variants"])
+    units, variants = groups["units"]["by_attribute"], Variants(varying.pop("item"), varying)
+    return Catalogue(Ids(rows["items"]), groups["columns"], rows["listed"], units, variants)
 
 
 def _picked(value: object, names: tuple[str, ...]) -> dict[str, Any]:

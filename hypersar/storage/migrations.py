@@ -161,6 +161,11 @@ def _model_2_to_3(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
     }
 
 
+def _model_3_to_4(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Add an empty table of variants and of units. Format 3 merged variants, and had no units."""
+    return groups | {"units": {"by_attribute": {}}, "variants": {"item": np.zeros(0, np.int64)}}
+
+
 def _no_encodings(cold_start: dict[str, Any], items: int) -> dict[str, Any]:
     """Format 2 kept no vectors of text, and regressed on uncentred ones. Updates add new items'."""
     width = len(cold_start["slopes"]) - len(cold_start["idf"])
@@ -247,7 +252,7 @@ def _run_2_to_3(config: dict[str, Any]) -> dict[str, Any]:
     return config | {"data": data, "text": text, "emb": emb, "exact_up_to": None, "track": None}
 
 
-MODEL = Format([_model_1_to_2, _model_2_to_3])
+MODEL = Format([_model_1_to_2, _model_2_to_3, _model_3_to_4])
 CHECKPOINT = Format([_checkpoint_1_to_2, _checkpoint_2_to_3])
 RUN = Format([_run_1_to_2, _run_2_to_3])
 METRICS = Format([_history_1_to_2, dict])

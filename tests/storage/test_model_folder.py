@@ -102,5 +102,5 @@ def test_what_is_versioned_keeps_its_names():
         scorers[model.ranker.scorer.tag] = list(groups.pop("scorer"))
     kept = {name: list(groups[name]) for name in groups.keys() - cache_groups(model.ranker).keys()}
     features = sorted(feature.name for feature in model.ranker.signals.owners)
-    wanted = json.loads((Path(__file__).parent / "format3.json").read_text(encoding="utf-8"))
+    wanted = json.loads((Path(__file__).parent / "format4.json").read_text(encoding="utf-8"))
     assert {"groups": kept, "scorers": scorers, "features": features} == wanted
