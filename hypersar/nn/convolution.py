@@ -20,6 +20,8 @@ class HyperSaRConv(MessagePassing):
     of the weights of each node's hyperedges. A node in none has a zero row in A.
     PyG's own `HypergraphConv` is another operator: it normalises one side, and has weights.
 
+    Degrees and sums are computed in at least float32, and the result has the dtype of the input.
+
     Args:
         layers: The number of hops, L.
         layer_weights: α_0 to α_L. By default each is 1 / (L + 1).
@@ -60,6 +62,7 @@ class HyperSaRConv(MessagePassing):
     def __repr__(self) -> str:
         return f"{type(self).__name__}(layers={len(self.layer_weights) - 1})"
 
+    @torch.compiler.disable
     def cache(
         self, hyperedge_index: Tensor, num_nodes: int, hyperedge_weight: Tensor | None = None
     ) -> "HyperSaRConv":
@@ -93,15 +96,17 @@ class HyperSaRConv(MessagePassing):
         dropout = NO_DROPOUT
         if self.training and self.dropout:
             dropout = EdgeDropout(self.dropout, torch.randint(2**31, ()) if seed is None else seed)
+        # In bfloat16 a sum of ones stops growing at 256, and in float16 at 2,048.
+        dtype, x = torch.result_type(x, 1.0), x.to(torch.promote_types(x.dtype, torch.float32))
         if hyperedge_index is not None:
             is_learned = hyperedge_weight is not None and hyperedge_weight.requires_grad
             if not dropout.rate and (is_learned or not self.cached or x.dtype != torch.float32):
                 out = self._by_messages(x, hyperedge_index, hyperedge_weight)
-                return out if rows is None else out[rows]
+                return (out if rows is None else out[rows]).to(dtype)
             self._keep(hyperedge_index, len(x), hyperedge_weight)
         if self.operator is None or self.operator.shape[0] != len(x):
             raise ValueError(f"Give a hyperedge_index, or cache one of {len(x)} nodes first.")
-        return polynomial(self.operator, self.layer_weights, x.float(), rows, dropout).to(x.dtype)
+        return polynomial(self.operator, self.layer_weights, x.float(), rows, dropout).to(dtype)
 
     def _by_messages(self, x: Tensor, hyperedge_index: Tensor, weight: Tensor | None) -> Tensor:
         of_node, of_edge = degree_scales(hyperedge_index, len(x), weight, x.dtype)
@@ -114,8 +119,9 @@ class HyperSaRConv(MessagePassing):
             total = total + share * x
         return total
 
+    @torch.compiler.disable
     def _keep(self, hyperedge_index: Tensor, num_nodes: int, weight: Tensor | None) -> None:
-        """Unlike PyG's cached layers, it notices another hypergraph."""
+        """Build A, unless the cached one was built from this same hypergraph."""
         given = [hyperedge_index, torch.tensor(num_nodes), *([] if weight is None else [weight])]
         is_same = len(given) == len(self._built_from) and all(
             new.device == old.device and torch.equal(new, old)

@@ -117,6 +117,8 @@ class Csr(torch.nn.Module):
                 self.starts, self.columns, values, self.shape, check_invariants=False
             )
 
+    # torch.compile cannot trace Numba or sparse CSR tensors.
+    @torch.compiler.disable
     def product(
         self,
         x: Tensor,
@@ -127,7 +129,7 @@ class Csr(torch.nn.Module):
         dropout: EdgeDropout = NO_DROPOUT,
         dropped: Tensor | None = None,
     ) -> Tensor:
-        """Return (scale · A x + skip[0] · skip[1])[rows], outside autograd.
+        """Return (scale · A x + skip[0] · skip[1])[rows], in float32 and outside autograd.
 
         With `nonzero`, x has only those rows, and the others are zero. `dropped` is
         `tensor(dropout)`, if that is at hand. The CPU's kernel has no need of it.
@@ -139,7 +141,8 @@ class Csr(torch.nn.Module):
         if len(self.values):
             dropped = self.tensor(dropout) if dropped is None else dropped
             x = spread(x, nonzero, self.shape[1])
-            out = torch.addmm(added.detach(), dropped, x, beta=weight, alpha=scale)
+            with torch.autocast(x.device.type, enabled=False):
+                out = torch.addmm(added.detach(), dropped, x, beta=weight, alpha=scale)
         else:
             out = weight * added.detach()
         return out if rows is None else out[rows]
@@ -185,8 +188,8 @@ class SparseLinear(torch.nn.Module):
         self.matrix, self.transpose = Csr(matrix), Csr(matrix.T)
 
     def forward(self, x: Tensor, rows: Tensor | None = None) -> Tensor:
-        """Return (A x)[rows]. `rows` must not repeat."""
-        return _Product.apply(x, self, rows)
+        """Return (A x)[rows], summed in float32. `rows` must not repeat."""
+        return _Product.apply(x.float(), self, rows).to(x.dtype)
 
     def lookup(self, x: Tensor, rows: Tensor) -> Tensor:
         """Return (A x)[rows] for any rows."""

@@ -26,7 +26,27 @@ def hyperedge_index_of(log: Log, bags: sp.csr_array) -> Tensor:
     return torch.from_numpy(np.stack([members.col, members.row], dtype=np.int64))
 
 
-class LogData(Data):
+class HypergraphData(Data):
+    """A hypergraph whose nodes and hyperedges stay separate when PyG's loaders batch it.
+
+    A plain `Data` offsets both rows of `hyperedge_index` by the number of nodes, which merges the
+    hyperedges of different graphs. Give it `x` or `num_nodes`, and optionally `hyperedge_weight`.
+
+    >>> from torch_geometric.data import Batch
+    >>> graph = HypergraphData(num_nodes=1, hyperedge_index=torch.tensor([[0, 0], [0, 1]]))
+    >>> Batch.from_data_list([graph, graph]).hyperedge_index.tolist()
+    [[0, 0, 1, 1], [0, 1, 2, 3]]
+    """
+
+    def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
+        if key != "hyperedge_index":
+            return super().__inc__(key, value, *args, **kwargs)
+        # The last hyperedges may have a weight but no nodes.
+        sizes = value[1].bincount(minlength=len(getattr(self, "hyperedge_weight", ())))
+        return torch.tensor([[self.num_nodes], [len(sizes)]])
+
+
+class LogData(HypergraphData):
     """A log as `to_pyg` gives it. PyG's loaders batch these.
 
     hyperedge_index: [2, memberships], as `HyperSaRConv` takes it.
@@ -45,11 +65,6 @@ class LogData(Data):
             (len(self.item), int(self.is_keyword.sum())),
         )
         return torch.sparse_coo_tensor(places, ones, shape, check_invariants=True).coalesce()
-
-    def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
-        if key == "hyperedge_index":
-            return torch.tensor([[self.num_nodes], [len(self.item)]])
-        return super().__inc__(key, value, *args, **kwargs)
 
 
 def to_pyg(log: pd.DataFrame, max_keywords: int = 2000) -> LogData:

@@ -39,12 +39,15 @@ def ql_loss(user: Tensor, item: Tensor, keywords: Tensor, bags: Tensor) -> Tenso
         keywords: [keywords, width].
         bags: [rows, keywords], dense or sparse, with 1 for each keyword of a row's query.
     """
-    bags = bags.to(keywords.dtype)
-    sizes = bags @ keywords.new_ones(len(keywords), 1)
-    means, weights = bags @ keywords / sizes.clamp(min=1), (sizes[:, 0] > 0).to(keywords.dtype)
-    places = torch.arange(2 * len(user), device=user.device).view(2, -1)
-    weights = weights / weights.sum().clamp(min=1)
-    return query_likelihood(torch.cat([user, item]), places, means, keywords, weights, user.dtype)
+    # In half precision, a running sum over many rows would stop growing.
+    dtype = torch.promote_types(user.dtype, torch.float32)
+    nodes, keywords, bags = (one.to(dtype) for one in (torch.cat([user, item]), keywords, bags))
+    places = torch.arange(len(nodes), device=user.device).view(2, -1)
+    with torch.autocast(user.device.type, enabled=False):
+        sizes = bags @ keywords.new_ones(len(keywords), 1)
+        means, weights = bags @ keywords / sizes.clamp(min=1), (sizes[:, 0] > 0).to(dtype)
+        weights = weights / weights.sum().clamp(min=1)
+        return query_likelihood(nodes, places, means, keywords, weights, dtype)
 
 
 def bpr(positive: Tensor, negative: Tensor) -> Tensor:

@@ -41,6 +41,7 @@ def operator(hyperedge_index: Tensor, num_nodes: int, weight: Tensor | None = No
     return Csr(half.T @ half).to(hyperedge_index.device)
 
 
+@torch.compiler.disable
 def polynomial(
     matrix: Csr, weights: Sequence[float], x: Tensor, rows: Tensor | None, dropout: EdgeDropout
 ) -> Tensor:

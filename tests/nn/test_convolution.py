@@ -11,7 +11,7 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.nn import Sequential
 
 from hypersar.models.parts.unit import unit
-from hypersar.nn import HyperSaRConv, to_pyg
+from hypersar.nn import HypergraphData, HyperSaRConv, to_pyg
 from hypersar.nn import csr as sparse
 from hypersar.nn.csr import Csr, EdgeDropout, SparseLinear
 from tests.helpers import DEVICES, ROOT, frame, random_log
@@ -115,6 +115,64 @@ def test_a_cached_layer_is_cast_with_its_model(device, dtype):
     torch.testing.assert_close(layer.float()(x.to(device)).cpu(), expected)
 
 
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("way", ["messages", "learned", "fused", "addmm"])
+@pytest.mark.parametrize("half", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize(("is_cast", "autocast"), [(True, False), (True, True), (False, True)])
+def test_a_node_in_3000_hyperedges_is_summed_in_float32(
+    monkeypatch, device, way, half, is_cast, autocast
+):
+    if way == "addmm":
+        monkeypatch.setattr(sparse, "host_can_look", lambda tensor: False)
+    hyperedges = np.zeros((3000, 101), np.float32)
+    hyperedges[:, 0] = hyperedges[np.arange(3000), np.arange(3000) % 100 + 1] = 1
+    h, dtype = torch.tensor(hyperedges).T, half if is_cast else torch.float32
+    scaled, exact = h / h.sum(1, keepdim=True).sqrt(), torch.ones(101, 2, requires_grad=True)
+    expected = mean_of_layers(scaled / h.sum(0) @ scaled.T, exact)
+
+    x = torch.ones(101, 2, dtype=dtype, requires_grad=True)
+    weights = torch.ones(3000, dtype=dtype, device=device, requires_grad=way == "learned")
+    with torch.autocast(device, half, enabled=autocast):
+        layer = HyperSaRConv(cached=way != "messages")
+        got = layer(x.to(device), index_of(hyperedges).to(device), weights).cpu()
+        (gradient,) = torch.autograd.grad(got.sum(), x)
+    tolerance = {} if is_cast else {"rtol": 1e-4, "atol": 0}
+    torch.testing.assert_close(got, expected.to(dtype), **tolerance)
+    (wanted,) = torch.autograd.grad(expected.sum(), exact)
+    torch.testing.assert_close(gradient, wanted.to(dtype), **tolerance)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float64])
+def test_a_sparse_product_keeps_the_dtype_of_its_input(dtype):
+    x = torch.ones(3000, 64, dtype=dtype, requires_grad=True)
+    got = SparseLinear(sp.csr_array(np.ones((1, 3000))))(x)
+    torch.testing.assert_close(got, torch.full((1, 64), 3000, dtype=dtype))
+    torch.testing.assert_close(torch.autograd.grad(got.sum(), x)[0], torch.ones_like(x))
+
+
+COMPILED = """
+import torch
+from hypersar.nn import HyperSaRConv
+from tests.nn.test_convolution import index_of, random_incidence
+
+index, x = index_of(random_incidence(0)), torch.randn(25, 4, requires_grad=True)
+for options in ({"cached": True}, {"dropout": 0.3}, {}):
+    def step(layer):
+        out = layer(x.sin(), index, rows=torch.tensor([0, 7]), seed=5)
+        return out, torch.autograd.grad(out.square().sum(), x)[0]
+
+    got = torch.compile(step, backend="aot_eager")(HyperSaRConv(**options))
+    torch.testing.assert_close(got, step(HyperSaRConv(**options)))
+    torch.compile(HyperSaRConv(**options), backend="aot_eager")(x, index).sum().backward()
+"""
+
+
+def test_a_compiled_layer_gives_the_eager_results_and_gradients():
+    # The process is new because tracing fails on Numba's first call, which loads the kernel.
+    done = subprocess.run([sys.executable, "-c", COMPILED], cwd=ROOT, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+
+
 @pytest.mark.parametrize("cached", [False, True])
 def test_it_works_in_pygs_sequential_on_a_batch_of_hypergraphs(cached):
     step = (HyperSaRConv(cached=cached), "x, hyperedge_index -> x")
@@ -131,6 +189,24 @@ def test_it_works_in_pygs_sequential_on_a_batch_of_hypergraphs(cached):
     assert torch.equal(
         batch.bags.to_dense(), torch.block_diag(*(g.bags.to_dense() for g in graphs))
     )
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_manuals_data_class_keeps_the_hyperedges_of_a_batch_apart(weighted):
+    assert "HypergraphData(" in (ROOT / "docs" / "pyg.md").read_text(encoding="utf-8")
+    torch.manual_seed(0)
+    graphs, expected = [], []
+    # More hyperedges than nodes, as many, and fewer. Each graph's last node is isolated.
+    for edges in (60, 25, 4, 60):
+        hyperedges, x = random_incidence(edges, edges), torch.randn(25, 3)
+        graphs.append(HypergraphData(x=x, hyperedge_index=index_of(hyperedges)))
+        weights = torch.rand(edges + 1) if weighted else torch.ones(edges + 1)
+        # The last weight is that of an empty hyperedge.
+        graphs[-1].hyperedge_weight = weights if weighted else None
+        expected.append(mean_of_layers(dense_formula(hyperedges, weights[:-1]), x))
+    (batch,) = DataLoader(graphs, batch_size=4)
+    got = HyperSaRConv()(batch.x, batch.hyperedge_index, batch.get("hyperedge_weight"))
+    torch.testing.assert_close(got, torch.cat(expected))
 
 
 def test_mistakes_with_the_layer_are_named():

@@ -96,3 +96,16 @@ def test_the_public_losses_and_their_gradients_are_the_papers(dtype, layout):
         torch.testing.assert_close(
             *(torch.autograd.grad(y, leaves, materialize_grads=True) for y in (got, wanted))
         )
+
+
+@pytest.mark.parametrize("half", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("autocast", [False, True])
+def test_query_likelihood_of_half_precision_inputs_is_summed_in_float32(half, autocast):
+    torch.manual_seed(0)
+    user, item, keywords = (torch.randn(rows, 4).to(half) for rows in (3000, 3000, 9))
+    word = torch.randint(9, (3000,))
+    logits = (side.float() @ keywords.float().T for side in (user, item))
+    expected = sum(F.cross_entropy(one, word) for one in logits)
+    with torch.autocast("cpu", half, enabled=autocast):
+        got = ql_loss(user, item, keywords, torch.eye(9)[word].to_sparse())
+    torch.testing.assert_close(got, expected)
