@@ -154,7 +154,7 @@ def test_replaced_weights_are_refused_and_a_fresh_copy_is_not(tmp_path, name, wr
             use()
 
 
-def write_sentence_model(folder, prompts):
+def write_sentence_model(folder, prompts, default=None):
     """A BERT whose makers pool its first token, and scale that to length 1."""
     write_bert(folder, 0)
     layers = [("Transformer", ""), ("Pooling", "1_Pooling"), ("Normalize", "2_Normalize")]
@@ -170,7 +170,8 @@ def write_sentence_model(folder, prompts):
     (folder / "1_Pooling").mkdir()
     (folder / "1_Pooling" / "config.json").write_text(json.dumps(pooling))
     (folder / "modules.json").write_text(json.dumps(modules))
-    (folder / "config_sentence_transformers.json").write_text(json.dumps({"prompts": prompts}))
+    config = {"prompts": prompts, "default_prompt_name": default}
+    (folder / "config_sentence_transformers.json").write_text(json.dumps(config))
 
 
 @pytest.mark.parametrize(
@@ -179,6 +180,10 @@ def write_sentence_model(folder, prompts):
         ("some/model", {"query": "acid ", "document": "hard "}, {}, "acid jazz", "hard jazz"),
         ("some/model", {}, {"query_prefix": "soft "}, "soft jazz", "jazz"),
         ("intfloat/e5-small-v2", {}, {}, "query: jazz", "passage: jazz"),
+        ("intfloat/e5-small-v2", {}, {"query_prefix": "soft "}, "soft jazz", "passage: jazz"),
+        ("some/model", {"query": "acid ", "passage": "hard "}, {}, "acid jazz", "hard jazz"),
+        ("some/model", {"document": "", "corpus": "hard "}, {}, "jazz", "hard jazz"),
+        ("some/model", {"passage": "hard "}, {"document_prefix": ""}, "jazz", "jazz"),
     ],
 )
 def test_a_sentence_model_keeps_its_pooling_and_prefixes(
@@ -194,6 +199,59 @@ def test_a_sentence_model_keeps_its_pooling_and_prefixes(
     for reader, text in ((embedder, query), (embedder.for_documents(), document)):
         first = model(**tokeniser(text, return_tensors="pt")).last_hidden_state[0, 0].detach()
         np.testing.assert_allclose(reader.embed(["jazz"])[0], first / first.norm(), atol=1e-6)
+
+
+def first_token(folder, text, dtype=torch.float32):
+    tokens = transformers.AutoTokenizer.from_pretrained(folder)(text, return_tensors="pt")
+    model = transformers.AutoModel.from_pretrained(folder, dtype=dtype)
+    return model(**tokens).last_hidden_state[0, 0].detach().float()
+
+
+def assert_same_direction(got, wanted):
+    np.testing.assert_allclose(got / np.linalg.norm(got), wanted / wanted.norm(), atol=1e-6)
+
+
+@pytest.mark.parametrize(("name", "document"), [("retrieval", "acid jazz"), ("query", "jazz")])
+def test_a_default_prompt_is_used_unless_one_is_named_for_a_role(
+    tmp_path, monkeypatch, name, document
+):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+    write_sentence_model(tmp_path, {name: "acid "}, default=name)
+    embedder = built("hf", name=tmp_path)
+    for reader, text in ((embedder, "acid jazz"), (embedder.for_documents(), document)):
+        assert_same_direction(reader.embed(["jazz"])[0], first_token(tmp_path, text))
+
+
+def as_saved_by_0_3(embedder):
+    state = embedder.state() | {"query_prefix": None, "document_prefix": None}
+    del state["dtype"]
+    # Saving it again, as an update does, must not change it either.
+    return restore_embedder(restore_embedder(state).state())
+
+
+def test_a_model_saved_without_its_passage_prompt_goes_on_without_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+    write_sentence_model(tmp_path, {"query": "acid ", "passage": "hard "})
+    new = built("hf", name=tmp_path)
+    old = as_saved_by_0_3(new)
+    for reader, text in (
+        (old, "acid jazz"),
+        (old.for_documents(), "jazz"),
+        (new.for_documents(), "hard jazz"),
+    ):
+        assert_same_direction(reader.cached(["jazz"])[0], first_token(tmp_path, text))
+
+
+@pytest.mark.parametrize("pooling", ["auto", "cls"])
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+def test_a_half_precision_checkpoint_runs_in_float32(tmp_path, pooling, half):
+    write_sentence_model(tmp_path, {})
+    transformers.AutoModel.from_pretrained(tmp_path).to(half).save_pretrained(tmp_path)
+    new = built("hf", name=tmp_path, pooling=pooling, layers="last")
+    old = as_saved_by_0_3(new).cached(["jazz"])[0]
+    assert_same_direction(exact := new.cached(["jazz"])[0], first_token(tmp_path, "jazz"))
+    # An older model's vectors are still numbers of the checkpoint's precision.
+    assert torch.tensor(old).to(half).tolist() == old.tolist() != exact.tolist()
 
 
 @pytest.mark.parametrize("pooling", ["auto", "mean"])

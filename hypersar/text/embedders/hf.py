@@ -1,5 +1,6 @@
 """Any Hugging Face text model, by name or from a local folder."""
 
+import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,16 +25,21 @@ UNRECORDED_PREFIXES = {
     for pattern in ("e5-{}", "e5-{}-v2", "e5-{}-unsupervised", "multilingual-e5-{}")
     for size in ("small", "base", "large")
 }
+PROMPTS_FILE = "config_sentence_transformers.json"
+# The names that this file may give to the prompt for queries, and to that for documents.
+PROMPT_NAMES = ("query",), ("document", "passage", "corpus")
 # A tokeniser keeps its padding as state, so a server's threads must take turns.
 _one_at_a_time = threading.Lock()
 
 
 @dataclass(eq=False)
 class Encoder(Embedder):
-    """With `pooling="own"`, sentence-transformers runs the model as its makers do.
+    """Embeds text with a transformer. With `pooling="own"`, sentence-transformers runs it.
 
-    A prefix of None is the one that the model's own files give, if any. `documents` are many and
-    long, and so are read in bfloat16 where the device has it.
+    The prefixes and the `dtype` that the weights are loaded in are fixed at the fit and saved, so
+    that later texts are encoded as the stored vectors were. A prefix of None is left to
+    sentence-transformers, and the dtype "auto" is the checkpoint's. `documents` are many and long,
+    and so are read in bfloat16 where the device has it.
     """
 
     tag = "hf"
@@ -43,6 +49,7 @@ class Encoder(Embedder):
     query_prefix: str | None = None
     document_prefix: str | None = None
     documents: bool = False
+    dtype: str = "float32"
     device: str = "cpu"
 
     def __post_init__(self) -> None:
@@ -58,23 +65,25 @@ class Encoder(Embedder):
         folder = Path(settings.name).expanduser()
         name = str(folder.resolve()) if folder.is_dir() else settings.name
         weights = Weights(name, folder.is_dir()).pinned("config.json")
-        pooling, prefixes = settings.pooling, (settings.query_prefix, settings.document_prefix)
+        pooling, query, document = settings.pooling, settings.query_prefix, settings.document_prefix
         if pooling == "auto":
             pooling = "own" if weights.has("modules.json") else "mean"
-        if pooling == "own" and prefixes == (None, None):
-            prefixes = UNRECORDED_PREFIXES.get(name.lower(), prefixes)
-        return cls(weights, pooling, settings.layers, *prefixes)
+        if pooling == "own":
+            own = UNRECORDED_PREFIXES.get(name.lower()) or _recorded_prefixes(weights)
+            query = own[0] if query is None else query
+            document = own[1] if document is None else document
+        return cls(weights, pooling, settings.layers, query, document)
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Embedder:
         is_local = state.get("is_local", Path(state["name"]).is_absolute())
         weights = Weights(state["name"], is_local, state.get("revision")).verified()
         prefixes = state.get("query_prefix"), state.get("document_prefix")
-        documents = state.get("documents", False)
-        return cls(weights, state["pooling"], state["layers"], *prefixes, documents)
+        documents, dtype = state.get("documents", False), state.get("dtype", "auto")
+        return cls(weights, state["pooling"], state["layers"], *prefixes, documents, dtype)
 
     def state(self) -> dict[str, Any]:
-        names = ("pooling", "layers", "query_prefix", "document_prefix", "documents")
+        names = ("pooling", "layers", "query_prefix", "document_prefix", "documents", "dtype")
         return super().state() | vars(self.weights) | {name: getattr(self, name) for name in names}
 
     def identity(self) -> str:
@@ -130,13 +139,14 @@ class Encoder(Embedder):
     def _sentence_model(self) -> Any:
         from sentence_transformers import SentenceTransformer
 
-        return self._at_precision(self._load(SentenceTransformer, device=self.device))
+        options = {"device": self.device, "model_kwargs": {"dtype": self.dtype}}
+        return self._at_precision(self._load(SentenceTransformer, **options))
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
         from transformers import AutoModel, AutoTokenizer
 
-        model = self._load(AutoModel.from_pretrained)
+        model = self._load(AutoModel.from_pretrained, dtype=self.dtype)
         if model.main_input_name != "input_ids" or hasattr(model.config, "vision_config"):
             raise HypersarError(f"{self.weights.name} is no plain text model. Choose one that is.")
         tokeniser = self._load(AutoTokenizer.from_pretrained, padding_side="right")
@@ -162,6 +172,24 @@ class Encoder(Embedder):
                 return load(name, **options)
         except Exception as error:  # Damaged weights raise errors of many kinds.
             raise HypersarError(f"Could not load the encoder {name}: {error}") from error
+
+
+def _recorded_prefixes(weights: Weights) -> tuple[str | None, ...]:
+    """Return the prompts that a sentence model's files give for queries and for documents.
+
+    sentence-transformers adds empty prompts called "query" and "document" to every model, and
+    prefers them to a "passage", "corpus" or default prompt. So the choice is made here.
+    """
+    if not weights.has(PROMPTS_FILE):
+        return None, None
+    path = weights.path() / PROMPTS_FILE if weights.is_local else weights.download(PROMPTS_FILE)
+    try:
+        config = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise HypersarError(f"Could not load the encoder: {path} is damaged ({error}).") from error
+    prompts = config.get("prompts") or {}
+    found = tuple(next(filter(None, map(prompts.get, names)), None) for names in PROMPT_NAMES)
+    return found if any(found) else (prompts.get(config.get("default_prompt_name")),) * 2
 
 
 @contextmanager
