@@ -1,16 +1,21 @@
 """A run's curves, settings and final metrics, as TensorBoard reads them."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
+import numpy as np
+
+from hypersar.api.hydra_config import to_settings
 from hypersar.evaluation.metrics import KINDS
 from hypersar.experiments.differences import flat
 from hypersar.util.errors import import_extra
 
 PLACE = ("stage", "trial", "epoch")
+NUMERIC = {bool, int, float, type(None)}
 
 
 def require_tensorboard() -> None:
@@ -24,9 +29,9 @@ class Curves:
         from torch.utils.tensorboard import SummaryWriter
 
         shutil.rmtree(folder, ignore_errors=True)
-        self.writer, self.settings = SummaryWriter(str(folder)), flat(values)
+        self.writer, self.values = SummaryWriter(str(folder)), values
         self.writer.add_text(
-            "settings", "\n".join(f"    {k}={v!r}" for k, v in self.settings.items())
+            "settings", "\n".join(f"    {k}={v!r}" for k, v in flat(values).items())
         )
         for record in history:
             self.add(record)
@@ -39,17 +44,42 @@ class Curves:
         self.writer.flush()
 
     def finish(self, metrics: dict[str, Any]) -> None:
+        """Write the final metrics, and the run's row of the HParams table."""
+        from torch.utils.tensorboard.summary import hparams
+
         scored = metrics.keys() & {"test", "valid"}
         figures = {part: {kind: metrics[part][kind] for kind in KINDS} for part in scored}
-        numbers = flat(figures | {"timing": metrics["timing"]}, "/")
-        self.writer.add_hparams(
-            {k: v if isinstance(v, int | float) else str(v) for k, v in self.settings.items()},
-            {name: value for name, value in numbers.items() if isinstance(value, float)},
-            run_name=".",
-        )
+        for name, value in flat(figures | {"timing": metrics["timing"]}, "/").items():
+            if isinstance(value, float):
+                self.writer.add_scalar(name, value)
+        # `add_hparams` also writes a list of columns, and TensorBoard applies one run's list to
+        # the whole sweep. With no list, it takes the columns of all the runs.
+        _, start, end = hparams(_table_row(self.values), {})
+        for summary in (start, end):
+            self.writer._get_file_writer().add_summary(summary)
 
     def close(self) -> None:
         self.writer.close()
+
+
+def _table_row(values: dict[str, Any]) -> dict[str, float | str]:
+    """Return the settings that are not null, as numbers or text according to their declared type.
+
+    TensorBoard cannot sort a column that has a number in one run and text in another.
+    """
+    settings = to_settings(values)
+    numbers = dict([*_numbers(settings, ""), *_numbers(settings.model_options, "model.")])
+    return {k: numbers.get(k, str(v)) for k, v in flat(values).items() if v is not None}
+
+
+def _numbers(settings: Any, prefix: str) -> Iterator[tuple[str, float]]:
+    """Yield the key and value of each setting that is declared as a number or a flag."""
+    for name, kind in get_type_hints(type(settings)).items():
+        if is_dataclass(value := getattr(settings, name, None)):
+            yield from _numbers(value, f"{prefix}{name}.")
+        elif value is not None and set(get_args(kind) or [kind]) <= NUMERIC and np.isscalar(value):
+            # TensorBoard sends the table as JSON, which has no infinity.
+            yield prefix + name, float(np.nan_to_num(value))
 
 
 def write_curves(folder: Path, values: dict[str, Any], metrics: dict[str, Any]) -> None:

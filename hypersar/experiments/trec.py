@@ -1,7 +1,10 @@
 """A run's held-out requests as TREC files, and another system's TREC run as ranks of its rows."""
 
 import csv
+import math
 import re
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,6 +17,7 @@ from hypersar.util.files import UNREADABLE, open_file
 
 # TREC's fields are parted by white space.
 UNSAFE = re.compile(r"[%\s\x00-\x1f\x7f]")
+FIELD = re.compile(r"\S+", re.ASCII)
 RUN_FIELDS = ["qid", "Q0", "docno", "rank", "score", "tag"]
 
 
@@ -57,16 +61,15 @@ def _append(path: Path, lines: pd.DataFrame) -> None:
 
 
 def read_run(path: Path) -> pd.DataFrame:
-    """Return `qid`, `docno` and `rank` in trec_eval's order: down by score, and then by docno."""
+    """Read a TREC run as trec_eval 10 does, and return its `qid`, `docno` and `rank`.
+
+    Ranks go by descending score, in double precision, and ties by descending docno.
+    """
     try:
         with open_file(path, "rt", encoding="utf-8-sig") as text:
-            lines = pd.read_csv(
-                text, sep=r"\s+", header=None, dtype=str, quoting=csv.QUOTE_NONE, na_filter=False
-            ).set_axis(RUN_FIELDS, axis=1)
-        # trec_eval holds scores in single precision, where near ones tie.
-        lines["score"] = lines["score"].astype(np.float32)
-        if (lines["tag"] == "").any() or lines["score"].isna().any():
-            raise ValueError("a line is short, or has no score")
+            lines = pd.DataFrame(_results(text), columns=["qid", "docno", "score"])
+        if lines.empty:
+            raise ValueError("it has no results")
     except UNREADABLE as error:
         raise HypersarError(
             f"{path} is no TREC run, whose lines are '{' '.join(RUN_FIELDS)}': {error}"
@@ -76,6 +79,21 @@ def read_run(path: Path) -> pd.DataFrame:
         raise HypersarError(f"{path} ranks {docno!r} twice for the query {qid!r}.")
     lines = lines.sort_values(["score", "docno"], ascending=False)
     return lines[["qid", "docno"]].assign(rank=lines.groupby("qid").cumcount() + 1)
+
+
+def _results(lines: Iterable[str]) -> Iterator[tuple[str, str, float]]:
+    """Yield each line's qid, docno and score. Comments and fields after the tag are ignored."""
+    for number, line in enumerate(lines, 1):
+        if not (fields := FIELD.findall(line)) or fields[0].startswith("#"):
+            continue
+        try:
+            qid, _, docno, _, score, _, *_ = fields
+            if math.isnan(value := float(score)):
+                raise ValueError(score)
+        except ValueError as error:
+            raise ValueError(f"line {number} is short, or its score is not a number") from error
+        # A qid comes up to a thousand times, so one copy is kept.
+        yield sys.intern(qid), docno, value
 
 
 def ranks_in(run: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:

@@ -1,10 +1,17 @@
 import json
 import shutil
+from dataclasses import dataclass
 
 import pytest
+from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
+from tensorboard.plugins.base_plugin import TBContext
+from tensorboard.plugins.hparams.hparams_plugin import HParamsPlugin
 from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
+from werkzeug.test import Client
 
+from hypersar.models.base import MODELS
 from hypersar.training import epochs
 
 JOB = ("train", "data=demo-tastes", "emb=random", "signals=[]", "track=tensorboard")
@@ -49,6 +56,51 @@ def test_a_sweeps_jobs_share_their_tags_and_differ_in_their_settings(cli, tmp_pa
     (one, its), (other, theirs) = (read(run.parent) for run in tmp_path.glob("*/run.json"))
     assert one.keys() == other.keys() > {"loss/final", "test/all/ndcg@20"}
     assert {key for key in its if its[key] != theirs[key]} == {"model.dim"}
+
+
+def hparams_tab(folder):
+    """Return a function that asks TensorBoard's HParams routes, as its page does."""
+    runs = EventMultiplexer().AddRunsFromDirectory(str(folder)).Reload()
+    plugin = HParamsPlugin(TBContext(data_provider=MultiplexerDataProvider(runs, str(folder))))
+    return lambda route, **asked: Client(plugin.get_plugin_apps()[route]).post(json=asked).json
+
+
+def test_every_column_of_a_mixed_sweep_shows_and_sorts(cli, tmp_path, monkeypatch):
+    popular = MODELS["popular"]
+
+    @dataclass
+    class Options:
+        smoothing: float = 0.001
+        rank: int | str = "auto"
+        limit: float = float("inf")
+
+    monkeypatch.setitem(MODELS.known, "own", type("Own", (popular,), {"options_type": Options}))
+    for number, overrides in enumerate(
+        [
+            ("train.epochs=null", "train.max_epochs=2"),
+            ("train.epochs=5", "eval=valid"),
+            ("train.epochs=10", "model=own", "emb.label=7"),
+            ("train.epochs=null", "model=own", "model.rank=4", "eval=none"),
+        ]
+    ):
+        assert cli(*JOB, "blend=false", *overrides, f"out={tmp_path}/{number}").code == 0
+    ask = hparams_tab(tmp_path)
+    columns = ask("/experiment")
+    settings = {one["name"]: one["type"] for one in columns["hparamInfos"]}
+    metrics = [one["name"] for one in columns["metricInfos"]]
+    assert settings.keys() > {"model.dim", "model.smoothing", "model.rank"}
+    assert settings["train.epochs"] == "DATA_TYPE_FLOAT64"
+    assert {one["tag"] for one in metrics} > {"test/all/ndcg@20", "valid/all/ndcg@20"}
+
+    def sorted_by(*columns):
+        order = [column | {"order": "ORDER_ASC"} for column in columns]
+        asked = {"colParams": order, "sliceSize": 9, "allowedStatuses": ["STATUS_SUCCESS"]}
+        return ask("/session_groups", **asked)["sessionGroups"]
+
+    everything = [{"hparam": name} for name in settings] + [{"metric": name} for name in metrics]
+    assert len(sorted_by(*everything)) == 4
+    rows = sorted_by({"hparam": "train.epochs"})
+    assert [row["hparams"].get("train.epochs") for row in rows] == [5, 10, None, None]
 
 
 def test_a_finished_run_gets_its_curves_later(cli, demo_run, tmp_path):

@@ -11,6 +11,7 @@ import pytrec_eval
 
 from hypersar.cli import main
 from hypersar.data import demo
+from hypersar.experiments.trec import read_run
 from tests.helpers import ROOT, train_table
 
 MEASURES = {"ndcg@10": "ndcg_cut_10", "ndcg@20": "ndcg_cut_20", "recall@20": "recall_20"}
@@ -27,7 +28,12 @@ def trec_eval(qrels, run):
         evaluator = pytrec_eval.RelevanceEvaluator(
             judged := pytrec_eval.parse_qrel(judged), {*MEASURES.values(), "recip_rank"}
         )
-        found = pd.DataFrame(evaluator.evaluate(pytrec_eval.parse_run(ranked))).T
+        # It wraps trec_eval 9, whose scores are single precision, so it is given their order.
+        scores = {
+            qid: pd.Series(own).rank(method="dense").to_dict()
+            for qid, own in pytrec_eval.parse_run(ranked).items()
+        }
+        found = pd.DataFrame(evaluator.evaluate(scores)).T
     found["mrr@10"] = found["recip_rank"].where(found["recip_rank"] > 0.0999, 0)
     found = found.rename(columns={theirs: ours for ours, theirs in MEASURES.items()})
     return found[[*MEASURES, "mrr@10"]].reindex(list(judged), fill_value=0)
@@ -89,9 +95,9 @@ def report(cli, *paths):
 
 def test_an_outside_run_is_scored_as_trec_eval_does_and_tested(cli, exported, tmp_path):
     own = pd.read_csv(exported / "trec" / "run.txt", sep=" ", header=None, quoting=3)
-    other = own.assign(
-        score=np.random.default_rng(0).integers(5, size=len(own)) + 1 + 1e-10 * own[3]
-    )[[0, 1, 2, 3, "score", 5]]
+    # Some scores tie, and others differ only in double precision.
+    scores = np.random.default_rng(0).integers(5, size=len(own)) + 1 + 1e-10 * (own[3] % 3)
+    other = own.assign(score=scores)[[0, 1, 2, 3, "score", 5]]
     other = other[other[0] != other[0][0]].sample(frac=1, random_state=0)
     other.to_csv(tmp_path / "other.run", sep="\t", header=False, index=False, quoting=3)
     tables, said = report(
@@ -108,12 +114,31 @@ def test_an_outside_run_is_scored_as_trec_eval_does_and_tested(cli, exported, tm
 
 
 @pytest.mark.parametrize(
+    ("text", "order"),
+    [
+        ("q Q0 a 1 1700000001 x\nq Q0 b 2 1700000000 x\n", ["a", "b"]),
+        ("q Q0 a 1 2e-60 x\nq Q0 b 2 1e-60 x\nq Q0 c 3 -inf x\n", ["a", "b", "c"]),
+        ("q Q0 a 1 2 x\nq Q0 b 2 2.0 x\nq Q0 B 3 2 x", ["b", "a", "B"]),
+        ("# BM25\nq Q0 a#1 1 2 x\n\n  #q Q0 c 2 9 x\nq Q0 #b 2 1 x\n", ["a#1", "#b"]),
+        ("q Q0 a\u00a0b 1 9 x\nq Q0 c 2 8 x\n", ["a\u00a0b", "c"]),
+        ("q Q0 a 1 2 my run\r\nq\tQ0\tb\t2\t3\tmy second run\r\n", ["b", "a"]),
+    ],
+)
+def test_close_scores_comments_and_tags_with_spaces_are_read(tmp_path, text, order):
+    (tmp_path / "run.txt").write_bytes(text.encode())
+    wanted = [["q", docno, rank] for rank, docno in enumerate(order, 1)]
+    assert read_run(tmp_path / "run.txt").to_numpy().tolist() == wanted
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "no TREC run"),
         ("{qid} 0 a 1\n", "no TREC run"),
         ("{qid} Q0 a 1 2 x\n{qid} Q0 b 2\n", "no TREC run"),
         ("{qid} Q0 a 1 high x\n", "no TREC run"),
+        ("# only a comment\n", "no results"),
+        ("# a comment\n{qid} Q0 a 1 nan x\n", "line 2"),
         ("{qid} Q0 a 1 2 x\n{qid} Q0 a 2 1 x\n", "twice"),
         ("{qid} Q0 17 1 2 x\n", "no held-out item"),
         ("7 Q0 a 1 2 x\n", "none of these runs"),
