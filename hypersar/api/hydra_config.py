@@ -27,6 +27,8 @@ from hypersar.util.settings import (
 
 GROUPS = ("data", "emb", "model", "recipe")
 RUN_KEYS = ("out", "resume")
+# A model's tag is `model.name`, unless the model has an option of that name.
+SPARE_TAG_KEY = "_name_"
 PATH_KEYS = (
     "data.path",
     "data.items",
@@ -54,8 +56,10 @@ def register_configs() -> None:
     store.store("typed_defaults", defaults)
     for tag, kind in MODELS.known.items():
         if not (CONF / "model" / f"{tag}.yaml").exists():
-            options = OmegaConf.to_container(OmegaConf.structured(kind.options_type))
-            store.store(tag, {"name": tag, **options}, group="model")  # type: ignore[dict-item]
+            options: Any = OmegaConf.to_container(OmegaConf.structured(kind.options_type))
+            model = {SPARE_TAG_KEY if "name" in options else "name": tag, **options}
+            # At the top level, Hydra would take an option called `defaults` for its own list.
+            store.store(tag, {"model": model}, group="model", package="_global_")
     for tag, embedder in EMBEDDERS.known.items():
         if not embedder.__module__.startswith("hypersar."):
             store.store(tag, {"label": tag, "loader": tag}, group="emb")
@@ -97,7 +101,7 @@ def resolve(config: DictConfig) -> dict[str, Any]:
 def to_settings(values: Mapping[str, Any]) -> Settings:
     values, options = dict(values), dict(values["model"])
     del values["model"]
-    name = options.pop("name")
+    name = options.pop(SPARE_TAG_KEY if SPARE_TAG_KEY in options else "name")
     settings = _typed(Settings, {**values, "model_name": name, "model_options": None}, "")
     settings.model_options = _typed(MODELS[name].options_type, options, "model.")
     return settings
