@@ -5,6 +5,7 @@ import ipaddress
 import logging
 import os
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -66,6 +67,8 @@ def _serve(
     folders = [Watched(run.expanduser()) for run in options.runs]
     config = uvicorn.Config(
         create_app(folders, hosts, Access(*tokens, options.no_auth), options.access_log),
+        # Left out, it would be read from WEB_CONCURRENCY, and it decides the event loop.
+        workers=options.workers,
         log_level="warning",
         access_log=False,
         timeout_graceful_shutdown=SECONDS_TO_FINISH,
@@ -116,6 +119,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         parser.error("--reload-every takes a number of seconds, or 0")
     if options.workers < 1:
         parser.error("--workers must be at least 1")
+    # Windows's default event loop cannot share a socket, and its other one holds only 512.
+    if options.workers > 1 and sys.platform == "win32":
+        parser.error(
+            "--workers must be 1 on Windows. Run several servers on their own ports behind a proxy"
+        )
     return options
 
 

@@ -3,10 +3,12 @@
 import sys
 import tomllib
 from importlib import metadata
+from types import SimpleNamespace
 
 import psutil
 from packaging.requirements import Requirement
 
+from hypersar.cli import serve
 from scripts.common import serving
 from tests.helpers import ROOT, run_command
 from tests.server.conftest import client, eventually
@@ -72,3 +74,16 @@ def test_workers_answer_count_together_reload_and_end_together(demo_run, demo_mo
         workers[0].kill()
         assert server.process.wait(20) == 1
         assert not workers[1].is_running()
+
+
+def test_windows_refuses_several_workers_and_runs_one(cli, demo_run, monkeypatch):
+    configs = []
+    monkeypatch.setattr(serve, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(serve, "threadpool_limits", lambda *_: None)
+    monkeypatch.setattr("uvicorn.Server.run", lambda server, _: configs.append(server.config))
+    monkeypatch.setenv("WEB_CONCURRENCY", "4")
+    refused = cli("serve", demo_run, "--port=0", "--workers=2")
+    assert refused.code == 2
+    assert "--workers must be 1 on Windows" in refused.err
+    assert cli("serve", demo_run, "--port=0").code == 0
+    assert [config.use_subprocess for config in configs] == [False]
