@@ -18,7 +18,7 @@ from hypersar.signals.item_index import USES, ItemIndex
 from hypersar.signals.scorers.dot import DotScorer, as_product
 from hypersar.util.cores import in_threads
 from hypersar.util.memory import release_memory
-from hypersar.util.vector_index import VectorIndex
+from hypersar.util.vector_index import VectorIndex, can_use_faiss
 from hypersar.util.vectors import are_nonzero
 
 logger = logging.getLogger(__name__)
@@ -30,13 +30,18 @@ Trial = Callable[[Ranker], list[Ranking]]
 
 
 def with_item_index(ranker: Ranker, changed: np.ndarray = NO_ITEMS) -> Ranker:
-    """Build the index that the catalogue's size calls for, or note the `changed` vectors in it."""
+    """Index a large catalogue, or record the `changed` vectors in the index that it has.
+
+    An index that misses the recall target is discarded. The ranker's `exact_up_to`, which is saved
+    with it, is then raised, so that updates and loads do not build the same index again.
+    """
     scorer, index, most = ranker.scorer, ranker.item_index, ranker.exact_up_to
     if (
         most is None
         or len(ranker.items) <= most
         or not ranker.signals
         or (scorer and not as_product(scorer))
+        or not can_use_faiss()
     ):
         return ranker
     if index is not None and bool(index.meanings) == _has_meanings(ranker):
@@ -51,9 +56,17 @@ def with_item_index(ranker: Ranker, changed: np.ndarray = NO_ITEMS) -> Ranker:
     index = _calibrated(exact, index)
     release_memory(len(ranker.items))
     found = ", ".join(f"{kind} {recall:.1%}" for kind, recall in index.recall.items())
-    logger.info(
-        "Indexed %s items. Of exact retrieval's top ten: %s.", f"{len(ranker.items):,}", found
-    )
+    size = len(ranker.items)
+    if min(index.recall.values()) < RECALL:
+        logger.warning(
+            "An index of the %s items found too little of exact retrieval's top ten (%s; the "
+            "target is %s). Retrieval stays exact, and so is slower.",
+            f"{size:,}",
+            found,
+            f"{RECALL:.1%}",
+        )
+        return replace(exact, exact_up_to=2 * size)
+    logger.info("Indexed %s items. Of exact retrieval's top ten: %s.", f"{size:,}", found)
     return replace(ranker, item_index=index)
 
 

@@ -1,13 +1,12 @@
 """The part of a saved model that can be counted again: its indexes, speller and signals.
 
-They are saved for a quick start, and have no migrations. Where this release, its stemmer or a
-plug-in's signal would count them otherwise, they are counted again as the model loads.
+They are saved for a quick start, and have no migrations. If they were made by another version of
+this code, of a text library or of a plug-in's signal, they are counted again as the model loads.
 """
 
 import dataclasses
 from dataclasses import replace
-
-import Stemmer
+from importlib import metadata
 
 from hypersar.ranking.counting import with_cold_start, with_counts
 from hypersar.ranking.indexing import with_item_index
@@ -19,10 +18,12 @@ from hypersar.signals.signal_set import SignalSet
 from hypersar.storage.container import Groups, fields_of
 from hypersar.text.index import TextIndex
 from hypersar.text.spelling import Speller
-from hypersar.util.vector_index import VectorIndex
+from hypersar.util.vector_index import VectorIndex, can_use_faiss
 
 # Raise this when what is counted into a cache changes.
-VERSION = 5
+VERSION = 6
+# These decide how text is split and stemmed. `Stemmer.version()` is the same across releases.
+TEXT_LIBRARIES = ("PyStemmer", "regex")
 # What a cache refers to, and does not hold.
 HELD_ELSEWHERE = ("analyser", "catalogue", "index")
 VECTOR_INDEXES = ("vectors", "meanings")
@@ -53,7 +54,7 @@ def with_caches(ranker: Ranker, groups: Groups) -> Ranker:
         ranker.reader, speller=Speller(**groups["speller"], analyser=analyser, index=index)
     )
     ranker = replace(ranker, reader=reader, signals=SignalSet(signals))
-    if not (stored := dict(groups.get("item index", {}))):
+    if not (stored := dict(groups.get("item index", {}))) or not can_use_faiss():
         return ranker
     stored |= {
         name: VectorIndex(stored[name]) for name in VECTOR_INDEXES if stored[name] is not None
@@ -65,7 +66,7 @@ def _made_by(ranker: Ranker) -> dict[str, object]:
     kinds = [TextIndex, Speller, *(SIGNALS[tag] for tag in ranker.signals.by_tag)]
     return {
         "version": VERSION,
-        "stemmer": Stemmer.version(),
+        "libraries": {name: metadata.version(name) for name in TEXT_LIBRARIES},
         "fields": [" ".join(one.name for one in dataclasses.fields(kind)) for kind in kinds],
         "features": [feature.name for feature in ranker.signals.owners],
     }

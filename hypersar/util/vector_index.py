@@ -1,5 +1,6 @@
 """Approximate search for the greatest dot products, by an inverted file of Faiss's."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,6 +60,15 @@ class VectorIndex:
         return faiss.read_index(
             faiss.ZeroCopyIOReader(faiss.swig_ptr(self.packed), len(self.packed))
         )
+
+
+def can_use_faiss() -> bool:
+    """Return whether Faiss may be loaded on this platform.
+
+    On macOS, the Faiss and torch wheels each bundle an OpenMP runtime, and a process that uses
+    both aborts. Any process may import torch later, so Faiss is never loaded there.
+    """
+    return sys.platform != "darwin"
 
 
 def _faiss() -> Any:

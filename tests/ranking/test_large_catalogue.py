@@ -1,6 +1,8 @@
 """Retrieval from an index, beside exact retrieval. Its bounds are cut down to a small shop's."""
 
+import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,8 @@ from hypersar.ranking.completion import Completer
 from hypersar.ranking.pipeline import run
 from hypersar.ranking.request import Request
 from hypersar.signals import item_index
-from hypersar.util import postings
+from hypersar.storage import caches
+from hypersar.util import postings, vector_index
 from scripts.generate.shop import generate
 from tests.helpers import found, quick_fit
 
@@ -153,3 +156,42 @@ def test_a_price_change_shares_the_text_index_and_a_title_change_gives_a_fresh_o
     for name in ("stems", "names", "documents"):
         assert getattr(ranker.index, name) == getattr(fresh, name)
     assert not (ranker.index.bm25 != fresh.bm25).nnz
+
+
+@pytest.mark.parametrize("built_by", ["fit", "update"])
+def test_an_index_that_misses_its_recall_is_discarded_and_not_built_again(
+    shop, built_by, tmp_path, monkeypatch, warned
+):
+    twin = CATALOGUE[:1].assign(item="twin")
+    with monkeypatch.context() as patch:
+        patch.setattr(item_index, "PROBES", 1)
+        patch.setattr(indexing, "MOST_DOUBLINGS", 0)
+        patch.setattr(indexing, "MOST_CHANGED", 0)
+        if built_by == "fit":
+            model = quick_fit(LOG, items=CATALOGUE, epochs=1, settings=SMALL)
+        else:
+            model = shop.update(items=twin)
+    assert model.ranker.item_index is None
+    assert any("Retrieval stays exact" in message for message in warned)
+
+    monkeypatch.setattr(indexing, "_of_vectors", lambda _: pytest.fail("It is built again."))
+    model.update(items=twin.assign(item="third")).save(tmp_path)
+    assert hypersar.load(tmp_path).update(remove=["p1"]).ranker.item_index is None
+    monkeypatch.setattr(caches, "VERSION", caches.VERSION + 1)
+    assert hypersar.load(tmp_path).ranker.item_index is None
+
+
+def test_macos_never_loads_faiss_and_ranks_a_model_indexed_elsewhere(shop, tmp_path, monkeypatch):
+    shop.save(tmp_path)
+    monkeypatch.setattr(vector_index, "sys", SimpleNamespace(platform="darwin"))
+    # Any import of it now fails.
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    loaded, asked = hypersar.load(tmp_path), requests(10)
+    assert rank_many(loaded.ranker, asked) == rank_many(exact(shop).ranker, asked)
+    assert loaded.similar("p0").equals(exact(shop).similar("p0"))
+    updated = loaded.update(items=CATALOGUE[:1].assign(item="twin"))
+    fitted = quick_fit(LOG, items=CATALOGUE, epochs=1, settings=SMALL)
+    monkeypatch.setattr(caches, "VERSION", caches.VERSION + 1)
+    for model in (updated, fitted, hypersar.load(tmp_path)):
+        assert model.ranker.item_index is None
+        assert len(model.recommend()) == 10
