@@ -72,6 +72,7 @@ def test_search():
     assert run_python("search.md")["model"].ranker.analyser.rules == ["couch, sofa, settee"]
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="Faiss and torch cannot share a process")
 def test_serving_from_faiss(demo_run):
     hypersar.load(demo_run).save("runs/demo")
     run_shell(next(block for block in blocks("scale.md", "sh") if "hypersar export" in block))

@@ -49,7 +49,7 @@ def models(_brief_reranker):
         patch.setattr(similar, "FROM_THE_INDEX", 20)
         patch.setattr(item_index, "NEAREST", 24)
         patch.setattr(item_index, "NOMINEES", 4)
-        patch.setattr("hypersar.ranking.indexing.MOST_DOUBLINGS", 0)
+        patch.setattr("hypersar.ranking.indexing.RECALL", 0)
         patch.setattr("hypersar.util.postings.SEARCHED_SHARE", 0.5)
         patch.setattr(diversity, "LOOKAHEAD", LOOKAHEAD)
         small = {"exact_up_to": 0, "model.dim": 16, "train.max_epochs": 2, "model.order": False}

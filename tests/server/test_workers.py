@@ -87,3 +87,11 @@ def test_windows_refuses_several_workers_and_runs_one(cli, demo_run, monkeypatch
     assert "--workers must be 1 on Windows" in refused.err
     assert cli("serve", demo_run, "--port=0").code == 0
     assert [config.use_subprocess for config in configs] == [False]
+
+
+def test_no_list_installs_faiss_on_macos():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for lines in (LINES, project["dependencies"]):
+        (faiss,) = (Requirement(one) for one in lines if one.startswith("faiss"))
+        assert faiss.marker.evaluate({"sys_platform": "linux"})
+        assert not faiss.marker.evaluate({"sys_platform": "darwin"})

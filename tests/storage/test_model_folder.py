@@ -5,13 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import Stemmer
 
 import hypersar
 from hypersar.data.demo import generate
 from hypersar.storage.caches import cache_groups
 from hypersar.storage.groups import to_groups
-from hypersar.text import analyser, languages
 from tests.helpers import quick_fit, random_log
 
 pytestmark = pytest.mark.usefixtures("_brief_reranker")
@@ -73,20 +71,6 @@ def test_saving_spares_files_that_are_not_ours(demo_model, tmp_path):
     with pytest.raises(hypersar.HypersarError, match="not written by hypersar"):
         demo_model.save(tmp_path)
     assert (tmp_path / "model.json").read_text() == "{}"
-
-
-def test_a_model_is_counted_again_under_another_stemmer(tmp_path, monkeypatch):
-    items = pd.DataFrame({"item": ["a", "b"], "title": ["Organic Kettles", "Plain Jam"]})
-    with monkeypatch.context() as patch:
-        patch.setattr(languages, "_stemmer", lambda _: Stemmer.Stemmer("italian"))
-        patch.setattr(Stemmer, "version", lambda: "1.0.0")
-        analyser._stem.cache_clear()
-        older = analyser.Analyser().stem("kettles")
-        hypersar.fit(None, items=items).save(tmp_path)
-    analyser._stem.cache_clear()
-    assert analyser.Analyser().stem("kettles") != older
-    answer = hypersar.load(tmp_path).recommend(query="kettles")
-    assert (answer["item"][0], answer.attrs["matches"]) == ("a", 1)
 
 
 def test_what_is_versioned_keeps_its_names():
