@@ -64,8 +64,8 @@ serve: .venv/all $(if $(RUN),,runs/demo/metrics.json)
 	$(BIN)/hypersar serve $(or $(RUN),runs/demo) $(ARGS)
 
 sweep: .venv/all
-	$(SWEEP) out=runs/study/tuned recipe=tuned train.epochs=10 model.whitening=0.2 'signals=[]' \
-		model.content=false $(EMBEDDERS) seed=0,1,2,3,4
+	$(SWEEP) out=runs/study/tuned recipe=tuned train.epochs=10 train.select=false \
+		model.whitening=0.2 'signals=[]' model.content=false $(EMBEDDERS) seed=0,1,2,3,4
 	$(SWEEP) out=runs/study/paper recipe=paper $(EMBEDDERS) seed=0
 	for recipe in tuned paper; do \
 		$(BIN)/hypersar report runs/study/$$recipe --against random --user 2 --query "acid jazz" || exit; \

@@ -8,9 +8,8 @@ from hypersar.util.errors import HypersarError
 if TYPE_CHECKING:
     from pathlib import Path
 
-    import pandas as pd
-
     from hypersar.api.model import Model
+    from hypersar.data.readers.frames import Source
 
 __all__ = ["HypersarError", "fit", "load"]
 __version__ = "0.3.0"
@@ -23,9 +22,9 @@ if os.path.exists("/sys/kernel/mm/transparent_hugepage"):  # noqa: PTH110
 
 
 def fit(
-    frame: "pd.DataFrame | None",
+    frame: "Source | None",
     *,
-    items: "pd.DataFrame | None" = None,
+    items: "Source | None" = None,
     columns: dict[str, str | None] | None = None,
     epochs: int | None = None,
     settings: dict[str, Any] | None = None,
@@ -34,6 +33,7 @@ def fit(
 ) -> "Model":
     """Fit a model on every row of a log of `item` and maybe `user`, `query` and `time`.
 
+    The log is a pandas or Polars DataFrame, an Arrow table, a DuckDB relation, or a path.
     `items` has `item`, `title`, `description` and any attributes; with it, the log may be None.
     `columns` gives your names for any of these.
     `choices` are `model`, `emb`, `recipe`, `seed` and `device`, as for `hypersar train`, and

@@ -71,6 +71,7 @@ def warned():
 def demo_run(tmp_path_factory, _own_folders):
     folder = tmp_path_factory.mktemp("demo") / "run"
     main(["train", "data=demo-tastes", "train.epochs=8", f"out={folder}"])
+    assert hypersar.load(folder).ranker.rerankers.keys() == {"rec", "search"}
     return folder
 
 

@@ -84,10 +84,15 @@ def checkerboard(size=40):
     )
 
 
-def quick_fit(rows, **options):
-    """On the CPU, as only there do two fits agree to the bit."""
+def full_fit(rows, **options):
+    """Fit briefly, with every stage. It uses the CPU, as only there do two fits agree to the bit."""
     usual = {"emb": "random", "epochs": 3, "device": "cpu", "verbose": False}
     return hypersar.fit(rows, **usual | options)
+
+
+def quick_fit(rows, **options):
+    """As `full_fit`, but with a set number of epochs there is no reranker and no trial."""
+    return full_fit(rows, **{"train.select": False} | options)
 
 
 def same_weights(first, second):

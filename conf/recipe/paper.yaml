@@ -10,6 +10,7 @@ train:
   lr: 0.001
   weight_decay: 0.0
   epochs: 100
+  select: false
   max_epochs: 300
   check_every: 5
   patience: 3

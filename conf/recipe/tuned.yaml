@@ -10,6 +10,7 @@ train:
   lr: 0.03
   weight_decay: 0.1
   epochs: null
+  select: true
   max_epochs: 40
   check_every: 2
   patience: 2

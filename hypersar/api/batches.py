@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hypersar.api.arguments import who_asks
-from hypersar.data.readers.frames import JSON_LINES, PARQUET, WORKBOOK
+from hypersar.data.readers.frames import JSON_LINES, PARQUET, WORKBOOK, Source
 from hypersar.data.readers.requests import ROLES, read_requests
 from hypersar.ranking.answers import rank_many
 from hypersar.ranking.ranker import Ranker
@@ -40,7 +40,7 @@ COLUMNS = {
 }
 
 
-def answer_frame(ranker: Ranker, requests: pd.DataFrame | None, shape: Request) -> pd.DataFrame:
+def answer_frame(ranker: Ranker, requests: Source | None, shape: Request) -> pd.DataFrame:
     """Each request has the `shape`'s k and rules. With no `requests`, every user makes one."""
     return pd.concat(_answers(ranker, requests, shape), ignore_index=True)
 
@@ -80,9 +80,7 @@ def answer_file(ranker: Ranker, requests: Path | None, output: Path, shape: Requ
                     frame.to_json(text, orient="records", lines=True, force_ascii=False)
 
 
-def _answers(
-    ranker: Ranker, requests: Path | pd.DataFrame | None, shape: Request
-) -> Iterator[pd.DataFrame]:
+def _answers(ranker: Ranker, requests: Source | None, shape: Request) -> Iterator[pd.DataFrame]:
     tables = read_requests(everyone(ranker) if requests is None else requests)
     asked = (request for table in tables for request in _requests(table, shape))
     cold_users: list[str] = []

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-import pandas as pd
-
 from hypersar.api.hydra_config import GROUPS, RUN_KEYS, compose_config, resolve, to_settings
 from hypersar.api.model import Model
 from hypersar.api.replacing import without_forgotten
+from hypersar.api.update import without_items
+from hypersar.data.readers.frames import Source
 from hypersar.data.sources.table import from_frame
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
@@ -17,10 +17,8 @@ from hypersar.util.terminal import progress_shown
 
 
 def fit_frame(
-    frame: pd.DataFrame | None, items: pd.DataFrame | None, values: dict[str, Any], verbose: bool
+    frame: Source | None, items: Source | None, values: dict[str, Any], verbose: bool
 ) -> Model:
-    if not isinstance(frame, pd.DataFrame | None):
-        raise HypersarError(f"fit takes a pandas DataFrame, not a {type(frame).__name__}.")
     if refused := values.keys() & {"data", "data.path", "eval", "track", *RUN_KEYS}:
         raise HypersarError(
             f"fit uses every row and writes no run folder, so it takes no {refused.pop()}. "
@@ -34,6 +32,5 @@ def fit_frame(
     with progress_shown(verbose):
         dataset = without_forgotten(from_frame(frame, items, settings.data), settings.data)
         announce(dataset)
-        return Model(
-            select_and_fit(Fitting(settings, dataset, Epochs(settings.train, processes)))[0]
-        )
+        ranker = select_and_fit(Fitting(settings, dataset, Epochs(settings.train, processes)))[0]
+        return Model(without_items(ranker, dataset.discontinued))

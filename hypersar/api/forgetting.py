@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -38,28 +39,42 @@ def _loosely(name: str) -> str:
 
 
 def forget_users(ranker: Ranker, forgotten: Forgotten) -> Ranker:
-    """Signals and keyphrases are left for the caller to count again."""
+    """Erase people and their sessions. The caller counts the signals and keyphrases again."""
     log, histories = ranker.log, ranker.histories
-    users = np.flatnonzero(forgotten.covers(log.users.names))
+    users, forgotten = (histories.forgotten | forgotten).users_in(log)
     is_gone, kept = np.isin(log.user, users), log.without(users)
-    rejected = {user: items for user, items in histories.rejected.items() if user not in forgotten}
     histories = replace(
         histories,
         log=kept,
         trained=histories.trained[~is_gone],
-        rejected=rejected,
-        forgotten=histories.forgotten | forgotten,
+        rejected=histories.rejected[~forgotten.covers(histories.rejected["user"])],
+        forgotten=forgotten,
     )
     if not len(users):
         return replace(ranker, histories=histories)
-    private = _keywords(log.take(is_gone)) - _keywords(kept)
+    untraced = _private_untraced(ranker, kept)
+    private = (_keywords(log.take(is_gone).queries) | untraced) - _keywords(kept.queries)
     described = ranker.analyser.readable(log.catalogue)
     private -= {keyword for own in content_keywords(described) for keyword in own}
     evict(private)
-    scorer = ranker.scorer and ranker.scorer.forgetting(users)
+    searches = {text: n for text, n in histories.untraced_searches.items() if text not in private}
     return replace(
-        ranker, histories=histories, scorer=scorer, reader=_without(ranker.reader, private)
+        ranker,
+        histories=replace(histories, untraced_searches=searches),
+        scorer=ranker.scorer and ranker.scorer.forgetting(users),
+        reader=_without(ranker.reader, private),
     )
+
+
+def _private_untraced(ranker: Ranker, kept: Log) -> set[str]:
+    """Return the words whose rows are not held, but for those of the keyphrases that are shared.
+
+    Nothing tells who typed them, so any of them may be the forgotten person's.
+    """
+    if not (untraced := ranker.histories.untraced_searches):
+        return set()
+    shared = ranker.keyphrases.recounted(ranker.log, kept).gated(kept).names
+    return untraced.keys() - _keywords(shared)
 
 
 def _without(reader: QueryReader, private: set[str]) -> QueryReader:
@@ -70,5 +85,5 @@ def _without(reader: QueryReader, private: set[str]) -> QueryReader:
     return replace(reader, vocabulary=Vocabulary(spelt, known.counts, known.phrases), oov=oov)
 
 
-def _keywords(log: Log) -> set[str]:
-    return {keyword for text in log.queries for keyword in keywords(words(text), phrases=True)}
+def _keywords(texts: Iterable[str]) -> set[str]:
+    return {keyword for text in texts for keyword in keywords(words(text), phrases=True)}

@@ -18,12 +18,28 @@ LARGE_SHARE, FEW = 0.15, 2
 
 def large_losses(old: Ranker, new: Ranker, removed: Sequence[str]) -> list[str]:
     """What was asked for is no loss: the items `removed`, and the people who are forgotten."""
-    log = old.log.without(np.flatnonzero(new.histories.forgotten.covers(old.users.names)))
+    log = old.log.without(new.histories.forgotten.users_in(old.log)[0])
     catalogue = old.catalogue.without(old.items.known(removed))
     return [
         *_of_rows(log.take(is_counted(log)), new.histories.counted),
-        *_of_items(catalogue, new.catalogue),
+        *(list(_of_items(catalogue, new.catalogue)) or _of_last_items(old, catalogue, new)),
     ]
+
+
+def _of_last_items(old: Ranker, catalogue: Catalogue, new: Ranker) -> list[str]:
+    """Report a catalogue that lacks the earlier file's last items, as one cut at a line end does.
+
+    A file that ends in a new item was not cut there.
+    """
+    last = [name for name in old.reading.last_items if _lists(catalogue, name)][-FEW - 1 :]
+    ends_in_new_item = any(old.items.number(name) < 0 for name in new.reading.last_items[-1:])
+    if len(last) <= FEW or ends_in_new_item or any(_lists(new.catalogue, name) for name in last):
+        return []
+    return [f"the items at the end of the earlier catalogue, such as {last[-1]!r}"]
+
+
+def _lists(catalogue: Catalogue, item: str) -> bool:
+    return bool(catalogue.listed[catalogue.ids.known([item])].any())
 
 
 def _of_rows(old: Log, new: Log) -> Iterator[str]:

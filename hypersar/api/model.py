@@ -160,7 +160,7 @@ class Model:
 
     def recommend_many(
         self,
-        requests: pd.DataFrame | None = None,
+        requests: Source | None = None,
         k: int = 10,
         include_seen: bool | None = None,
         *,
@@ -257,8 +257,9 @@ class Model:
         Args:
             rows: A frame or a file. Rows that a model holds are left out, and counted as
                 "held_rows".
-            against: Another model. This adds "against": the paired "difference" in NDCG@10, and
-                its 95% "interval".
+            against: Another model. This adds "against", which has the paired "difference" in
+                NDCG@10 and its 95% "interval", and the verdict "is_worse". If too few people have
+                later rows, the verdict is on that model's own "latest_rows".
             update_every: A length of time, such as "1d" or "6h". Each such period's rows are
                 scored, and then taken in by an update, as in a shop. The model is not changed.
         """
@@ -285,7 +286,8 @@ class Model:
             items: New or changed items. A blank cell leaves what is held.
             catalogue: The whole catalogue as it is now. Absent items are withdrawn, and a blank
                 cell clears what is held.
-            remove: Items to withdraw, until `items` or `catalogue` lists them again.
+            remove: Items to withdraw, until `items` or `catalogue` lists them again. A rollback
+                does not.
             forget: Users to erase. Their rows are left out of every later update too.
         """
         from hypersar.api.update import update

@@ -6,27 +6,43 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from hypersar.data.events import session_keys
 from hypersar.data.log import Log
 from hypersar.data.readers.frames import Source
 from hypersar.data.readers.rows import Rows, read_rows
+from hypersar.data.readers.targets import check_later_types
 from hypersar.ranking.ranker import Ranker
 
 logger = logging.getLogger(__name__)
 
 
 def read_more(ranker: Ranker, source: Source) -> Rows:
+    """Read later rows by the model's settings, and report what was dropped or altered."""
     rows = read_rows(source, ranker.reading.settings, earlier=ranker.reading.log)
     for role in unread_roles(ranker):
         if rows.layout.roles.pop(role, None):
             rows.warnings.append(f"The {role} column is not used: the model was fitted with none.")
+    check_later_types(rows, ranker.log.events, ranker.reading.settings)
+    rows = spelt_for(ranker, rows)
     rows.leave_out(ranker.histories.forgotten)
     for warning in rows.warnings:
         logger.warning("%s", warning)
     return rows
 
 
+def spelt_for(ranker: Ranker, rows: Rows) -> Rows:
+    """Return the rows with their ids spelt as the model holds them: 17, or 17.0."""
+    if ranker.reading.settings.exact_ids:
+        return rows
+    return rows.respelt(
+        user=ranker.users.has,
+        item=ranker.items.has,
+        session=lambda ids: pd.Series(session_keys(ids)).isin(ranker.log.session).to_numpy(),
+    )
+
+
 def unread_roles(ranker: Ranker) -> list[str]:
-    """Return what later rows may have, and the model's own lack for them to be set against."""
+    """Return the roles that later rows may have, but that the model's own log lacks."""
     roles = ranker.reading.log.roles
     return [role for role in ("event", "session") if len(ranker.log) and role not in roles]
 

@@ -2,16 +2,17 @@
 
 import logging
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from hypersar.api.update import without_people
+from hypersar.api.update import without_items, without_people
 from hypersar.data.dataset import Dataset
 from hypersar.data.forgotten import Forgotten
 from hypersar.ranking.ranker import Ranker
-from hypersar.storage.container import MANIFEST, copy_groups, read_manifest, replacing_groups
+from hypersar.storage.container import MANIFEST, copy_groups, replacing_groups
 from hypersar.storage.groups import to_groups
 from hypersar.storage.migrations import MODEL
 from hypersar.storage.model_folder import (
@@ -21,6 +22,7 @@ from hypersar.storage.model_folder import (
     forgotten_in,
     load_ranker,
     model_folder,
+    removed_in,
     save_ranker,
 )
 from hypersar.util.errors import HypersarError
@@ -41,7 +43,10 @@ def without_forgotten(dataset: Dataset, settings: DataSettings) -> Dataset:
     if settings.forgotten is None:
         return dataset
     if not ((folder := model_folder(Path(settings.forgotten))) / MANIFEST).exists():
-        logger.warning("There is no model in %s yet, so nobody is left out as forgotten.", folder)
+        raise HypersarError(
+            f"data.forgotten names {folder}, which holds no model, so forgotten people would be "
+            "fitted. Correct it, or leave it out if no model is live yet."
+        )
     return dataset.without(forgotten_by(folder))
 
 
@@ -57,33 +62,29 @@ def model_in(folder: Path) -> Ranker | None:
 
 
 def replace_model(folder: Path, new: Ranker, old: Ranker | None) -> Ranker:
-    """Save `new`, keep `old` for a rollback, and return what was saved. It needs the lock."""
+    """Save `new`, keep `old` for a rollback, and return what was saved. It needs the lock.
+
+    The new model goes live last, so a full disk leaves the live model as it was.
+    """
     previous = folder / PREVIOUS
     new = without_people(new, forgotten_by(folder))
     forgotten = new.histories.forgotten
-    with replacing_groups(folder, to_groups(new), MODEL) as earlier:
-        if folder.name == MODEL_FOLDER:
-            _anonymise_ranks(folder.parent / RANKS_FILE, forgotten)
-        is_stale = previous.exists() and forgotten_in(previous) != forgotten
-        if is_stale or earlier != read_manifest(folder):
+    with replacing_groups(folder, to_groups(new), MODEL) as (earlier, is_changed):
+        _anonymise_ranks(folder, new)
+        is_stale = previous.exists() and not forgotten <= forgotten_in(previous)
+        if old is not None and (is_changed or is_stale):
             _keep_previous(folder, old, earlier, forgotten)
+    # What is there would be two models old, or hold someone who is now forgotten.
+    if old is None and previous.exists():
+        shutil.rmtree(previous)
     return new
 
 
-def _keep_previous(folder: Path, old: Ranker | None, manifest: Any, forgotten: Forgotten) -> None:
-    previous = folder / PREVIOUS
-    try:
-        if old is not None:
-            if (kept := without_people(old, forgotten)) is old:
-                copy_groups(folder, manifest, previous)
-            else:
-                save_ranker(kept, previous, like=folder)
-            return
-    except OSError as error:
-        logger.warning("The earlier model could not be kept for a rollback: %s", error)
-    # What is there may be two models old, or hold someone who is now forgotten.
-    if previous.exists():
-        shutil.rmtree(previous)
+def _keep_previous(folder: Path, old: Ranker, manifest: Any, forgotten: Forgotten) -> None:
+    if (kept := without_people(old, forgotten)) is old:
+        copy_groups(folder, manifest, folder / PREVIOUS)
+    else:
+        save_ranker(kept, folder / PREVIOUS, like=folder)
 
 
 def save(ranker: Ranker, folder: Path) -> None:
@@ -92,21 +93,35 @@ def save(ranker: Ranker, folder: Path) -> None:
 
 
 def roll_back(path: Path) -> Ranker:
-    """Swap a folder's model with the one before it, and return that."""
+    """Swap a folder's model with the one before it, and return that. Removed items stay out."""
     folder = find_model(path)
     with held(folder):
         if not (folder / PREVIOUS / MANIFEST).is_file():
             raise HypersarError(f"{path} holds no earlier model to go back to.")
-        return replace_model(folder, load_ranker(folder / PREVIOUS), model_in(folder))
+        earlier, removed = load_ranker(folder / PREVIOUS), removed_in(folder)
+        earlier = replace(without_items(earlier, removed), removed=earlier.removed | removed)
+        return replace_model(folder, earlier, model_in(folder))
 
 
-def _anonymise_ranks(path: Path, forgotten: Forgotten) -> None:
-    """A run's held-out rows keep their ranks, so that its report still pairs with others."""
-    if not (forgotten.digests and path.is_file()):
-        return
-    ranks = pd.read_parquet(path)
-    if (is_gone := forgotten.covers(ranks["user"])).any():
-        for name in ("user", "query"):
-            ranks[name] = ranks[name].astype(str).mask(is_gone, "").astype("category")
-        with atomic(path) as draft:
-            ranks.to_parquet(draft)
+def _anonymise_ranks(folder: Path, ranker: Ranker) -> None:
+    """Blank forgotten people in the ranks of the run that a model's folder belongs to, if any.
+
+    The rows keep their ranks, so that the run's report still pairs with others.
+    """
+    forgotten = ranker.histories.forgotten
+    runs = {
+        path.parent for path in (folder.absolute(), folder.resolve()) if path.name == MODEL_FOLDER
+    }
+    for path in (run / RANKS_FILE for run in runs if forgotten.digests):
+        if not path.is_file():
+            continue
+        ranks = pd.read_parquet(path)
+        is_gone = forgotten.covers(ranks["user"])
+        if "session" in ranker.reading.log.roles:
+            # The file has no sessions, so any signed-out query that the model lacks may be theirs.
+            is_gone |= (ranks["user"] == "") & ~ranks["query"].isin(ranker.log.queries)
+        if is_gone.any():
+            for name in ("user", "query"):
+                ranks[name] = ranks[name].astype(str).mask(is_gone, "").astype("category")
+            with atomic(path) as draft:
+                ranks.to_parquet(draft)

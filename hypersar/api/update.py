@@ -1,20 +1,24 @@
 """Take new rows and items into a model, and take items and people out, with no training."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hypersar.api.forgetting import forget_users, warn_of_unknown
 from hypersar.api.more_rows import frame_for, has_times, new_rows, read_more
 from hypersar.data.catalogue import TEXT_COLUMNS, Catalogue
 from hypersar.data.forgotten import Forgotten
 from hypersar.data.influence import describe_bounds
+from hypersar.data.log import Log
+from hypersar.data.readers.float_ids import spelt_as_known
 from hypersar.data.readers.frames import Source
 from hypersar.data.readers.items import Items, read_catalogue
 from hypersar.data.readers.rows import Rows
+from hypersar.data.rejections import without_overruled
 from hypersar.data.timeline import people_come_back
 from hypersar.ranking.counting import with_cold_start, with_counts
 from hypersar.ranking.indexing import with_item_index
@@ -35,19 +39,21 @@ def update(
     remove: Sequence[str] = (),
     forget: Sequence[str] = (),
 ) -> Ranker:
-    """The changes apply in the order of rows, `catalogue`, `items`, `remove` and `forget`."""
+    """Apply the changes in the order of `rows`, `catalogue`, `items`, `remove` and `forget`."""
     new = old if rows is None else _with_rows(old, read := read_more(old, rows))
     new = new if catalogue is None else _with_whole_catalogue(new, catalogue)
     new = new if items is None else _with_patch(new, items)
     if rows is not None:
-        log = new.log.with_missing_titles(read.titles())
-        new = replace(new, histories=replace(new.histories, log=log).rejecting(read.rejected))
+        new = _with_catalogue(new, new.log.with_missing_titles(read.titles()).catalogue)
     if remove:
         warn_of_unknown(list(remove), list(new.items.names), "item", "remove")
-        new = _with_catalogue(new, new.catalogue.without(new.items.known(remove)))
+    new = _withdrawing(
+        replace(new, removed=new.removed | set(remove).intersection(new.items.names))
+    )
     if forget:
         asked = [name for name in forget if name not in new.histories.forgotten]
-        warn_of_unknown(asked, [*new.users.names, *new.histories.rejected], "user", "forget")
+        known = [*new.users.names, *new.histories.rejected["user"].unique()]
+        warn_of_unknown(asked, known, "user", "forget")
         new = forget_users(new, Forgotten.of(forget))
     new = _recounted(old, new)
     if new.about["fit_is_due"]:
@@ -59,19 +65,34 @@ def update(
 
 def with_read_rows(ranker: Ranker, read: Rows) -> Ranker:
     """As `update`, for rows that have been read already."""
-    new = _with_rows(ranker, read)
-    return _recounted(ranker, replace(new, histories=new.histories.rejecting(read.rejected)))
+    return _recounted(ranker, _withdrawing(_with_rows(ranker, read)))
 
 
 def without_people(ranker: Ranker, forgotten: Forgotten) -> Ranker:
     """Make a model forget those whom another has."""
-    if forgotten.digests <= ranker.histories.forgotten.digests:
+    if forgotten <= ranker.histories.forgotten:
         return ranker
     return _recounted(ranker, forget_users(ranker, forgotten))
 
 
+def without_items(ranker: Ranker, items: Iterable[str]) -> Ranker:
+    """Withdraw some items. Those that the model does not list are ignored."""
+    numbers = ranker.items.known(items)
+    if not ranker.catalogue.listed[numbers].any():
+        return ranker
+    return _recounted(ranker, _with_catalogue(ranker, ranker.catalogue.without(numbers)))
+
+
+def _withdrawing(ranker: Ranker) -> Ranker:
+    """Withdraw the removed items, which new rows may have brought in again."""
+    return _with_catalogue(ranker, ranker.catalogue.without(ranker.items.known(ranker.removed)))
+
+
 def _with_rows(ranker: Ranker, read: Rows) -> Ranker:
-    """Append the rows that the log does not have yet."""
+    """Append the rows that the log does not have yet, and take in their rejections."""
+    if not read.forgotten <= ranker.histories.forgotten:
+        # A forgotten person has signed in during a session whose earlier rows may be held.
+        ranker = forget_users(ranker, read.forgotten)
     log, histories = ranker.log, ranker.histories
     if len(read.frame) and has_times(log) and ("time" not in read.frame or read.dated != log.dated):
         kind = "dates" if log.dated else "plain numbers"
@@ -86,9 +107,17 @@ def _with_rows(ranker: Ranker, read: Rows) -> Ranker:
     for warning in describe_bounds(whole, np.arange(len(whole)) >= len(log)):
         logger.warning("%s", warning)
     trained = np.pad(histories.trained, (0, len(frame)))
-    histories = replace(histories, log=whole, trained=trained, batches=histories.batches + digest)
+    rejected = without_overruled(histories.rejected, _target_rows(whole, frame_for(ranker, read)))
+    histories = replace(
+        histories, log=whole, trained=trained, rejected=rejected, batches=histories.batches + digest
+    ).rejecting(read.rejected)
     reading = replace(ranker.reading, log=ranker.reading.log.completed_by(read.layout))
     return replace(ranker, histories=histories, reading=reading)
+
+
+def _target_rows(log: Log, frame: pd.DataFrame) -> pd.DataFrame:
+    is_target = {name: log.events.is_target[n] for name, n in log.events.numbers.items()}
+    return frame[frame["event"].map(is_target).astype(bool)] if "event" in frame else frame
 
 
 def _with_whole_catalogue(ranker: Ranker, source: Source) -> Ranker:
@@ -97,6 +126,7 @@ def _with_whole_catalogue(ranker: Ranker, source: Source) -> Ranker:
     ranker, read = _read_items(ranker, source)
     if not read.table:
         raise HypersarError("The catalogue lists no item, and would withdraw them all.")
+    ranker = replace(ranker, reading=ranker.reading.with_catalogue(read.table))
     return _with_catalogue(ranker, ranker.catalogue.replaced_by(read.table, kept))
 
 
@@ -106,9 +136,17 @@ def _with_patch(ranker: Ranker, source: Source) -> Ranker:
 
 
 def _read_items(ranker: Ranker, source: Source) -> tuple[Ranker, Items]:
+    """Read a table of items as the model's own was. Those that it lists are no longer removed."""
     reading, kinds = ranker.reading, ranker.catalogue.attributes
     read = read_catalogue(source, reading.settings, earlier=reading.catalogue, kinds=kinds)
-    return replace(ranker, reading=replace(reading, catalogue=read.layout)), read
+    assert read.table is not None
+    names = read.table["item"].to_pandas()
+    if not reading.settings.exact_ids:
+        names = spelt_as_known(names, ranker.items.has)
+        column = read.table.column_names.index("item"), "item", pa.array(names, pa.string())
+        read = replace(read, table=read.table.set_column(*column))
+    removed = ranker.removed.difference(names) if ranker.removed else ranker.removed
+    return replace(ranker, reading=replace(reading, catalogue=read.layout), removed=removed), read
 
 
 def _with_catalogue(ranker: Ranker, catalogue: Catalogue) -> Ranker:

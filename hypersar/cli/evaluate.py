@@ -3,6 +3,7 @@
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 from hypersar.api.model import Model
 from hypersar.cli.figures import print_figures, spelt_difference
@@ -24,19 +25,35 @@ def main(arguments: list[str]) -> None:
     model = Model.load(options.run)
     against = options.against and Model.load(options.against)
     summary = model.evaluate(options.rows, against=against, update_every=options.update_every)
-    test = summary.get("against")
     if options.json:
         print(json.dumps(summary))
-    elif not summary["all"]["count"]:
-        held = summary.get("held_rows", 0)
+    else:
+        _print_metrics(summary, model.about["model"], options.rows)
+        if against:
+            _print_comparison(summary, options.against)
+    if summary.get("is_worse"):
+        raise HypersarError(f"{options.run} is worse than {options.against} beyond doubt.")
+
+
+def _print_metrics(summary: dict[str, Any], model: str, rows: Path) -> None:
+    held = summary.get("held_rows", 0)
+    if not summary["all"]["count"]:
         cause = f"all {held:,} rows are held already" if held else "no row is of the target type"
         print(f"There is nothing to score: {cause}.")
-    else:
-        updated = f", with {summary['updates']:,} updates" if "updates" in summary else ""
-        print_figures({model.about["model"]: summary}, f"On {options.rows.name}{updated}, in %")
-        if "held_rows" in summary:
-            print(f"{summary['held_rows']:,} rows that are held already were left out.")
-        if test:
-            print(f"Against {options.against}: {spelt_difference(test)}.")
-    if test and test["interval"] and test["interval"][1] < 0:
-        raise HypersarError(f"{options.run} is worse than {options.against} beyond doubt.")
+        return
+    updated = f", with {summary['updates']:,} updates" if "updates" in summary else ""
+    print_figures({model: summary}, f"On {rows.name}{updated}, in %")
+    if held:
+        print(f"{held:,} rows that are held already were left out.")
+
+
+def _print_comparison(summary: dict[str, Any], other: Path) -> None:
+    if people := summary["against"]["people"]:
+        print(f"Against {other}: {spelt_difference(summary['against'])}, on {people:,} people.")
+    if (latest := summary.get("latest_rows")) and latest["against"]["people"]:
+        print(
+            f"Too few people have later rows to judge by, so the latest rows of {other} were "
+            f"ranked again, for {latest['against']['people']:,} people: "
+            f"{spelt_difference(latest['against'])} against it, and "
+            f"{spelt_difference(latest['against_counts'])} against counts."
+        )

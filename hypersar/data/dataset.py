@@ -12,12 +12,9 @@ from hypersar.data.forgotten import NOBODY, Forgotten
 from hypersar.data.influence import is_counted
 from hypersar.data.log import Log
 from hypersar.data.reading import Reading
+from hypersar.data.rejections import no_rejections
 from hypersar.data.split import TEST, TRAIN, VALID, split_log
 from hypersar.util.settings import DataSettings
-
-
-def no_rejections() -> pd.DataFrame:
-    return pd.DataFrame({"user": pd.Series(dtype=str), "item": pd.Series(dtype=str), "time": []})
 
 
 @dataclass(frozen=True)
@@ -27,6 +24,7 @@ class Dataset:
     `rejected` has the `user`, `item` and `time` of the negative events and low ratings.
     A `published` data set's protocol hides what a person has, whether or not people come back,
     and trains on every row. The log has no rows of the people who are `forgotten`.
+    The `discontinued` items have rows, but the catalogue no longer lists them.
     `notes` tell what was read, and `warnings` what was dropped or altered.
     """
 
@@ -39,6 +37,7 @@ class Dataset:
     warnings: list[str] = field(default_factory=list)
     reading: Reading = field(default_factory=Reading)
     forgotten: Forgotten = NOBODY
+    discontinued: list[str] = field(default_factory=list)
 
     @classmethod
     def of_published(
@@ -53,10 +52,11 @@ class Dataset:
         """Mark those of some of its rows that a model learns from."""
         if self.published or self.reading.settings.every_row:
             return np.ones(len(rows), bool)
-        return is_counted(rows)
+        return is_counted(rows, self.reading.settings.bursts)
 
     def without(self, forgotten: Forgotten) -> "Dataset":
-        users = np.flatnonzero(forgotten.covers(self.log.users.names))
+        """Leave out the forgotten people's rows."""
+        users, forgotten = forgotten.users_in(self.log)
         kept = ~np.isin(self.log.user, users)
         return replace(
             self,

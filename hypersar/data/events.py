@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from hypersar.data.ids import FLOAT_ENDING
 from hypersar.util.errors import HypersarError
 
 # The keys of no visit, and of a request's present visit when it has no id.
@@ -51,8 +52,9 @@ class EventTypes:
 
 
 def event_names(texts: Sequence[str] | None) -> list[str]:
-    """Letter case and spacing make no new type."""
-    return [" ".join(text.casefold().split()) for text in texts or ()]
+    """Normalise the names of event types: their letter case, spacing, and a code's `.0`."""
+    names = (" ".join(text.casefold().split()) for text in texts or ())
+    return [FLOAT_ENDING.sub("", name) for name in names]
 
 
 def session_keys(ids: Sequence[str] | pd.Series) -> np.ndarray:

@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import regex
 
 from hypersar.util.errors import HypersarError
 
 UNKNOWN = -1
+# An export that has met a blank cell may write 17 as 17.0.
+FLOAT_ENDING = regex.compile(r"(?<=^\d+)\.0+$")
 
 
 class Ids:
@@ -51,6 +54,10 @@ class Ids:
     def numbers(self, column: pd.Series) -> np.ndarray:
         codes, distinct = pd.factorize(column)
         return np.array([self.number(name) for name in distinct], dtype=np.int64)[codes]
+
+    def has(self, column: pd.Series) -> np.ndarray:
+        """Return a mask of the ids that have a number."""
+        return self.numbers(column) != UNKNOWN
 
     def known(self, names: Iterable[str]) -> np.ndarray:
         """Return the numbers of those names that have one, in their order."""

@@ -1,25 +1,30 @@
 """One person has bounded influence on what everyone else is shown.
 
-Every row is stored, and is part of its person's history. What is counted and trained on leaves
-out the rows that `is_counted` does. Each anonymous row has to be taken for someone else's.
+Every row is stored, and is part of its person's history. Counts and training use only the rows
+that `is_counted` keeps.
 """
 
-import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from hypersar.data.bursts import is_in_burst
 from hypersar.data.log import DAY, MIN_PEOPLE, Log
 
 # A person's rows count up to this many times the most that is usual, and always up to the floors.
 MARGIN, ROWS_FOR_AN_ITEM, ROWS_IN_ALL = 2, 5, 50
 AHEAD_DAYS = 30
-NOT_A_LETTER = re.compile(r"[\W_]+")
+# Rows that follow a silence always count once they are this share of the log.
+MOST_AHEAD_SHARE = 0.2
 
 
-def is_counted(log: Log) -> np.ndarray:
-    """Leave out rows that are dated ahead, and the older rows of anyone who has far too many."""
+def is_counted(log: Log, with_bursts: bool = False) -> np.ndarray:
+    """Return a mask of the rows that may affect other people's rankings.
+
+    It leaves out rows that are dated ahead, the older rows of anyone who has far too many, and
+    bursts of anonymous rows.
+    """
     kept = ~is_ahead(log)
     for group, floor in ((log.pair, ROWS_FOR_AN_ITEM), (log.person, ROWS_IN_ALL)):
         rows, sizes = np.flatnonzero(kept), np.zeros(len(log))
@@ -30,33 +35,44 @@ def is_counted(log: Log) -> np.ndarray:
         crowded = crowded[np.argsort(log.time[crowded], kind="stable")]
         later = pd.Series(crowded).groupby(group[crowded]).cumcount(ascending=False)
         kept[crowded[later >= most]] = False
-    return kept
+    return kept if with_bursts else kept & ~is_in_burst(log)
 
 
 def is_ahead(log: Log) -> np.ndarray:
-    """Mark the rows of one or two people that follow a long silence of everyone."""
-    if not log.dated:
+    """Return a mask of the rows that follow a long silence, and are too few to be believed.
+
+    They are believed once they come from several people, and amount to a usual day's rows for
+    each AHEAD_DAYS of the silence. So a shop that reopens is soon counted, and a wrong year is not.
+    """
+    if not (log.dated and len(log)):
         return np.zeros(len(log), bool)
-    times = np.unique(log.time[log.time >= log.usual_most(log.time, MIN_PEOPLE)])
-    return log.time >= times[1:][np.diff(times) > AHEAD_DAYS * DAY].min(initial=np.inf)
+    times = np.sort(log.time)
+    after = np.flatnonzero(np.diff(times) > AHEAD_DAYS * DAY) + 1
+    if not len(after):
+        return np.zeros(len(log), bool)
+    # The later half of the rows before each silence gives the rate, whatever the earliest dates.
+    daily = after / 2 / np.maximum((times[after - 1] - times[after // 2]) / DAY, 1)
+    needed = daily * (times[after] - times[after - 1]) / (AHEAD_DAYS * DAY)
+    are_few = len(log) - after < np.minimum(needed, MOST_AHEAD_SHARE * len(log))
+    are_few |= times[after] > log.usual_most(log.time, MIN_PEOPLE)
+    return log.time >= times[after[are_few]].min(initial=np.inf)
 
 
 def votes(log: Log) -> Log:
     """Keep one row for each person, item and query: the latest, with the greatest weight."""
-    spelling = pd.factorize(
-        np.array([NOT_A_LETTER.sub("", text.casefold()) or text for text in log.queries], object)
-    )[0]
-    vote = pd.factorize(pd.factorize(log.pair)[0] * len(spelling) + spelling[log.query])[0]
-    if vote.max(initial=-1) + 1 == len(log):
+    pair = np.where(log.owner >= 0, log.owner * len(log.items) + log.item, log.pair)
+    vote = pd.factorize(pd.factorize(pair)[0] * len(log.queries) + log.spelling[log.query])[0]
+    user = np.where(log.owner >= 0, log.owner, log.user)
+    if vote.max(initial=-1) + 1 == len(log) and np.array_equal(user, log.user):
         return log
     order = np.argsort(log.time, kind="stable")
     latest = np.sort(order[~pd.Series(vote[order]).duplicated(keep="last")])
     heaviest = pd.Series(log.weight).groupby(vote).max().to_numpy()
-    return replace(log.take(latest), weight=heaviest[vote[latest]])
+    return replace(log.take(latest), user=user[latest], weight=heaviest[vote[latest]])
 
 
 def describe_bounds(log: Log, among: np.ndarray | bool = True) -> list[str]:
-    """Say which rows are set aside, of those marked. No id is named, as messages get logged."""
+    """Say which rows are set aside, of those in a mask. No id is named, as messages get logged."""
     ahead, found = is_ahead(log) & among, []
     if ahead.any():
         first = np.datetime64(int(log.time[ahead].min()), "s").astype("M8[D]")
@@ -64,9 +80,14 @@ def describe_bounds(log: Log, among: np.ndarray | bool = True) -> list[str]:
             f"Set aside {ahead.sum():,} rows dated over {AHEAD_DAYS} days ahead of everyone else's "
             f"(from {first}). They count once more people have rows that late."
         )
-    if (surplus := ~is_counted(log) & ~ahead & among).any():
+    if (surplus := ~is_counted(log, with_bursts=True) & ~ahead & among).any():
         found.append(
             f"Set aside {surplus.sum():,} rows of {len(np.unique(log.user[surplus])):,} users who "
             "have far more than anyone else. They stay in those users' own histories."
+        )
+    if (bursts := is_in_burst(log) & ~surplus & ~ahead & among).any():
+        found.append(
+            f"Set aside {bursts.sum():,} rows with no user that came far faster than is usual for "
+            "their items. They count once that rate has lasted."
         )
     return found

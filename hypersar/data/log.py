@@ -1,5 +1,6 @@
 """A log of (user, item, query) rows, with their times, weights, event types and visits."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,11 +16,12 @@ from hypersar.data.events import NO_SESSION, EventTypes, session_keys
 from hypersar.data.ids import Ids
 from hypersar.util.sparse import count_pairs
 
-DAY, LAST_POSITION = 86_400, 10**6
+HOUR, DAY, LAST_POSITION = 3_600, 86_400, 10**6
 # What is usual is what one person in a hundred reaches, but at least three and at most ten people.
 USUAL_SHARE, MIN_PEOPLE, MOST_PEOPLE = 0.01, 3, 10
 # A weight may be this many times the median though nobody else's is.
 HEAVIEST = 5
+NOT_A_LETTER = re.compile(r"[\W_]+")
 ROW_FIELDS = ("user", "item", "query", "weight", "time", "event", "session")
 
 
@@ -169,6 +171,25 @@ class Log:
         """As `user`, but with -1 for guests too: two visits need not be two people."""
         return np.where(np.append(self.users.names == "", True)[self.user], -1, self.user)
 
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """The user whose each row is, or -1. A guest's rows are the user's who shares the session.
+
+        This is for counting people. A history has only the rows that name its user.
+        """
+        owner = self.named_user
+        if (guests := np.flatnonzero(owner != self.user)).size:
+            is_named = owner >= 0
+            by_session = pd.Series(owner[is_named]).groupby(self.session[is_named]).first()
+            owner[guests] = by_session.reindex(self.session[guests], fill_value=-1)
+        return owner
+
+    @cached_property
+    def spelling(self) -> np.ndarray:
+        """A number for each query, which is shared by those that differ in case or punctuation."""
+        plain = [NOT_A_LETTER.sub("", text.casefold()) or text for text in self.queries]
+        return pd.factorize(np.array(plain, object))[0]
+
     @property
     def is_target(self) -> np.ndarray:
         return self.events.is_target[self.event]
@@ -188,7 +209,7 @@ class Log:
         return np.where(self.is_anonymous, len(self.users) + self.is_anonymous.cumsum(), self.user)
 
     def usual_most(self, values: np.ndarray, most_people: int = MOST_PEOPLE) -> float:
-        """Return the greatest of the rows' values that several people reach, and so no one sets."""
+        """Return a robust maximum: the k-th largest per-user maximum, for k 1% of the users."""
         each = np.sort(pd.Series(values).groupby(self.person, sort=False).max().to_numpy())
         several = int(np.clip(USUAL_SHARE * len(each), MIN_PEOPLE, most_people))
         return float(each[-several] if len(each) >= several else each.max(initial=0))

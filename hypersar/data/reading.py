@@ -3,11 +3,14 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+import pyarrow as pa
+
 from hypersar.util.settings import DataSettings
 
+LAST_ITEMS = 20
 KEPT_SETTINGS = (
     *("columns", "item_columns", "format", "item_format", "time_format"),
-    *("min_rating", "negative", "anonymous", "nulls", "lists"),
+    *("min_rating", "negative", "neutral", "anonymous", "exact_ids", "nulls", "lists"),
 )
 
 
@@ -17,13 +20,14 @@ class Layout:
 
     `roles` gives the column that each role had, of all its `columns`. `decimal` is "point" or
     "comma". `times` is the order of a date's parts, such as "dmy", or "plain" for mere numbers.
-    Those two are None until a cell has shown them.
+    `min_rating` is the lowest rating that is a like. Those three are None until cells show them.
     """
 
     roles: dict[str, str] = field(default_factory=dict)
     columns: list[str] = field(default_factory=list)
     decimal: str | None = None
     times: str | None = None
+    min_rating: float | None = None
 
     def completed_by(self, later: "Layout") -> "Layout":
         """Add what only a later table has shown."""
@@ -32,6 +36,7 @@ class Layout:
             self.columns or later.columns,
             self.decimal or later.decimal,
             self.times or later.times,
+            later.min_rating if self.min_rating is None else self.min_rating,
         )
 
 
@@ -40,11 +45,20 @@ UNKNOWN_LAYOUT = Layout()
 
 @dataclass(frozen=True)
 class Reading:
-    """The user's settings, and the layouts of the log and the catalogue."""
+    """The user's settings, and the layouts of the log and the catalogue.
+
+    `last_items` are the last ids of the whole catalogue's file, which a cut export would lack.
+    """
 
     settings: DataSettings = field(default_factory=DataSettings)
     log: Layout = UNKNOWN_LAYOUT
     catalogue: Layout = UNKNOWN_LAYOUT
+    last_items: list[str] = field(default_factory=list)
+
+    def with_catalogue(self, items: pa.Table | None) -> "Reading":
+        """Note how the file of a whole catalogue ends."""
+        last = [] if items is None else items["item"][-LAST_ITEMS:].to_pylist()
+        return replace(self, last_items=last)
 
     def as_json(self) -> dict[str, Any]:
         values = asdict(self)
@@ -57,4 +71,5 @@ class Reading:
             name: replace(getattr(usual, name), **value) if isinstance(value, dict) else value
             for name, value in values["settings"].items()
         }
-        return cls(DataSettings(**given), Layout(**values["log"]), Layout(**values["catalogue"]))
+        layouts = Layout(**values["log"]), Layout(**values["catalogue"])
+        return cls(DataSettings(**given), *layouts, values["last_items"])

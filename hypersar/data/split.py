@@ -25,7 +25,7 @@ def split_log(
 
     A cut in time is placed among the rows that count, so that one person's flood cannot move it.
     """
-    counts = np.ones(len(log), bool) if settings.every_row else is_counted(log)
+    counts = np.ones(len(log), bool) if settings.every_row else is_counted(log, settings.bursts)
     rule, seed = settings.split, settings.seed
     if rule == "column" or (rule == "auto" and names_parts(column)):
         return _by_column(log, seed, counts, column), "column"

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from hypersar.api.replacing import without_forgotten
+from hypersar.api.update import without_items
 from hypersar.data.dataset import Dataset
 from hypersar.data.sources import load_dataset
 from hypersar.evaluation.held_out import assemble, compare
@@ -65,7 +66,8 @@ def run(
         ranker, plan = select_and_fit(fitting)
         fitted = time.perf_counter()
         if processes.leads:
-            save_ranker(ranker, folder.model)
+            # Held-out rows are ranked among the items of their time, discontinued ones too.
+            save_ranker(without_items(ranker, dataset.discontinued), folder.model)
         saved = time.perf_counter()
         metrics = {} if settings.eval == "none" else _score(fitting, ranker, folder)
         metrics["timing"] = {

@@ -82,6 +82,11 @@ class BaseModel(ABC):
         """Return the values for open options that valid should try. The first is the likeliest."""
         return [{}]
 
+    @classmethod
+    def has_open_options(cls, options: Any, log: Log) -> bool:
+        """Return whether the settings leave any option for the validation rows to choose."""
+        return len(cls.trials(options, log)) > 1
+
     @abstractmethod
     def scorer(self) -> Scorer | None:
         """Return the arrays that ranking needs, apart from torch and the training rows."""

@@ -60,6 +60,11 @@ class Model(TrainableModel):
     def trials(cls, options: Options, log: Log) -> list[dict[str, Any]]:
         return options.trials(log)
 
+    @classmethod
+    def has_open_options(cls, options: Options, log: Log) -> bool:
+        is_whitening_open = options.cosine and options.whitening is None
+        return is_whitening_open or super().has_open_options(options, log)
+
     def __init__(self, corpus: Corpus, options: Options, seed: int) -> None:
         log = corpus.log
         nodes = replace(log, users=Ids(), user=np.full(len(log), -1)) if options.order else log

@@ -17,11 +17,11 @@ def context_of(ranker: Ranker, request: Request, query: Query | None = None) -> 
     histories, user = ranker.histories, ranker.users.number(request.user or "")
     query = ranker.reader.read(request.query) if query is None else query
     history, seen, untrained = histories.of_user(user), histories.seen_by(user), NO_ITEMS
-    rejected = ranker.items.known(histories.rejected.get(request.user or "", ()))
+    rejected = histories.rejected_by(request.user)
     session, has_more = _present_visit(request), user >= 0 and histories.has_untrained_rows[user]
     if len(request.history):
         given, spoken_against = _given(ranker, request, session)
-        rejected = np.append(rejected, spoken_against)
+        rejected = np.append(np.setdiff1d(rejected, given.items[given.is_target]), spoken_against)
         if len(given.items):
             history, has_more = history.then(given), True
     if has_more:
@@ -44,7 +44,7 @@ def _present_visit(request: Request) -> int:
 
 
 def _given(ranker: Ranker, request: Request, session: int) -> tuple[Entries, np.ndarray]:
-    """Return the history's entries of known items, and apart the items of its negative events."""
+    """Return the history's entries of known items, and the items whose last word is negative."""
     items, types = np.array(list(map(ranker.items.number, request.history))), ranker.log.events
     details = request.details or Details.unknown(len(items))
     event = _type_numbers(ranker, details.event)
@@ -58,7 +58,9 @@ def _given(ranker: Ranker, request: Request, session: int) -> tuple[Entries, np.
         types.is_target[event[kept]],
         np.where(visit == NO_SESSION, session, visit),
     )
-    return entries, items[(items >= 0) & (event == NEGATIVE)]
+    decides = (items >= 0) & ((event == NEGATIVE) | types.is_target[event])
+    last = dict(zip(items[decides].tolist(), event[decides].tolist(), strict=True))
+    return entries, np.array([item for item in last if last[item] == NEGATIVE], np.int64)
 
 
 def _type_numbers(ranker: Ranker, names: np.ndarray) -> np.ndarray:

@@ -48,6 +48,7 @@ class Ranker:
     encodings: The items' text as vectors, for the `semantic` signal and for `cold_start`.
     can_be_trained: Whether a full fit would learn more than an update counts.
     exact_up_to: The most items that are scanned, or None. A larger catalogue has an `item_index`.
+    removed: The items that were withdrawn by name, and that a rollback must not list again.
     exact_stage: What scans in place of `ExactStage`, such as a GPU. It is not saved.
     """
 
@@ -65,6 +66,7 @@ class Ranker:
     can_be_trained: bool = True
     about: dict[str, Any] = field(default_factory=dict)
     exact_up_to: int | None = None
+    removed: frozenset[str] = frozenset()
     item_index: ItemIndex | None = None
     exact_stage: Callable[..., FirstStage] | None = None
 

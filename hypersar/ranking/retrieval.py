@@ -9,7 +9,6 @@ from hypersar.ranking.first_stage import FirstStage
 from hypersar.ranking.indexed_stage import IndexedStage
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.candidates import Candidates, Hits
-from hypersar.signals.history import NO_ITEMS
 from hypersar.util.compiled import compiled
 from hypersar.util.scratch import scratch
 from hypersar.util.top import EXCLUDED, PADDING
@@ -71,18 +70,20 @@ def _eligible(ranker: Ranker, asked: Asked, hits: Hits) -> np.ndarray:
         if key not in passes:
             passes[key] = passing(ranker.columns, request)
         row[:] = passes[key]
-        row[np.concatenate([*context.query.ruled_out, context.rejected, had])] = False
+        row[np.concatenate([*context.query.ruled_out, had])] = False
     return eligible
 
 
 def _had(ranker: Ranker, asked: Asked, hits: Hits) -> list[np.ndarray]:
-    """Return the items of each history that are not to be shown again.
+    """Return each user's rejected items, and the seen items that are not to be shown again.
 
     A search still finds one that it names, unless it asks for none that was seen.
     """
     policies = [request.include_seen for request in asked.requests]
     had = [
-        NO_ITEMS if (ranker.shows_seen if policy is None else policy) else context.history.had
+        context.rejected
+        if (ranker.shows_seen if policy is None else policy)
+        else np.append(context.rejected, context.history.had)
         for policy, context in zip(policies, asked.batch.contexts, strict=True)
     ]
     if not (asked.batch.is_search and (longest := max(map(len, had)))):

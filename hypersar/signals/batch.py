@@ -36,7 +36,7 @@ class Context:
         with the request, or by an update.
     history: All that they did.
     session: The key of the present visit.
-    rejected: The items that they are never to be shown.
+    rejected: The items that they are shown only when a search names one.
     """
 
     user: int

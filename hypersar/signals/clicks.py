@@ -9,10 +9,11 @@ import scipy.sparse as sp
 
 from hypersar.data.log import Log
 from hypersar.signals.base import Signal, Sources
-from hypersar.signals.batch import Batch
+from hypersar.signals.batch import Batch, Context
 from hypersar.signals.candidates import Hits, Threshold
 from hypersar.signals.estimates import LIKELY, MEDIUM_DAYS, SHORT_DAYS, decayed_weights, shrunk
 from hypersar.signals.feature import Feature
+from hypersar.text.anonymity import is_shared
 from hypersar.text.index import place_in
 from hypersar.text.logged_queries import LoggedQueries
 from hypersar.text.queries import Query
@@ -51,6 +52,7 @@ class Clicks(Signal):
     ever, recent, latest: Each item's share of a query's votes: plain, and at two half-lives.
     by_stem: The same for each of `stems`.
     after_stem: 1 where an item was chosen after a stem more than once, as one click may be a stray.
+    shared: 1 where enough people chose an item after a query for that to be told to others.
     new_words: For the stems that were mostly searched for since the fit, if there are any.
     """
 
@@ -70,6 +72,7 @@ class Clicks(Signal):
     stems: list[str]
     by_stem: sp.csr_array
     after_stem: sp.csr_array
+    shared: sp.csr_array
     new_words: sp.csr_array | None
 
     @classmethod
@@ -102,6 +105,7 @@ class Clicks(Signal):
             stems,
             by_stem,
             as_postings(has_stem @ log.query_counts > 1),
+            _shared_choices(log, name_of_row, votes.shape),
             _new_words(sources, has_stem, by_stem),
         )
 
@@ -134,6 +138,11 @@ class Clicks(Signal):
             return {}
         own = self._numbers(batch)
         return {SEARCHES: np.log1p(self.searches[own] * (own >= 0))[:, None]}
+
+    def reason(self, feature: Feature, context: Context, item: int, titles: np.ndarray) -> str:
+        """Give the reason only if several people made that choice."""
+        query = place_in(self.names, context.query.name)
+        return feature.reason if self.shared[query, item] else ""
 
     def matches(self, batch: Batch, hits: Hits) -> list[Threshold]:
         return [Threshold(hits[CLICKS], 0), Threshold(hits[WORDS_CLICKED], LIKELY)]
@@ -168,6 +177,13 @@ class Clicks(Signal):
 
 def _shares(counts: sp.sparray) -> sp.csr_array:
     return as_postings(sp.diags_array(shrunk(1, counts.sum(axis=1))) @ counts)
+
+
+def _shared_choices(log: Log, query: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
+    """Return queries by items, with 1 for the pairs that pass the anonymity gate."""
+    choice, pairs = pd.factorize(query * shape[1] + log.item)
+    pairs = pairs[is_shared(log, one_hot(np.where(query >= 0, choice, -1), len(pairs)))]
+    return count_pairs(pairs // shape[1], pairs % shape[1], shape)
 
 
 def _new_words(

@@ -9,8 +9,10 @@ import scipy.sparse as sp
 
 from hypersar.data.events import MOST_TYPES
 from hypersar.data.forgotten import NOBODY, Forgotten
+from hypersar.data.ids import Ids
 from hypersar.data.influence import is_counted, votes
 from hypersar.data.log import Log
+from hypersar.data.rejections import no_rejections, standing
 from hypersar.data.timeline import Timeline, basket_rows
 from hypersar.util.sparse import columns_of, count_pairs
 
@@ -81,7 +83,7 @@ class Histories:
     """Every row that a model holds, with what it knows of people beside them.
 
     trained: Which rows the model was trained on. Updates add the others.
-    rejected: The items that each user rated low or had a negative event for, all by their own ids.
+    rejected: The low ratings and negative events that no later event has overruled.
     batches: Digests of the updates whose rows could not be told from others one by one.
     forgotten: The people whose rows are never taken in again.
     untraced_searches: As in `Sources`.
@@ -89,7 +91,7 @@ class Histories:
 
     log: Log
     trained: np.ndarray
-    rejected: dict[str, list[str]] = field(default_factory=dict)
+    rejected: pd.DataFrame = field(default_factory=no_rejections)
     batches: list[str] = field(default_factory=list)
     forgotten: Forgotten = NOBODY
     untraced_searches: dict[str, int] = field(default_factory=dict)
@@ -99,11 +101,22 @@ class Histories:
         return cls(log, np.ones(len(log), bool))
 
     def rejecting(self, rows: pd.DataFrame) -> "Histories":
-        """Add the `user` and `item` of rows that speak against their items."""
-        rejected = {user: dict.fromkeys(items) for user, items in self.rejected.items()}
-        for user, item in zip(rows["user"], rows["item"], strict=True):
-            rejected.setdefault(user, {})[item] = None
-        return replace(self, rejected={user: list(items) for user, items in rejected.items()})
+        """Add rejections, and drop any that the log's later rows overrule."""
+        both = pd.concat([self.rejected, rows], ignore_index=True)
+        return replace(self, rejected=standing(both, self.log))
+
+    def rejected_by(self, user: str | None) -> np.ndarray:
+        """Return the items that a user has rejected."""
+        users, items = self._rejected
+        return columns_of(items, number) if (number := users.number(user or "")) >= 0 else NO_ITEMS
+
+    @cached_property
+    def _rejected(self) -> tuple[Ids, sp.csr_array]:
+        """The users who have rejections, who may have no other rows, and their items."""
+        user, names = pd.factorize(self.rejected["user"])
+        item = self.log.items.numbers(self.rejected["item"])
+        shape = len(names), len(self.log.items)
+        return Ids(names), count_pairs(user[item >= 0], item[item >= 0], shape)
 
     @cached_property
     def is_counted(self) -> np.ndarray:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from hypersar.data.log import Log
+from hypersar.data.log import MIN_PEOPLE, Log
 from hypersar.data.timeline import Timeline
 from hypersar.signals.base import Signal, Sources
-from hypersar.signals.batch import LONGEST_HISTORY, RECENT_BASKETS, Batch
+from hypersar.signals.batch import LONGEST_HISTORY, RECENT_BASKETS, Batch, Context
 from hypersar.signals.candidates import Hits
 from hypersar.signals.estimates import MEDIUM_LAG, decay
 from hypersar.signals.feature import Feature
@@ -40,7 +40,10 @@ PRECEDES_LAST = Feature("precedes last", "transitions to the last basket")
 
 @dataclass
 class Neighbours(Signal):
-    """Item-by-item matrices, each with the NEIGHBOURS_EACH greatest entries of every row."""
+    """Item-by-item matrices, each with the NEIGHBOURS_EACH greatest entries of every row.
+
+    `users` has each item's number of users.
+    """
 
     tag = "neighbours"
     features = (
@@ -51,6 +54,7 @@ class Neighbours(Signal):
     ease: sp.csr_array | None
     follows: sp.csr_array | None
     precedes: sp.csr_array | None
+    users: np.ndarray
 
     @classmethod
     def fit(cls, sources: Sources) -> "Neighbours | None":
@@ -59,8 +63,8 @@ class Neighbours(Signal):
             return None
         chosen = user_items(log, latest_rows(log, timeline))
         ease = _ease(chosen.sign(), is_needed=EASE.name in sources.needed)
-        transitions = _transitions(log, timeline) if timeline.basket.any() else (None, None)
-        return cls(item_knn(chosen, chosen), ease, *transitions)
+        follows, precedes = _transitions(log, timeline) if timeline.basket.any() else (None, None)
+        return cls(item_knn(chosen, chosen), ease, follows, precedes, chosen.sign().sum(axis=0))
 
     def retrieve(self, batch: Batch) -> Hits:
         products = {KNN: (batch.overall, self.knn), EASE: (batch.overall, self.ease)}
@@ -81,6 +85,12 @@ class Neighbours(Signal):
 
     def compute(self, batch: Batch, items: np.ndarray) -> dict[Feature, np.ndarray]:
         return {HISTORY_LENGTH: np.log1p(batch.chosen.sizes)[:, None]}
+
+    def reason(self, feature: Feature, context: Context, item: int, titles: np.ndarray) -> str:
+        """Give the reason only if several users have had this item, and one of the last basket."""
+        last = context.history.items[context.history.lag == 0]
+        is_often = min(self.users[item], self.users[last].max(initial=0)) >= MIN_PEOPLE
+        return feature.reason if is_often else ""
 
 
 def latest_rows(log: Log, timeline: Timeline) -> np.ndarray:

@@ -25,7 +25,7 @@ from hypersar.storage.data_files import OWN_FILE, Content, file_name, large_cont
 from hypersar.storage.versions import Format
 from hypersar.util.cores import in_threads
 from hypersar.util.errors import HypersarError
-from hypersar.util.files import held
+from hypersar.util.files import atomic, held
 
 logger = logging.getLogger(__name__)
 MANIFEST = "model.json"
@@ -51,33 +51,50 @@ def write_groups(folder: Path, groups: Groups, form: Format, like: Path | None =
 @contextmanager
 def replacing_groups(
     folder: Path, groups: Groups, form: Format, like: Path | None = None
-) -> Iterator[Any]:
-    """As `write_groups`, but yield the earlier manifest while that one's files are still there."""
+) -> Iterator[tuple[Any, bool]]:
+    """As `write_groups`, but pause once the data files are written and before they are in use.
+
+    It yields the earlier manifest, and whether the new one differs from it.
+    """
     _listed_files(folder, form)
-    with held(folder):
+    with held(folder), _undone_on_error(folder):
         earlier, like = read_manifest(folder), like or folder
         files, index = _write_values(folder, groups, like, _listed_files(like, form))
         manifest = {"format_version": form.version, "files": files, "groups": index}
-        _write_manifest(folder, manifest, like)
-        try:
-            yield earlier
-        finally:
-            _sweep(folder, files.values())
+        # The manifest is drafted first, so that nothing needs more space after the pause.
+        with _manifest_written(folder, manifest, like):
+            yield earlier, earlier != json.loads(json.dumps(manifest))
+        _sweep(folder, files.values())
 
 
 def copy_groups(source: Path, manifest: Any, target: Path) -> None:
     """Make `target` hold what a manifest lists, whose files are in `source`."""
     names = [Path(name).name for name in manifest["files"].values()]
-    with held(target):
-        for name in names:
-            data_files.copy_file(source / name, target / name)
-        _write_manifest(target, manifest, source)
+    with held(target), _undone_on_error(target):
+        with _manifest_written(target, manifest, source):
+            for name in names:
+                data_files.copy_file(source / name, target / name)
         _sweep(target, names)
 
 
-def _write_manifest(folder: Path, manifest: Any, like: Path) -> None:
-    content = f"{json.dumps(manifest, indent=1)}\n".encode()
-    data_files.write_file(folder / MANIFEST, [content], like / MANIFEST)
+@contextmanager
+def _undone_on_error(folder: Path) -> Iterator[None]:
+    """Delete the data files that a save has added, if it fails before they are in use."""
+    names, manifest = [path.name for path in folder.iterdir()], read_manifest(folder)
+    try:
+        yield
+    except Exception:
+        if read_manifest(folder) == manifest:
+            _sweep(folder, names)
+        raise
+
+
+@contextmanager
+def _manifest_written(folder: Path, manifest: Any, like: Path) -> Iterator[None]:
+    """Draft a manifest, and put it in place when the block ends."""
+    with atomic(folder / MANIFEST, like / MANIFEST) as draft:
+        draft.write_bytes(f"{json.dumps(manifest, indent=1)}\n".encode())
+        yield
 
 
 def _write_values(

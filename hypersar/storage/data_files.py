@@ -58,12 +58,12 @@ def write_file(path: Path, content: Content, like: Path) -> None:
 
 
 def copy_file(source: Path, target: Path) -> None:
-    """A large file is shared by a hard link, where the file system has those."""
-    if _is_large(source):
-        with suppress(OSError):
-            os.link(source, target)
-        if target.exists() and (target.samefile(source) or large_value(target) is not None):
-            return
+    """Share a file by a hard link where the file system has those, and otherwise copy it."""
+    with suppress(OSError):
+        os.link(source, target)
+    is_kept = _is_large(target) and large_value(target) is not None
+    if is_kept or (target.exists() and target.samefile(source)):
+        return
     with atomic(target, source) as draft:
         shutil.copyfile(source, draft)
 

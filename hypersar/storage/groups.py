@@ -6,6 +6,7 @@ A change to any name here needs a step in `migrations`. What can be counted agai
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hypersar.data.catalogue import Catalogue
 from hypersar.data.events import EventTypes
@@ -47,6 +48,7 @@ def to_groups(ranker: Ranker) -> Groups:
     reader, encodings = ranker.reader, ranker.encodings
     groups = _of_histories(ranker.histories) | {
         "about": ranker.about,
+        "removed": {"items": dict.fromkeys(sorted(ranker.removed))},
         "reading": {"json": ranker.reading.as_json()},
         "analyser": _picked(ranker.analyser, ANALYSER),
         "vocabulary": _picked(reader.vocabulary, VOCABULARY),
@@ -99,6 +101,7 @@ def from_groups(groups: Groups) -> Ranker:
         reading=Reading.from_json(groups["reading"]["json"]),
         can_be_trained=ranking["can_be_trained"],
         about=groups["about"],
+        removed=frozenset(groups["removed"]["items"]),
         exact_up_to=ranking["exact_up_to"],
     )
     return with_caches(ranker, groups)
@@ -120,11 +123,15 @@ def _of_histories(histories: Histories) -> Groups:
         "units": {"by_attribute": log.catalogue.units},
         "variants": {"item": log.catalogue.variants.item, **log.catalogue.variants.columns},
         "rejected": {
-            "users": [user for user, items in rejected.items() for _ in items],
-            "items": [item for items in rejected.values() for item in items],
+            "users": rejected["user"].tolist(),
+            "items": rejected["item"].tolist(),
+            "times": rejected["time"].to_numpy(float),
         },
-        # As keys, they stand in the manifest itself.
-        "forgotten": {"people": dict.fromkeys(sorted(histories.forgotten.digests))},
+        # As keys and numbers, these stand in the manifest itself.
+        "forgotten": {
+            "people": dict.fromkeys(sorted(histories.forgotten.digests)),
+            "sessions": sorted(histories.forgotten.sessions),
+        },
         "untraced": {
             "queries": list(untraced),
             "rows": np.array(list(untraced.values()), np.int64),
@@ -133,9 +140,9 @@ def _of_histories(histories: Histories) -> Groups:
 
 
 def _histories(groups: Groups) -> Histories:
-    rows, rejected, untraced = groups["log"], dict[str, list[str]](), groups["untraced"]
-    for user, item in zip(groups["rejected"]["users"], groups["rejected"]["items"], strict=True):
-        rejected.setdefault(user, []).append(item)
+    rows, untraced, forgotten = groups["log"], groups["untraced"], groups["forgotten"]
+    users, items, times = (groups["rejected"][name] for name in ("users", "items", "times"))
+    rejected = pd.DataFrame({"user": users, "item": items}, dtype=str).assign(time=times)
     log = Log(
         Ids(rows["users"]),
         _catalogue(groups),
@@ -148,7 +155,7 @@ def _histories(groups: Groups) -> Histories:
         rows["trained"],
         rejected,
         rows["batches"],
-        Forgotten(frozenset(groups["forgotten"]["people"])),
+        Forgotten(frozenset(forgotten["people"]), frozenset(forgotten["sessions"])),
         dict(zip(untraced["queries"], untraced["rows"].tolist(), strict=True)),
     )
 

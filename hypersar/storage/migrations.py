@@ -1,5 +1,6 @@
 """The steps from each released format to the next. Values here are history, and never change."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -162,8 +163,20 @@ def _model_2_to_3(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
 
 
 def _model_3_to_4(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """Add an empty table of variants and of units. Format 3 merged variants, and had no units."""
-    return groups | {"units": {"by_attribute": {}}, "variants": {"item": np.zeros(0, np.int64)}}
+    """Add what format 3 did not keep, as empty or unknown. Event codes lose their `.0`."""
+    rejected = groups["rejected"]
+    return groups | {
+        "units": {"by_attribute": {}},
+        "variants": {"item": np.zeros(0, np.int64)},
+        "rejected": rejected | {"times": np.full(len(rejected["users"]), np.nan)},
+        "forgotten": groups["forgotten"] | {"sessions": []},
+        "removed": {"items": {}},
+        "reading": {"json": groups["reading"]["json"] | {"last_items": []}},
+        "events": {
+            key: [re.sub(r"^(\d+)\.0+$", r"\1", name) for name in names]
+            for key, names in groups["events"].items()
+        },
+    }
 
 
 def _no_encodings(cold_start: dict[str, Any], items: int) -> dict[str, Any]:
@@ -252,7 +265,19 @@ def _run_2_to_3(config: dict[str, Any]) -> dict[str, Any]:
     return config | {"data": data, "text": text, "emb": emb, "exact_up_to": None, "track": None}
 
 
+def _run_3_to_4(config: dict[str, Any]) -> dict[str, Any]:
+    """Turn off what format 3 did not do, so that a run goes on as it began."""
+    data, train = config["data"] | {"bursts": True}, config["train"]
+    if data["loader"] in ("table", "reviews"):
+        data |= {"exact_ids": True, "neutral": None, "nulls": data.get("nulls", ["NULL", "\\N"])}
+        if data.get("min_rating") is None:
+            data["columns"] = data.get("columns", {}) | {"rating": None}
+    elif data.get("nulls") == ["NULL", "\\N"]:
+        del data["nulls"]
+    return config | {"data": data, "train": train | {"select": train["epochs"] is None}}
+
+
 MODEL = Format([_model_1_to_2, _model_2_to_3, _model_3_to_4])
-CHECKPOINT = Format([_checkpoint_1_to_2, _checkpoint_2_to_3])
-RUN = Format([_run_1_to_2, _run_2_to_3])
-METRICS = Format([_history_1_to_2, dict])
+CHECKPOINT = Format([_checkpoint_1_to_2, _checkpoint_2_to_3, dict])
+RUN = Format([_run_1_to_2, _run_2_to_3, _run_3_to_4])
+METRICS = Format([_history_1_to_2, dict, dict])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hypersar.data.forgotten import NOBODY, Forgotten
+from hypersar.data.forgotten import Forgotten
 from hypersar.ranking.ranker import Ranker
 from hypersar.storage.container import MANIFEST, read_groups, read_manifest, write_groups
 from hypersar.storage.groups import from_groups, to_groups
@@ -20,10 +20,19 @@ def save_ranker(ranker: Ranker, folder: Path, like: Path | None = None) -> None:
 
 def forgotten_in(folder: Path) -> Forgotten:
     """Return whom a folder's model has forgotten, even if its data files are damaged."""
+    return Forgotten(*(_listed_in(folder, "forgotten", name) for name in ("people", "sessions")))
+
+
+def removed_in(folder: Path) -> frozenset[str]:
+    """Return the items that were removed from a folder's model, even if its files are damaged."""
+    return _listed_in(folder, "removed", "items")
+
+
+def _listed_in(folder: Path, group: str, name: str) -> frozenset:
     try:
-        return Forgotten(frozenset(read_manifest(folder)["groups"]["forgotten"]["people"]["value"]))
+        return frozenset(read_manifest(folder)["groups"][group][name]["value"])
     except (KeyError, TypeError):
-        return NOBODY
+        return frozenset()
 
 
 def load_ranker(path: Path) -> Ranker:

@@ -7,30 +7,42 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from hypersar.data.log import DAY, MIN_PEOPLE, Log
+from hypersar.data.log import DAY, HOUR, MIN_PEOPLE, Log
 from hypersar.text.tokenise import phrase
-from hypersar.util.sparse import one_hot
+from hypersar.util.sparse import count_pairs, one_hot
+
+# One signed-out person can come back again and again, so anonymous visits are weak evidence.
+MIN_ANONYMOUS_VISITS = 30
 
 
 def is_shared(log: Log, by_row: sp.csr_array, by_user: sp.csr_array | None = None) -> np.ndarray:
-    """Return whether MIN_PEOPLE distinct people have used each text.
+    """Return a mask of the texts that enough people have used for them to be shown.
 
-    `by_row` is the log's rows by texts. `by_user` is users by texts, for uses that it lacks. Rows
-    with no user may all be one person's, unless they are a day or more apart.
+    That takes MIN_PEOPLE distinct users. Failing those, it takes MIN_ANONYMOUS_VISITS visits with
+    no user, in as many different hours, on at least MIN_PEOPLE days.
+
+    Args:
+        log: The rows.
+        by_row: The log's rows by texts.
+        by_user: Users by texts, for uses whose rows the log does not hold.
     """
     row, text = by_row.nonzero()
-    uses = pd.DataFrame({"text": text, "user": log.named_user[row], "time": log.time[row]})
-    named = uses[uses["user"] >= 0].groupby(["text", "user"], as_index=False).min()
-    people = np.bincount(named["text"], minlength=by_row.shape[1])
+    is_named = log.owner[row] >= 0
+
+    def distinct(values: np.ndarray, uses: np.ndarray) -> np.ndarray:
+        codes, found = pd.factorize(values[row[uses]])
+        return np.diff(count_pairs(text[uses], codes, (by_row.shape[1], len(found))).indptr)
+
+    people = distinct(log.owner, is_named)
     if by_user is not None:
         people = np.maximum(people, (by_user > 0).sum(axis=0))
-    shared = people >= MIN_PEOPLE
-    if log.dated:
-        later = pd.concat([named, uses[uses["user"] < 0]], ignore_index=True)
-        for _ in range(MIN_PEOPLE - 1):
-            later = later[later["time"] >= later.groupby("text")["time"].transform("min") + DAY]
-        shared[later["text"]] = True
-    return shared
+    if not log.dated or is_named.all():
+        return people >= MIN_PEOPLE
+    visitors, hours, days = (
+        distinct(values, ~is_named) for values in (log.person, log.time // HOUR, log.time // DAY)
+    )
+    has_visits = (np.minimum(visitors, hours) >= MIN_ANONYMOUS_VISITS) & (days >= MIN_PEOPLE)
+    return (people >= MIN_PEOPLE) | has_visits
 
 
 def shared_queries(log: Log) -> pd.Series:

@@ -118,7 +118,7 @@ def _of_attributes(catalogue: Catalogue, names: list[str]) -> sp.csr_array:
 
 def _counted(log: Log, by_row: sp.csr_array, names: list[str]) -> tuple[sp.csr_array, sp.csr_array]:
     """An item that no row describes, such as a new one, is described by its attributes."""
-    users, items = one_hot(log.named_user, len(log.users)), one_hot(log.item, len(log.items))
+    users, items = one_hot(log.owner, len(log.users)), one_hot(log.item, len(log.items))
     by_item = items.T @ by_row
     unlabelled = sp.diags_array((by_item.sum(axis=1) == 0).astype(np.float32))
     by_attributes = unlabelled @ _of_attributes(log.catalogue, names)

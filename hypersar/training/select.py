@@ -26,8 +26,7 @@ def select(fitting: Fitting) -> tuple[Plan, Ranker | None]:
     settings, model_class = fitting.settings, fitting.model_class
     is_trained = issubclass(model_class, TrainableModel)
     reranks = settings.blend and bool(settings.signals)
-    has_valid = fitting.dataset.size_of(VALID) >= MIN_VALID_ROWS
-    if settings.train.epochs is not None or not has_valid or not (is_trained or reranks):
+    if not _needs_valid(fitting, is_trained, reranks):
         return _without_valid(fitting), None
 
     corpus, known = fitting.corpus(fitting.rows(TRAIN)), fitting.dataset.up_to(VALID)
@@ -51,6 +50,19 @@ def select(fitting: Fitting) -> tuple[Plan, Ranker | None]:
     del scorer, corpus
     trained = train_rerankers(ranker, known, is_valid, fitting.epochs.processes.device)
     return Plan(options, epochs, *trained), ranker
+
+
+def _needs_valid(fitting: Fitting, is_trained: bool, reranks: bool) -> bool:
+    """Return whether the validation rows have anything to decide, and are enough to decide it."""
+    train, options = fitting.settings.train, fitting.settings.model_options
+    if fitting.dataset.size_of(VALID) < MIN_VALID_ROWS:
+        return False
+    if train.epochs is None:
+        return is_trained or reranks
+    return train.select and (
+        reranks
+        or (is_trained and fitting.model_class.has_open_options(options, fitting.rows(TRAIN)))
+    )
 
 
 def _numbered_as(corpus: Corpus, later: Log) -> Log:

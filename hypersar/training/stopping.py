@@ -22,6 +22,7 @@ from hypersar.training.device_stage import on_device
 from hypersar.training.distributed import Processes
 from hypersar.training.epochs import Epochs
 from hypersar.training.trainer import prefixed, under
+from hypersar.util.settings import TrainSettings
 
 logger = logging.getLogger(__name__)
 # A deep cut-off moves more smoothly from epoch to epoch than NDCG@20 does.
@@ -78,8 +79,8 @@ def stop_on_valid(
         model = build(trials[number])
         trainer = epochs.enter("stopping", model, number)
         while not _is_over(epochs):
-            record = epochs.run(trainer, None)
-            if progress.epoch % settings.check_every == 0 or progress.epoch == settings.max_epochs:
+            record = epochs.run(trainer, settings.epochs)
+            if _is_checked(progress.epoch, settings):
                 with trainer.averaged():
                     record[VALIDATED] = score = validate(model, model.scorer())
                 if score > progress.best_score:
@@ -96,9 +97,10 @@ def stop_on_valid(
     model.load_state_dict(best)
     winner = next(n for n, one in enumerate(trials) if one.items() <= progress.choice.items())
     enough = _last_gain(_checks(progress, winner))
-    logger.info(
-        "Valid was best after %d epochs, and nearly so after %d.", progress.best_epoch, enough
-    )
+    if settings.epochs is None:
+        logger.info(
+            "Valid was best after %d epochs, and nearly so after %d.", progress.best_epoch, enough
+        )
     choice = progress.choice | _best_variant(model, validate)
     model.choose(choice)
     if choice:
@@ -106,8 +108,17 @@ def stop_on_valid(
     return model, choice, enough
 
 
+def _is_checked(epoch: int, settings: TrainSettings) -> bool:
+    """Return whether to validate after an epoch. With a fixed number, only the last one is."""
+    if settings.epochs is not None:
+        return epoch == settings.epochs
+    return epoch % settings.check_every == 0 or epoch == settings.max_epochs
+
+
 def _is_over(epochs: Epochs) -> bool:
     progress, settings = epochs.progress, epochs.settings
+    if settings.epochs is not None:
+        return progress.epoch >= settings.epochs
     own, patience = _checks(progress, progress.trial), settings.patience * settings.check_every
     if progress.epoch >= min(settings.max_epochs, _last_gain(own) + patience):
         return True

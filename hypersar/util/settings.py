@@ -7,6 +7,9 @@ from typing import Any
 
 from hypersar.util.errors import HypersarError
 
+# How databases and Google Analytics export a blank cell.
+NULLS = ("NULL", "\\N", "(not set)", "(not provided)")
+
 
 def require(holds: bool, rule: str) -> None:
     if not holds:
@@ -90,10 +93,13 @@ class DataSettings:
     min_rating: float | None = None
     target: list[str] | None = None
     negative: list[str] | None = None
+    neutral: list[str] | None = field(default_factory=list)
     time_format: str | None = None
     split: str = "auto"
     anonymous: bool = True
+    exact_ids: bool = False
     every_row: bool = False
+    bursts: bool = False
     forgotten: str | None = None
     lists: list[str] | None = None
     shop: bool = True
@@ -101,7 +107,7 @@ class DataSettings:
     item_columns: ItemColumnNames = field(default_factory=ItemColumnNames)
     format: FileFormat = field(default_factory=FileFormat)
     item_format: FileFormat = field(default_factory=FileFormat)
-    nulls: list[str] = field(default_factory=lambda: ["NULL", "\\N"])
+    nulls: list[str] = field(default_factory=lambda: list(NULLS))
 
     def __post_init__(self) -> None:
         require(self.seed >= 0, "data.seed must not be negative")
@@ -109,7 +115,7 @@ class DataSettings:
 
     def refuse_others(self, used: Collection[str]) -> None:
         """Refuse options that are set but not `used`. A group's name stands for all its keys."""
-        used = {"name", "loader", "seed", "split", "every_row", "forgotten", *used}
+        used = {"name", "loader", "seed", "split", "every_row", "bursts", "forgotten", *used}
         for key in _changed(self, DataSettings()):
             if not {key, key.partition(".")[0]} & used:
                 own = " To read a file of your own, add data=table." if key == "path" else ""
@@ -189,6 +195,8 @@ class TrainSettings:
     check_every: int = 1
     patience: int = 1
     steps_per_epoch: int = 1
+    # Whether, with `epochs` given, valid still chooses the open options and trains the reranker.
+    select: bool = True
 
     def __post_init__(self) -> None:
         counts = ("epochs", "max_epochs", "check_every", "patience", "batch_size")

@@ -30,7 +30,14 @@ CHANGES = {
 }
 
 if __name__ == "__main__":
-    base = ["train.epochs=10", "model.whitening=0.2", "signals=[]", *sys.argv[1:], "eval=valid"]
+    base = [
+        "train.epochs=10",
+        "train.select=false",
+        "model.whitening=0.2",
+        "signals=[]",
+        *sys.argv[1:],
+        "eval=valid",
+    ]
     (dataset, part), results = load(*base), Results(Path("runs/ablation.json"))
     for name, change in CHANGES.items():
         model = fit(dataset, *base, *change.split())

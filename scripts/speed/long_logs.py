@@ -19,7 +19,7 @@ COMPARED = ("epoch s", "seconds")
 def measure(scale, folder, overrides):
     if scale == "ml-25m":
         measured([*GENERATE, folder / scale, "--ml-25m"])
-        job = ["data=ml-25m", "train.epochs=1"]
+        job = ["data=ml-25m", "train.epochs=1", "train.select=false"]
     else:
         measured([*GENERATE, folder / "log.parquet", "--scale", scale])
         job = ["data=table", f"data.path={folder / 'log.parquet'}"]

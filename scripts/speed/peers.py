@@ -37,9 +37,14 @@ def sasrec(python, budget, folder):
     )
     for epochs in range(1, MOST_EPOCHS + 1):
         job = [*table_overrides("amazon-beauty"), "refit=false", f"train.epochs={epochs}"]
+        job.append("train.select=false")
         metrics = measured_run(folder / str(epochs), *job)[1]
         figure, seconds = metrics["test"]["all"]["ndcg@10"], metrics["timing"]["train_seconds"]
-        line = {"run": f"train.epochs={epochs}", "NDCG@10": 100 * figure, "seconds": seconds}
+        line = {
+            "run": f"train.epochs={epochs} train.select=false",
+            "NDCG@10": 100 * figure,
+            "seconds": seconds,
+        }
         results.add(line | {"× sooner": best["seconds"] / seconds})
         if figure >= best["test"]:
             break

@@ -1,5 +1,6 @@
 """Someone who is forgotten stays so: through exports, reruns, rollbacks and caches."""
 
+import itertools
 import pickle
 import shutil
 from pathlib import Path
@@ -8,7 +9,8 @@ import pandas as pd
 import pytest
 
 import hypersar
-from tests.helpers import frame, quick_fit, random_log, readable
+from tests.helpers import frame, quick_fit, random_log, readable, train_table
+from tests.storage.test_format1 import FORMAT_1
 from tests.text.test_embedders import write_bert
 
 WHO, WORD = "agent-x7", "xylophonist"
@@ -48,9 +50,10 @@ def test_nor_does_a_new_fit_that_replaces_the_model(cli, live, damaged):
 
 
 def test_nor_does_a_rollback(cli, live):
-    cli("update", live, "--forget", WHO, "--remove", "i1")
+    frame([("newcomer", "i1", "")]).to_csv(rows := live.parent / "today.csv", index=False)
+    cli("update", live, "--forget", WHO, "--rows", rows)
     assert cli("rollback", live).code == 0
-    assert "i1" in list(hypersar.load(live).recommend(k=99)["item"])
+    assert "newcomer" not in hypersar.load(live).users.names
     assert not has_a_trace(live)
 
 
@@ -129,3 +132,61 @@ def test_a_forget_that_was_killed_half_way_is_finished_by_its_rerun(cli, live, t
     shutil.move(tmp_path / "aside", live / ".previous")
     cli("update", live, "--forget", WHO)
     assert not has_a_trace(live)
+
+
+def visit(user, query, session="visit-1"):
+    return frame([(user, "i1", query)]).assign(session=session)
+
+
+SIGNED_OUT, SIGNED_IN = visit("", WORD), visit(WHO, "")
+VISITS = pd.concat([random_log().assign(session=""), visit("", "teapot", "visit-2")])
+
+
+@pytest.mark.parametrize("order", [*itertools.permutations(["out", "in", "forget"])], ids=" ".join)
+def test_their_sessions_signed_out_rows_are_erased_whenever_they_come(cli, tmp_path, order):
+    quick_fit(VISITS, model="counts").save(live := tmp_path / "live")
+    steps = {"forget": ["--forget", WHO]}
+    for name, rows in {"out": SIGNED_OUT, "in": SIGNED_IN}.items():
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+        steps[name] = ["--rows", tmp_path / f"{name}.csv"]
+    for step in (*order, "out"):
+        assert cli("update", live, *steps[step]).code == 0
+    assert not has_a_trace(live)
+    assert hypersar.load(live).about["rows"] == len(VISITS)
+
+
+def test_a_fit_leaves_out_their_sessions_though_the_shop_has_blanked_their_id(tmp_path):
+    log = pd.concat([VISITS, SIGNED_OUT, SIGNED_OUT.assign(user=WHO)])
+    quick_fit(log, emb="fasttext").update(forget=[WHO]).save(tmp_path / "live")
+    assert not has_a_trace(tmp_path / "live")
+    blanked = log.replace(WHO, "")
+    quick_fit(blanked, settings={"data.forgotten": tmp_path / "live"}).save(tmp_path / "new")
+    quick_fit(blanked, emb="fasttext").save(tmp_path / "live")
+    assert not has_a_trace(tmp_path)
+
+
+@pytest.mark.parametrize("way", ["a link", "a dot"])
+def test_a_runs_ranks_lose_them_however_its_model_is_named(cli, tmp_path, monkeypatch, way):
+    guests = [visit("", WORD).assign(item=f"i{n}") for n in range(10)]
+    log = pd.concat([LOG.assign(session=""), SIGNED_IN, *guests])
+    ranks = train_table(cli, tmp_path, log, "model=counts")[2]
+    assert {WORD, f"{WORD} wanted"} <= set(ranks["query"])
+    (tmp_path / "link").symlink_to(tmp_path / "run" / "model")
+    monkeypatch.chdir(tmp_path / "run" / "model")
+    assert cli("update", tmp_path / "link" if way == "a link" else ".", "--forget", WHO).code == 0
+    assert not has_a_trace(tmp_path / "run")
+
+
+def test_a_format_1_model_loses_every_word_that_may_have_been_theirs_alone(cli, tmp_path):
+    live = shutil.copytree(FORMAT_1 / "cosine", tmp_path / "live")
+    log = pd.read_csv(FORMAT_1 / "log.csv").dropna(subset="user")
+    typists = log["user"][log["query"] == "hard rock"].unique()
+    assert "hard" in readable(live)
+    assert cli("update", live, *(f"--forget={user}" for user in typists)).code == 0
+    assert "hard" not in readable(live)
+    assert "acid jazz" in hypersar.load(live).ranker.reader.vocabulary.names
+
+
+def test_a_mistyped_folder_of_forgotten_people_is_refused(tmp_path):
+    with pytest.raises(hypersar.HypersarError, match="data.forgotten names .*lvie.*no model"):
+        quick_fit(LOG, settings={"data.forgotten": tmp_path / "lvie"})

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import hypersar
 from hypersar.data.demo import generate_purchases
 from hypersar.storage.groups import to_groups
-from tests.helpers import found, frame, quick_fit, random_log
+from tests.helpers import found, frame, full_fit, quick_fit, random_log
 from tests.models.test_every_model import MODELS
 
 LOG, ITEMS = generate_purchases()
@@ -18,7 +18,7 @@ EARLY, LATE = LOG[:10_000], LOG[10_000:]
 
 @pytest.fixture(scope="module", params=[True, False], ids=["ordered", "unordered"])
 def model(request):
-    return quick_fit(EARLY, items=ITEMS, emb="fasttext", settings={"model.order": request.param})
+    return full_fit(EARLY, items=ITEMS, emb="fasttext", settings={"model.order": request.param})
 
 
 def same(first, second):

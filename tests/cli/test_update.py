@@ -76,7 +76,9 @@ def test_it_does_when_forced_and_a_rollback_undoes_that(cli, live):
 def test_ordinary_changes_and_those_asked_for_go_live(cli, live):
     gone = ["--remove=long-gone", *(f"--remove=band-{n}" for n in range(100))]
     gone += [f"--forget={user}" for user in range(1, 150)]
-    done = nightly(cli, EARLY, with_price("1,299.00")[:-20], "--catalogue", "items.csv", *gone)
+    done = nightly(
+        cli, EARLY, with_price("1,299.00").drop(range(200, 220)), "--catalogue", "items.csv", *gone
+    )
     assert done.code == 0, done.err
     assert "369 items" in done.out
     back = hypersar.load(live).update(items=ITEMS[["item"]][7:8])
@@ -100,9 +102,9 @@ def test_rows_that_the_model_holds_are_left_out_of_its_figure(cli, live, model):
     assert (figures.pop("held_rows"), figures) == (400, holding.evaluate(TODAY[400:]))
     cli("update", live, "--rows", "today.csv")
     done = cli("evaluate", live, "today.csv", "--against", live)
-    assert (done.code, done.out) == (
+    assert (done.code, done.out.splitlines()[0]) == (
         0,
-        "There is nothing to score: all 600 rows are held already.\n",
+        "There is nothing to score: all 600 rows are held already.",
     )
 
 

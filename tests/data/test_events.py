@@ -106,11 +106,12 @@ def test_overlapping_updates_give_what_a_fit_on_all_the_rows_does(counts, tmp_pa
     assert "visit-1" not in readable(tmp_path)
 
 
-def test_a_view_and_a_purchase_of_one_time_are_two_rows_and_a_row_with_no_type_is_a_target(counts):
+def test_a_view_and_a_purchase_of_one_time_are_two_rows_and_a_blank_type_is_a_target(counts):
     row = LOG[-1:].assign(user="new", item="band-3", query="")
     viewed = counts.update(row.assign(event="view"))
     assert viewed.update(row.assign(event="purchase")).about["rows"] == 12_002
-    for model, has_it in ((viewed, False), (counts.update(row.drop(columns="event")), True)):
+    blank = pd.concat([row.assign(event=""), row.assign(user="other", event="view")])
+    for model, has_it in ((viewed, False), (counts.update(blank), True)):
         assert ("band-3" in found(model.recommend("new", include_seen=False))) != has_it
 
 

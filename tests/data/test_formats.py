@@ -139,9 +139,9 @@ def test_a_name_need_only_be_in_the_file_that_uses_it(in_log):
 
 
 def test_a_log_and_a_catalogue_that_share_no_id_are_pointed_out():
-    log, items = pd.DataFrame({"user": "a", "item": ["12.0"]}), pd.DataFrame({"item": ["12"]})
+    log, items = pd.DataFrame({"user": "a", "item": ["012"]}), pd.DataFrame({"item": ["12"]})
     (warning,) = from_frame(log, items, DataSettings()).warnings
-    assert "share no id. The log has '12.0', and the catalogue '12'" in warning
+    assert "share no id. The log has '012', and the catalogue '12'" in warning
     assert not from_frame(log.astype({"item": float}), items, DataSettings()).warnings
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hypersar.data.demo import generate_purchases
-from hypersar.data.influence import is_counted, votes
+from hypersar.data.influence import is_ahead, is_counted, votes
 from hypersar.data.log import Log
 from hypersar.data.sources.table import from_frame
 from hypersar.util.settings import DataSettings
@@ -48,8 +48,52 @@ def test_a_row_dated_a_year_ahead_is_set_aside_until_others_catch_up(model, warn
     assert "Set aside 1 rows dated over 30 days ahead" in warned[0]
     for query in ("", "bebop"):
         assert updated.recommend("2", query, k=999).equals(model.recommend("2", query, k=999))
-    others = pd.concat([ahead.assign(user=name) for name in "ab"])
-    assert updated.update(others).about["rows_since_fit"] == 3
+    few, many = (pd.concat([ahead.assign(user=f"x{n}") for n in range(size)]) for size in (9, 999))
+    assert updated.update(few).about["rows_since_fit"] == 0
+    assert updated.update(many).about["rows_since_fit"] == 1000
+
+
+@pytest.mark.parametrize("user", ["", [f"x{n}" for n in range(10)]], ids=["anonymous", "ten users"])
+def test_ten_rows_of_a_wrong_year_are_set_aside_and_reported(user):
+    ahead = flood(10, "band-1", "bebop", pd.Timestamp("2036-01-01")).assign(user=user)
+    dataset = from_frame(pd.concat([LOG, ahead]), None, DataSettings())
+    assert list(is_counted(dataset.log)[-11:]) == [True] + [False] * 10
+    assert "Set aside 10 rows dated over 30 days ahead" in dataset.warnings[0]
+    assert dataset.log.take(is_counted(dataset.log)).now <= END.timestamp()
+
+
+def test_a_shop_that_reopens_counts_within_days_and_monthly_dates_are_no_silence():
+    days = LOG[LOG["time"] > END - pd.Timedelta(days=3)]
+    reopened = pd.concat([LOG, days.assign(time=days["time"] + pd.Timedelta(days=60))])
+    monthly = LOG.assign(time=LOG["time"].dt.to_period("M").dt.start_time)[:-500]
+    for log in (reopened, monthly):
+        assert not is_ahead(from_frame(log, None, DataSettings()).log).any()
+
+
+@pytest.mark.parametrize("query", ["bebop", ""])
+@pytest.mark.parametrize("session", ["", list(range(20))], ids=["no session", "new sessions"])
+def test_a_burst_of_anonymous_rows_counts_as_about_one_person(query, session):
+    model = quick_fit(LOG.assign(session=""), items=ITEMS, model="counts")
+    item = found(model.recommend(query=query, k=300))[-1]
+    # They straddle the turn of an hour.
+    times = END.ceil("h") + pd.to_timedelta(range(-10, 10), unit="s")
+    burst = flood(20, item, query).assign(user="", time=times, session=session)
+    once, often = (place(model.update(rows), item, query) for rows in (burst[:1], burst))
+    assert often >= 0.8 * once > 3
+
+
+def test_steady_anonymous_traffic_counts_in_full():
+    rng = np.random.default_rng(0)
+    for span in ("20min", "10D"):
+        times = END + pd.Timedelta(span) * rng.random(20_000)
+        rows = pd.DataFrame({"item": rng.choice(["a", "b"], 20_000, p=[0.9, 0.1]), "time": times})
+        assert is_counted(from_frame(rows, None, DataSettings()).log).all()
+
+
+def test_a_user_has_one_vote_however_many_of_their_sessions_began_signed_out():
+    sessions = pd.DataFrame({"session": list("abc"), "item": "x", "query": ""})
+    log = Log.from_frame(pd.concat([sessions.assign(user=""), sessions.assign(user="u", item="y")]))
+    assert len(votes(log)) == 2
 
 
 @pytest.mark.parametrize(("people", "days"), [(1, 20), (1, 365), (1, 40_000), (5, 365)])
@@ -117,5 +161,7 @@ def test_neither_a_flood_nor_a_huge_weight_costs_a_real_shop_its_accuracy():
     wanted = model.evaluate(valid)["all"]["mrr@5"]
     for other in (attacked, model.update(clicks), model.update(heavy)):
         assert other.evaluate(valid)["all"]["mrr@5"] == pytest.approx(wanted, abs=0.02)
+    ahead = flood(10, items["item"][0], "halo", pd.Timestamp("2036-01-01")).assign(user="")
+    assert model.update(ahead).evaluate(valid)["all"]["mrr@5"] == pytest.approx(wanted, abs=0.002)
     last = found(model.recommend(query="gears of war 3", k=999))[-1]
     assert place(model.update(flood(500, last, "gears of war 3", end)), last, "gears of war 3") > 20

@@ -22,7 +22,7 @@ from hypersar.signals import item_index
 from hypersar.storage import caches
 from hypersar.util import postings, vector_index
 from scripts.generate.shop import generate
-from tests.helpers import found, quick_fit
+from tests.helpers import found, full_fit, quick_fit
 
 ITEMS, DEPTH = 4000, 200
 LOG, CATALOGUE = generate(ITEMS, 6000)
@@ -45,7 +45,7 @@ def _small_bounds():
 
 @pytest.fixture(scope="module")
 def shop(_small_bounds):
-    return quick_fit(LOG, items=CATALOGUE, settings=SMALL)
+    return full_fit(LOG, items=CATALOGUE, settings=SMALL)
 
 
 def exact(model):

@@ -9,7 +9,7 @@ from hypersar.cli import main
 from hypersar.data import demo
 from scripts.common import serving
 from tests.browser import chromium
-from tests.helpers import quick_fit
+from tests.helpers import full_fit
 
 TOKEN = "open-sesame"
 SCRIPT_TITLE = "<script>window.hit = 1</script><img src=x onerror='window.hit = 1'> Trio"
@@ -43,6 +43,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="package")
 def shop_run(folder):
     main(["train", "data=demo", "emb=random", "train.epochs=3", f"out={folder / 'shop'}"])
+    assert hypersar.load(folder / "shop").ranker.rerankers.keys() == {"rec", "search"}
     return folder / "shop"
 
 
@@ -74,7 +75,7 @@ def music(folder):
     more = [(str(n), ids["Radiohead"], "electronic") for n in range(1, 30)]
     more += [("1", ids["Slayer"], "acoustic")]
     log = pd.concat([log, pd.DataFrame(more, columns=log.columns)], ignore_index=True)
-    model = quick_fit(log, items=catalogue[["item", "title"]], epochs=8)
+    model = full_fit(log, items=catalogue[["item", "title"]], epochs=8)
     model.save(folder / "music")
     return model
 

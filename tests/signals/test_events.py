@@ -41,9 +41,9 @@ def did(**items):
     return [{"event": event, "item": item} for event, item in items.items()]
 
 
-def reasons_for(model, item, user=None, history=()):
+def reasons_for(model, item, user=None, history=(), query=None):
     ranked = run_one(
-        model.ranker, Request(**who_asks(user, None, history), k=999, include_seen=True)
+        model.ranker, Request(**who_asks(user, query, history), k=999, include_seen=True)
     )
     ranking = rankings(ranked)[0]
     return reasons(ranked, ranking)[ranking.items.index(item)]["reasons"]
@@ -118,12 +118,13 @@ def test_scrambling_later_events_changes_no_earlier_rank_and_ranks_are_the_serve
 
 
 def test_with_no_target_each_type_has_a_slice(cli, tmp_path):
-    done, metrics, ranks = train_table(cli, tmp_path, shop_log(people=100), "model=counts")
-    assert "purchase 300" in done.err
+    small = [f"{key}={value}" for key, value in SMALL.items()]
+    done, metrics, ranks = train_table(cli, tmp_path, shop_log(), *small)
+    assert "purchase 1,200" in done.err
     slices = metrics["test"]["slices"]
     assert sum(slices[f"event={t}"]["count"] for t in ("view", "cart", "purchase")) == len(ranks)
-    carted = ranks["rank"][ranks["event"] == "cart"]
-    assert slices["event=cart"]["recall@20"] == pytest.approx((carted <= 20).mean())
+    # Four purchases in five are of an item that was just touched, and views are random.
+    assert slices["event=purchase"]["recall@10"] > 0.7 > slices["event=view"]["recall@10"]
     assert "event=cart" in done.out
 
 

@@ -17,6 +17,7 @@ from hypersar.ranking.request import Request
 from hypersar.training import stopping
 from hypersar.training.checkpoint import load_checkpoint
 from hypersar.training.distributed import Processes
+from hypersar.training.fit import select_and_fit
 from hypersar.training.trainer import Trainer
 from hypersar.util.errors import HypersarError
 from tests.helpers import build, fitted, fitting, held_out, needs_data, random_log, settings_for
@@ -210,3 +211,19 @@ def test_the_weights_used_are_the_running_mean_of_the_steps():
     np.testing.assert_allclose(
         trainer.result()["entities"], np.tensordot(shares, steps, 1), atol=1e-6
     )
+
+
+@pytest.mark.usefixtures("_brief_reranker")
+def test_a_set_number_of_epochs_changes_only_the_epochs(demo):
+    stopped, fixed = (
+        fitting(demo, "model.dim=8", f"train.{one}") for one in ("max_epochs=2", "epochs=2")
+    )
+    (first, plan), (second, same) = select_and_fit(stopped), select_and_fit(fixed)
+    assert second.rerankers.keys() == {"rec", "search"}
+    assert same.as_json() == plan.as_json()
+    assert np.array_equal(first.scorer.items, second.scorer.items)
+
+    longer = fitting(demo, "model.dim=8", "train.epochs=3")
+    assert select_and_fit(longer)[1].epochs == longer.epochs.progress.history[-1]["epoch"] == 3
+    for bare in ("recipe=fast", "train.select=false"):
+        assert not fitted(fitting(demo, "model.dim=8", "train.epochs=1", bare)).rerankers

@@ -8,15 +8,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from hypersar.data.readers.arrow import arrow_chunks, parquet_chunks, parquet_folder_chunks
 from hypersar.data.readers.cells import CellError
 from hypersar.data.readers.delimited import long_cells, read_delimited
 from hypersar.data.readers.header import FormatError, Trace, column_key
+from hypersar.data.readers.nested import with_nested_fields
 from hypersar.data.readers.numbers import JsonNumber
 from hypersar.data.readers.workbook import read_workbook
 from hypersar.util.errors import HypersarError
@@ -29,7 +30,16 @@ JSON_LINES = {".jsonl", ".ndjson", ".json"}
 WORKBOOK = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 # Numbers stay as they were spelt, so that the ids 1e3 and 1000 differ.
 _parse_json = json.JSONDecoder(parse_int=str, parse_float=JsonNumber).decode
-Source: TypeAlias = pd.DataFrame | Path | str
+
+
+@runtime_checkable
+class ArrowStream(Protocol):
+    """A table that Arrow can read: an Arrow table, a Polars frame, a DuckDB relation and so on."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Source: TypeAlias = pd.DataFrame | ArrowStream | Path | str
 
 
 @dataclass(frozen=True)
@@ -42,28 +52,37 @@ class Table:
     trace: Trace = field(default_factory=Trace)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.source, Path | str | pd.DataFrame):
+        if not isinstance(self.source, Path | str | pd.DataFrame | ArrowStream):
             kind = f"{type(self.source).__module__}.{type(self.source).__name__}"
-            raise HypersarError(f"Give a pandas DataFrame or a file's path, not a {kind}.")
+            raise HypersarError(
+                "Give a file's path, a pandas or Polars DataFrame, an Arrow table or a DuckDB "
+                f"relation, not a {kind}."
+            )
 
     def __str__(self) -> str:
-        return "The frame" if isinstance(self.source, pd.DataFrame) else str(self.source)
+        return "The frame" if self.path is None else str(self.source)
+
+    @property
+    def path(self) -> Path | None:
+        """The file or folder, or None for a table in memory."""
+        return Path(self.source).expanduser() if isinstance(self.source, Path | str) else None
 
     def chunks(self, expected: Sequence[str]) -> Iterator[pd.DataFrame]:
-        """Yield one or more frames. The header is the row with the most `expected` names."""
-        if isinstance(self.source, pd.DataFrame):
-            yield _with_named_index(self.source)
-            return
-        path = Path(self.source).expanduser()
-        if not path.is_file():
+        """Yield one or more frames. The header is the row with the most `expected` names.
+
+        An expected name such as `a.b` reaches into the records of the column `a`.
+        """
+        path = self.path
+        if path is not None and not path.exists():
             raise HypersarError(f"There is no file at {path}.")
         try:
-            yield from self._read(path, expected)
+            for frame in self._read(path, expected) if path else self._in_memory():
+                yield with_nested_fields(frame, expected)
         except FormatError as error:
             advice = f" Set {self.option}.{error.setting}." if self.option else ""
             raise HypersarError(f"Could not read {path}: {error}{advice}") from error
         except (*UNREADABLE, pa.ArrowException) as error:
-            raise HypersarError(f"Could not read {path}: {error}") from error
+            raise HypersarError(f"Could not read {path or 'the frame'}: {error}") from error
 
     @contextmanager
     def naming_lines(self) -> Iterator[None]:
@@ -71,7 +90,7 @@ class Table:
         try:
             yield
         except CellError as error:
-            if isinstance(self.source, pd.DataFrame):
+            if self.path is None:
                 raise
             line = f"line {self.trace.lines[error.row]} " if self.trace.lines else ""
             raise CellError(error.cell, error.row, error.fault, f"{line}of {self}") from None
@@ -79,26 +98,33 @@ class Table:
     @property
     def has_header(self) -> bool:
         """Whether it names every column that its maker has. JSON leaves out those with no value."""
-        is_file = not isinstance(self.source, pd.DataFrame)
-        return is_file and format_of(Path(self.source)) not in JSON_LINES
+        return self.path is not None and format_of(self.path) not in JSON_LINES
 
     def header_advice(self) -> str:
         """Say what else to try when a column is not found."""
-        if isinstance(self.source, pd.DataFrame) or not self.option or self.layout.header:
+        if self.path is None or not self.option or self.layout.header:
             return ""
-        if format_of(Path(self.source)) in (PARQUET | JSON_LINES):
+        if self.path.is_dir() or format_of(self.path) in (PARQUET | JSON_LINES):
             return ""
         return (
             f" If it has no header, name its columns: '{self.option}.header=[user,item,...]'. If "
             f"they were not told apart, set {self.option}.separator."
         )
 
+    def _in_memory(self) -> Iterator[pd.DataFrame]:
+        if isinstance(self.source, pd.DataFrame):
+            return iter([_with_named_index(self.source)])
+        return arrow_chunks(pa.RecordBatchReader.from_stream(self.source))
+
     def _read(self, path: Path, expected: Sequence[str]) -> Iterator[pd.DataFrame]:
+        if path.is_dir():
+            yield from parquet_folder_chunks(path)
+            return
         suffix = format_of(path)
         if suffix in (PARQUET | WORKBOOK):
             with open_file(path, "rb") as file:
                 if suffix in PARQUET:
-                    yield from _parquet_chunks(pq.ParquetFile(file))
+                    yield from parquet_chunks(file, CHUNK_ROWS)
                 else:
                     rows = read_workbook(file.read(), expected, self.layout, self.trace)
                     yield from _headed(rows, object)
@@ -122,29 +148,6 @@ def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
     """A frame that is indexed by its ids has them as a column, as it would in a file."""
     names = [name for name in frame.index.names if name is not None and name not in frame]
     return frame.reset_index(names) if names else frame
-
-
-def _parquet_chunks(file: pq.ParquetFile) -> Iterator[pd.DataFrame]:
-    empty, done = [] if file.metadata.num_rows else [file.read()], 0
-    ranges = _named_ranges(file)
-    for batch in itertools.chain(empty, file.iter_batches(CHUNK_ROWS)):
-        frame = batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
-        frame = frame.assign(**{name: ids[done:][: len(batch)] for name, ids in ranges.items()})
-        done += len(batch)
-        # pandas stores an unnamed index as a column, which is none of the user's.
-        yield frame.drop(columns="__index_level_0__", errors="ignore")
-
-
-def _named_ranges(file: pq.ParquetFile) -> dict[str, pd.RangeIndex]:
-    """pandas stores an index of evenly spaced ids as its bounds, and not as a column."""
-    schema = file.schema_arrow
-    ranges = {
-        index["name"]: pd.RangeIndex(index["start"], index["stop"], index["step"])
-        for index in (schema.pandas_metadata or {}).get("index_columns", [])
-        if isinstance(index, dict) and index["name"] not in (None, *schema.names)
-    }
-    # Another program may have dropped rows, and kept the note.
-    return {name: ids for name, ids in ranges.items() if len(ids) == file.metadata.num_rows}
 
 
 def _records(lines: Iterator[str], trace: Trace) -> Iterator[dict[str, Any]]:

@@ -4,7 +4,6 @@ import json
 import logging
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 
 from hypersar.data.ids import as_ids, as_texts, spell
 from hypersar.data.readers.columns import keyed, no_column
-from hypersar.data.readers.frames import Table
+from hypersar.data.readers.frames import Source, Table
 from hypersar.data.readers.lists import unpacked
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import DataSettings
@@ -22,7 +21,7 @@ ROLES = ("user", "query", "history", "session")
 LIST_OF_RECORDS = re.compile(r"""\s*\[(.*,)?\s*\{\s*["']""", re.DOTALL)
 
 
-def read_requests(source: Path | str | pd.DataFrame) -> Iterator[pd.DataFrame]:
+def read_requests(source: Source) -> Iterator[pd.DataFrame]:
     """Yield frames of text `user` and `query`, and any `session` and lists of `history`."""
     table, nulls, empty = Table(source), DataSettings().nulls, 0
     for number, raw in enumerate(table.chunks(ROLES)):

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hypersar.data.dataset import no_rejections
-from hypersar.data.events import event_names
-from hypersar.data.forgotten import Forgotten
+from hypersar.data.events import event_names, session_keys
+from hypersar.data.forgotten import NOBODY, Forgotten
 from hypersar.data.readers.columns import (
+    ID_ROLES,
     NUMBER_ROLES,
     find_roles,
     later_names,
@@ -17,12 +17,20 @@ from hypersar.data.readers.columns import (
     read_columns,
 )
 from hypersar.data.readers.cuts import refuse_cut_time
+from hypersar.data.readers.float_ids import (
+    IsKnown,
+    count_spelt_twice,
+    spelt_as_known,
+    without_float_endings,
+)
 from hypersar.data.readers.frames import Source, Table
 from hypersar.data.readers.header import column_key
 from hypersar.data.readers.items import ITEM_ROLES, items_table
 from hypersar.data.readers.numbers import decimal_mark, parse_ratings, parse_weights
+from hypersar.data.readers.ratings import is_unrated, middle_of_scale
 from hypersar.data.readers.times import parse_times
 from hypersar.data.reading import UNKNOWN_LAYOUT, Layout
+from hypersar.data.rejections import no_rejections
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import DataSettings
 
@@ -38,6 +46,7 @@ class Rows:
     Times are seconds if `dated`. `rejected` is as in a `Dataset`.
     `owed` has the roles whose given names are not in the log, but may be in a catalogue.
     `negative` has the number of rows of each negative event type.
+    `forgotten` are the people who were left out, with the sessions that these rows show them in.
     """
 
     frame: pd.DataFrame
@@ -48,6 +57,7 @@ class Rows:
     warnings: list[str] = field(default_factory=list)
     owed: list[str] = field(default_factory=list)
     negative: dict[str, int] = field(default_factory=dict)
+    forgotten: Forgotten = NOBODY
 
     @classmethod
     def empty(cls) -> "Rows":
@@ -67,13 +77,23 @@ class Rows:
         new = named[["user", "item"]].assign(time=named.get("time", np.nan))
         self.rejected = pd.concat([self.rejected, new]) if len(self.rejected) else new
 
+    def respelt(self, **known: IsKnown) -> "Rows":
+        """Return the rows with the ids of some roles spelt as the known ones are: 17, or 17.0."""
+
+        def of(table: pd.DataFrame) -> pd.DataFrame:
+            roles = known.keys() & set(table)
+            return table.assign(**{r: spelt_as_known(table[r], known[r]) for r in roles})
+
+        return replace(self, frame=of(self.frame), rejected=of(self.rejected))
+
     def leave_out(self, forgotten: Forgotten) -> None:
+        """Drop the forgotten people's rows, also those from before they signed in."""
         if forgotten.digests:
-            self.drop(
-                pd.Series(forgotten.covers(self.frame["user"]), self.frame.index),
-                "of forgotten people",
-            )
+            sessions = session_keys(self.frame.get("session", [""] * len(self.frame)))
+            theirs, found = forgotten.find(self.frame["user"].to_numpy(object), sessions)
+            self.drop(pd.Series(theirs, self.frame.index), "of forgotten people")
             self.rejected = self.rejected[~forgotten.covers(self.rejected["user"])]
+            self.forgotten |= found
 
     def titles(self) -> pa.Table | None:
         """Return the titles that the rows themselves give."""
@@ -94,6 +114,8 @@ def read_rows(
     with table.naming_lines():
         rows = _read(table, settings, needed, earlier)
         _drop_unusable(rows, settings)
+        if not settings.exact_ids:
+            _read_float_ids(rows)
         _parse(rows, settings, earlier or UNKNOWN_LAYOUT)
     return rows
 
@@ -114,6 +136,16 @@ def _drop_unusable(rows: Rows, settings: DataSettings) -> None:
         rows.drop(unrated, "with no rating and no query")
 
 
+def _read_float_ids(rows: Rows) -> None:
+    for role in (role for role in ID_ROLES if role in rows.frame):
+        rows.frame = rows.frame.assign(**{role: without_float_endings(rows.frame[role])})
+        if count := count_spelt_twice(rows.frame[role]):
+            rows.warnings.append(
+                f"{count:,} {role} ids are spelt both like 17 and like 17.0 in one file, where "
+                "they are different ids. If they are the same, export them one way."
+            )
+
+
 def _parse(rows: Rows, settings: DataSettings, earlier: Layout) -> None:
     numerals = (rows.frame[role] for role in NUMBER_ROLES if role in rows.frame)
     mark, style = settings.format.decimal or earlier.decimal or decimal_mark(numerals), None
@@ -124,15 +156,18 @@ def _parse(rows: Rows, settings: DataSettings, earlier: Layout) -> None:
         rows.frame = rows.frame.assign(time=times)
         if len(times) and not rows.dated:
             rows.notes.append("The times are plain numbers, not dates: they give only an order.")
-    if "weight" in rows.frame:
-        rows.frame = rows.frame.assign(weight=parse_weights(rows.frame["weight"], mark))
     if "title" in rows.frame:
         _drop_headlines(rows)
-    _drop_low_ratings(rows, settings.min_rating, mark)
     if "event" in rows.frame:
         _read_events(rows, event_names(settings.negative))
+    least = _drop_low_ratings(rows, settings.min_rating, earlier, mark)
+    if "time" not in rows.frame:
+        _drop_overruled_rejections(rows, event_names(settings.target))
+    # A refund's weight may be negative, so weights are read once those rows are gone.
+    if "weight" in rows.frame:
+        rows.frame = rows.frame.assign(weight=parse_weights(rows.frame["weight"], mark))
     roles = {role: key for role, key in rows.layout.roles.items() if role in rows.frame}
-    rows.layout = earlier.completed_by(replace(rows.layout, roles=roles, decimal=mark, times=style))
+    rows.layout = earlier.completed_by(Layout(roles, rows.layout.columns, mark, style, least))
 
 
 def _read(
@@ -188,7 +223,7 @@ def _refuse_lost_roles(
             raise HypersarError(
                 f"{table} has no column {expected[role]!r}, which holds the {role} in this "
                 f"model's log. Its columns are: {', '.join(now.columns)}. Rename one, or add that "
-                "column with blank cells."
+                "column."
             )
 
 
@@ -211,21 +246,42 @@ def _drop_headlines(rows: Rows) -> None:
         rows.warnings.append("The title column is not used: it differs among an item's rows.")
 
 
-def _drop_low_ratings(rows: Rows, least: float | None, mark: str | None) -> None:
-    if least is None:
-        if "rating" in rows.frame:
-            rows.notes.append(
-                "Every row counts as a like. Set data.min_rating to drop low ratings."
-            )
-        return
+def _drop_low_ratings(
+    rows: Rows, given: float | None, earlier: Layout, mark: str | None
+) -> float | None:
+    """Turn low ratings into rejections, and return the lowest rating that is a like.
+
+    That is the `given` one, or else the middle of the scale that this or an earlier file shows.
+    """
     if "rating" not in rows.frame:
+        if given is None:
+            return None
         raise HypersarError(
             "data.min_rating is set, but there is no rating column. "
             "Set data.columns.rating, or data.min_rating=null."
         )
-    low = parse_ratings(rows.frame["rating"], mark) < least
+    ratings = parse_ratings(rows.frame["rating"], mark)
+    least = earlier.min_rating if given is None else given
+    if least is None and (least := middle_of_scale(ratings)) is None:
+        return None
+    low = (ratings < least) & ~is_unrated(ratings, least)
     rows.reject(low)
-    rows.drop(low, f"rated under {least:g}")
+    if given is None:
+        rows.drop(low, f"rated under {least:g}, the middle of the scale: see data.min_rating")
+    else:
+        rows.drop(ratings < least, f"rated under {least:g}")
+    return least
+
+
+def _drop_overruled_rejections(rows: Rows, target: list[str]) -> None:
+    """Drop the rejections that a later line overrules. With no times, the file's order decides."""
+    if not len(rows.rejected):
+        return
+    chosen = rows.frame
+    if target and "event" in chosen:
+        chosen = chosen[chosen["event"].isin([*target, ""])]
+    lines = pd.concat([chosen[["user", "item"]], rows.rejected[["user", "item"]]]).sort_index()
+    rows.rejected = rows.rejected[~lines.duplicated(keep="last")[rows.rejected.index]]
 
 
 def _read_events(rows: Rows, negative: list[str]) -> None:

@@ -15,7 +15,7 @@ from hypersar.data.readers.frames import Table
 from hypersar.data.readers.items import ITEM_ROLES, read_catalogue
 from hypersar.data.readers.published import read_published
 from hypersar.data.reading import Reading
-from hypersar.data.sources.table import CATALOGUE_OPTIONS, unmatched
+from hypersar.data.sources.table import CATALOGUE_OPTIONS, describe_mismatch
 from hypersar.data.split import PARTS
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import DataSettings
@@ -43,13 +43,14 @@ def load(settings: DataSettings) -> Dataset:
         rows[column] = named
     log = Log.from_frame(rows, pa.table({"item": items.to_numpy(object)}))
     read = read_catalogue(settings.items, settings, settings.columns.renamed(ITEM_ROLES))
-    described = read.table
+    described, warnings = read.table, []
     if described is not None:
         # The split fixes which items there are.
         listed = described.filter(log.items.numbers(described["item"].to_pandas()) >= 0)
         log = log.extended(rows[:0], listed)
+        if len(listed) < len(items) / 2:
+            warnings.append(describe_mismatch(items, described["item"].to_pandas()))
     dataset = Dataset.of_published(log, settings, "column", rows["part"])
-    warnings = [] if described is None else unmatched(items, described)
     return replace(dataset, warnings=warnings, reading=Reading(settings, catalogue=read.layout))
 
 

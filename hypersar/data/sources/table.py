@@ -3,8 +3,6 @@
 from dataclasses import replace
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from hypersar.data.catalogue import TEXT_COLUMNS
 from hypersar.data.dataset import Dataset
@@ -20,9 +18,12 @@ from hypersar.data.split import names_parts, split_log
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import DataSettings
 
+# Whether a catalogue is whole shows in this latest share of the log, as older items may have gone.
+RECENT_SHARE = 0.1
 CATALOGUE_OPTIONS = ("items", "item_columns", "item_format", "nulls", "lists")
 OPTIONS = (
-    *("path", "format", "min_rating", "time_format", "anonymous", "target", "negative"),
+    *("path", "format", "min_rating", "time_format", "anonymous", "exact_ids"),
+    *("target", "negative", "neutral"),
     *CATALOGUE_OPTIONS,
     *(f"columns.{role}" for role in (*ROLES, "description")),
 )
@@ -43,7 +44,7 @@ def from_frame(frame: Source | None, items: Source | None, settings: DataSetting
     if read.table is None or not len(read.table):
         raise HypersarError("There is nothing to fit on. Give a log, items, or both.")
     log = Log.from_frame(Rows.empty().frame, read.table, target=event_names(settings.target))
-    reading = Reading(settings, catalogue=read.layout)
+    reading = Reading(settings, catalogue=read.layout).with_catalogue(read.table)
     parts = split_log(log, replace(settings, split="auto"))
     return Dataset(log, *parts, warnings=untitled(log), reading=reading)
 
@@ -54,10 +55,14 @@ def from_rows(rows: Rows, items: Items, settings: DataSettings) -> Dataset:
         raise HypersarError(
             " ".join([*rows.notes, *rows.warnings, "No rows are left to train on."])
         )
+    if catalogue is not None and not settings.exact_ids:
+        rows = rows.respelt(item=lambda ids: ids.isin(catalogue["item"].to_pandas()).to_numpy())
     log = Log.from_frame(rows.frame, catalogue, rows.dated, target_types(rows, settings))
     log = log.with_missing_titles(rows.titles())
+    discontinued = []
     if catalogue is not None:
-        rows.warnings += unmatched(rows.frame["item"], catalogue) + untitled(log)
+        discontinued = _discontinued(rows, catalogue["item"].to_pandas())
+        rows.warnings += untitled(log)
     elif rows.owed:
         raise HypersarError(
             f"The log has no column {getattr(settings.columns, rows.owed[0])!r} to use as the "
@@ -73,23 +78,41 @@ def from_rows(rows: Rows, items: Items, settings: DataSettings) -> Dataset:
         rejected=rows.rejected,
         notes=rows.notes + describe_types(log, rows.negative),
         warnings=rows.warnings + describe_bounds(log),
-        reading=Reading(settings, rows.layout, items.layout),
+        reading=Reading(settings, rows.layout, items.layout).with_catalogue(catalogue),
+        discontinued=discontinued,
     )
 
 
-def unmatched(chosen: pd.Series, catalogue: pa.Table) -> list[str]:
-    """Warn where most of the log's items are not listed: their ids may be spelt in two ways."""
-    items, listed = chosen.drop_duplicates(), catalogue["item"]
-    absent = items[~pc.is_in(pa.array(items, listed.type), listed).to_numpy(zero_copy_only=False)]
-    if len(absent) <= len(items) / 2:
+def _discontinued(rows: Rows, listed: pd.Series) -> list[str]:
+    """Return the log's items that the catalogue lacks, or none if it covers only part of the log.
+
+    It warns which of the two it found. A partial catalogue lists at most half of the recent items.
+    """
+    items = pd.Series(rows.frame["item"].unique(), dtype=str)
+    if not len(absent := items[~items.isin(listed)]):
         return []
+    recent = rows.frame
+    if rows.dated:
+        recent = recent[recent["time"] >= recent["time"].quantile(1 - RECENT_SHARE)]
+    if recent["item"].drop_duplicates().isin(listed).mean() > 0.5:
+        rows.warnings.append(
+            f"{len(absent):,} of the log's {len(items):,} items are not in the catalogue (such as "
+            f"{absent.iloc[0]!r}). Their rows count, but the model will not show them."
+        )
+        return absent.tolist()
+    rows.warnings.append(f"{describe_mismatch(items, listed)} Unlisted items are shown too.")
+    return []
+
+
+def describe_mismatch(items: pd.Series, listed: pd.Series) -> str:
+    """Say how few of the log's distinct items the catalogue has, with an id from each."""
+    absent = items[~items.isin(listed)]
     extent = f"only {len(items) - len(absent):,} of the log's {len(items):,} ids"
-    return [
+    return (
         f"The log and the catalogue share {'no id' if len(absent) == len(items) else extent}. "
         f"The log has {absent.iloc[0]!r}, and the catalogue "
-        f"{repr(listed[0].as_py()) if len(listed) else 'is empty'}. "
-        "Ids are text: 12, 12.0 and 012 differ."
-    ]
+        f"{repr(listed.iloc[0]) if len(listed) else 'is empty'}. Ids are text: 12 and 012 differ."
+    )
 
 
 def untitled(log: Log) -> list[str]:

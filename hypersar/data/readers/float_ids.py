@@ -1,0 +1,43 @@
+"""Whole-number ids that an export wrote as floats.
+
+One blank cell makes pandas write every id of its column as `17.0`, so two exports of the same log
+may spell an id in two ways.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+FLOAT_ID = r"-?\d+\.0"
+# Returns a mask of the given ids that are already known.
+IsKnown = Callable[[pd.Series], np.ndarray]
+
+
+def without_float_endings(ids: pd.Series) -> pd.Series:
+    """Drop the `.0` of every id, if all the ids of the column have one.
+
+    >>> without_float_endings(pd.Series(["17.0", "", "3.0"])).tolist()
+    ['17', '', '3']
+    >>> without_float_endings(pd.Series(["17.0", "17"])).tolist()
+    ['17.0', '17']
+    """
+    given = ids[ids != ""]
+    are_floats = given.str.endswith(".0").all() and given.str.fullmatch(FLOAT_ID).all()
+    return ids.str.removesuffix(".0") if are_floats else ids
+
+
+def spelt_as_known(ids: pd.Series, is_known: IsKnown) -> pd.Series:
+    """Replace each unknown `17.0` by `17`, or `17` by `17.0`, if that other spelling is known."""
+    numbers = pd.Series(ids.unique(), dtype=str)
+    numbers = numbers[numbers.str.fullmatch(r"-?\d+(?:\.0)?")]
+    unknown = numbers[~is_known(numbers)]
+    others = unknown.str.removesuffix(".0").where(unknown.str.endswith(".0"), unknown + ".0")
+    spellings = others.set_axis(unknown)[is_known(others)]
+    return ids.map(spellings).fillna(ids).astype(str) if len(spellings) else ids
+
+
+def count_spelt_twice(ids: pd.Series) -> int:
+    """Return how many ids of a column occur both as `17` and as `17.0`."""
+    floats = ids[ids.str.endswith(".0")].drop_duplicates()
+    return int(floats.str.removesuffix(".0").isin(ids.unique()).sum()) if len(floats) else 0
