@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,14 +56,15 @@ def shaped(
     **rules: Any,
 ) -> dict[str, Any]:
     """Return the fields that say which items, how many, and by what `rules`."""
+    where = {} if where is None else where
     return {
         "k": k,
         "include_seen": None if include_seen is None else bool(include_seen),
         "allow": None if allow is None else as_ids(allow),
         "deny": as_ids(deny),
-        "where": {} if where is None else where,
+        "where": where,
         "offset": offset,
-        "steering": Steering.of(**rules),
+        "steering": replace(Steering.of(**rules), where=where),
     }
 
 

@@ -1,5 +1,7 @@
 """The items: their ids, their text and their attributes."""
 
+import json
+import logging
 import operator
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -10,9 +12,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hypersar.data.arrays import as_lists, cleared, flattened, overwritten, without_nan
 from hypersar.data.ids import Ids
-from hypersar.data.variants import Variants
+from hypersar.data.variant_edits import edited
+from hypersar.data.variants import Variants, merged
 
+logger = logging.getLogger(__name__)
 TEXT_COLUMNS = ("title", "description")
 KINDS = {
     pa.string(): "text",
@@ -22,7 +27,17 @@ KINDS = {
     pa.bool_(): "boolean",
 }
 COMPARED_AT_ONCE = 1024
-TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+class Kind(str):
+    """An attribute's kind: text, number or boolean. A number may have a `unit`, such as kg."""
+
+    unit: str
+
+    def __new__(cls, name: str, unit: str = "") -> "Kind":
+        kind = super().__new__(cls, name)
+        kind.unit = unit
+        return kind
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,9 @@ class Catalogue:
     """Each column has a line for each id, and one of the types in KINDS. Null is no value.
 
     An attribute that has never had a value has the type null, and no kind yet. An item that was
-    removed keeps its number, and is no longer `listed`.
+    removed keeps its number, and is no longer `listed`. `units` has the currency or unit of the
+    number attributes that have one, as the file spelt it. The cell of an item with `variants` has
+    the values of them all.
     """
 
     ids: Ids = field(default_factory=Ids)
@@ -45,10 +62,10 @@ class Catalogue:
     def with_items(self, table: pa.Table | None, chosen: pd.Series) -> "Catalogue":
         """Take in a table of `item` and other columns, and the `chosen` items that are new.
 
-        The table's values replace those held. A null leaves what is held as it is.
+        The table's values replace those held. A null leaves what is held, and a NaN clears it.
         """
-        given = {} if table is None else dict(zip(table.column_names, table.columns, strict=True))
-        names = given.pop("item").to_pandas() if given else chosen[:0]
+        table = pa.table({"item": pa.array([], pa.string())}) if table is None else table
+        names = table["item"].to_pandas()
         ids = self.ids.extended(chosen, names)
         if ids is self.ids and not len(names):
             return self
@@ -57,27 +74,63 @@ class Catalogue:
             name: pa.concat_arrays([column, pa.nulls(added, column.type)]) if added else column
             for name, column in self.columns.items()
         }
-        for name, column in given.items():
-            if column.null_count < len(column):
-                held = columns.get(name, pa.nulls(len(ids)))
-                columns[name] = overwritten(held, numbers, column.combine_chunks())
+        given = {}
+        for name in table.drop_columns("item").column_names:
+            if table[name].null_count < len(table):
+                given[name] = table[name].combine_chunks()
+                if pa.types.is_null(columns.get(name, pa.nulls(0)).type):
+                    columns[name] = pa.nulls(len(ids), given[name].type)
             elif name not in TEXT_COLUMNS:
                 columns.setdefault(name, pa.nulls(len(ids)))
         listed = np.append(self.listed, np.ones(added, bool))
         listed[numbers] = True
-        return Catalogue(ids, columns, listed)
+        if "title" in self.columns and "title" in table.column_names:
+            held = columns["title"].take(numbers)
+            warn_of_untitled(table.filter(pc.and_(held.is_null(), table["title"].is_null())))
+        grown = Catalogue(ids, columns, listed, _units(table) | self.units, self.variants)
+        return grown._with_cells(numbers, given, _variant_rows(table, ids, given))
+
+    def _with_cells(
+        self, numbers: np.ndarray, given: dict[str, pa.Array], rows: Variants
+    ) -> "Catalogue":
+        """Overwrite some items' cells. `rows` has the rows of those that were given several."""
+        held, columns = self.variants, dict(self.columns)
+        columns |= {name: overwritten(columns[name], numbers, new) for name, new in given.items()}
+        attributes = [name for name in given if name not in TEXT_COLUMNS]
+        is_edited = np.isin(numbers, held.item)
+        if attributes and (len(rows) or is_edited.any()):
+            names = list(dict.fromkeys([*held.columns, *attributes]))
+            has_one_row = is_edited & ~np.isin(numbers, rows.item)
+            patch = Variants(numbers, {name: as_lists(given[name]) for name in attributes})
+            patch = patch.filter(has_one_row)
+            patch = Variants.joined(patch, rows.filled_down(held.columns)) if len(rows) else patch
+            held, new = held.completed(self.columns, names), patch.without(held.item)
+            before = held.filter(np.isin(held.item, numbers))
+            after = edited(before, patch.without(new.item), self.ids.names)
+            items, group = np.unique(after.item, return_inverse=True)
+            for name in names if len(items) else ():
+                cells = merged(after.columns[name], group, len(items))
+                columns[name] = overwritten(cleared(columns[name], items), items, cells)
+            held = Variants.joined(held.without(numbers), after, new.completed(columns, names))
+            lists = {name: as_lists(without_nan(column)) for name, column in held.columns.items()}
+            held = Variants(held.item, lists).pruned()
+        columns |= {name: without_nan(columns[name]) for name in attributes}
+        return replace(self, columns=columns, variants=held)
 
     def replaced_by(self, table: pa.Table, kept: Collection[str] = ()) -> "Catalogue":
         """List just the table's items, with just its values. Other columns go, but those `kept`."""
-        every = np.arange(len(self))
-        others = pa.array(every, mask=np.isin(every, self.ids.known(table["item"].to_pylist())))
+        items, names = self.ids.known(table["item"].to_pylist()), {*table.column_names, *kept}
         columns = {
-            name: column.take(others) if name in table.column_names else column
+            name: cleared(column, items) if name in table.column_names else column
             for name, column in self.columns.items()
-            if name in (*table.column_names, *kept)
+            if name in names
         }
-        cleared = Catalogue(self.ids, columns, np.zeros(len(self), bool))
-        return cleared.with_items(table, pd.Series(dtype=str))
+        units = {name: unit for name, unit in self.units.items() if name in names}
+        # The other items are withdrawn, and keep their cells in case they are listed again.
+        others = self.variants.without(items)
+        others = replace(others, columns={n: c for n, c in others.columns.items() if n in names})
+        emptied = Catalogue(self.ids, columns, np.zeros(len(self), bool), units, others.pruned())
+        return emptied.with_items(table, pd.Series(dtype=str))
 
     def without(self, items: np.ndarray) -> "Catalogue":
         listed = self.listed.copy()
@@ -99,12 +152,12 @@ class Catalogue:
         return np.append(np.flatnonzero(differs), np.arange(len(old), len(self)))
 
     def ids_alone(self) -> "Catalogue":
-        return replace(self, columns={})
+        return Catalogue(self.ids, listed=self.listed)
 
     def take(self, items: np.ndarray) -> "Catalogue":
-        """Return a catalogue of some items, numbered from 0."""
+        """Return a catalogue of some items, numbered from 0. It does not keep variants apart."""
         columns = {name: column.take(items) for name, column in self.columns.items()}
-        return Catalogue(Ids(self.ids.names[items]), columns, self.listed[items])
+        return Catalogue(Ids(self.ids.names[items]), columns, self.listed[items], self.units)
 
     def text_of(self, item: int) -> str:
         present = [self.columns[name] for name in TEXT_COLUMNS if name in self.columns]
@@ -127,10 +180,10 @@ class Catalogue:
         return np.array([title or "" for title in some], object).reshape(items.shape)
 
     @cached_property
-    def attributes(self) -> dict[str, str]:
+    def attributes(self) -> dict[str, Kind]:
         """Each attribute's kind: text, number or boolean."""
         return {
-            name: KINDS[column.type]
+            name: Kind(KINDS[column.type], self.units.get(name, ""))
             for name, column in self.columns.items()
             if name not in TEXT_COLUMNS and column.type in KINDS
         }
@@ -140,29 +193,38 @@ class Catalogue:
         return flattened(self.columns[attribute])
 
 
-def flattened(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    """Return a column's values, each with the number of its row."""
-    rows = np.arange(len(column))
-    if pa.types.is_list(column.type):
-        rows, column = pc.list_parent_indices(column).to_numpy(), column.flatten()
-    present = column.is_valid()
-    return rows[present.to_numpy(zero_copy_only=False)], column.filter(present)
+def warn_of_untitled(bare: pa.Table) -> None:
+    """Warn of items with no title. A row of totals, or a note under the table, shows up here."""
+    if len(bare):
+        last = str(bare["item"][-1])
+        logger.warning("%d items of the catalogue have no title (last: %r).", len(bare), last)
 
 
-def overwritten(held: pa.Array, numbers: np.ndarray, new: pa.Array) -> pa.Array:
-    """Return a column with some rows replaced, but for those whose `new` value is null."""
-    if pa.types.is_null(held.type):
-        held = held.cast(new.type)
-    if held.type != new.type:
-        held, new = _as_lists(held), _as_lists(new)
-    present = np.flatnonzero(new.is_valid().to_numpy(zero_copy_only=False))
-    sources = np.arange(len(held))
-    sources[numbers[present]] = len(held) + present
-    return pa.concat_arrays([held, new]).take(sources)
+def with_units(table: pa.Table, units: dict[str, str]) -> pa.Table:
+    """Attach its attributes' units to a table of items, for `Catalogue.with_items`."""
+    return table.replace_schema_metadata({**_metadata(table), b"units": json.dumps(units)})
 
 
-def _as_lists(column: pa.Array) -> pa.Array:
-    if pa.types.is_list(column.type):
-        return column
-    starts = pa.array(np.arange(len(column) + 1), pa.int32())
-    return pa.ListArray.from_arrays(starts, column, mask=column.is_null())
+def with_variant_rows(table: pa.Table, rows: pa.Table) -> pa.Table:
+    """Attach its variants' own rows to a table of items, for `Catalogue.with_items`."""
+    with pa.ipc.new_stream(packed := pa.BufferOutputStream(), rows.schema) as writer:
+        writer.write_table(rows)
+    return table.replace_schema_metadata({b"variants": packed.getvalue().to_pybytes()})
+
+
+def _metadata(table: pa.Table) -> dict[bytes, bytes]:
+    return table.schema.metadata or {}
+
+
+def _units(table: pa.Table) -> dict[str, str]:
+    return json.loads(_metadata(table).get(b"units", "{}"))
+
+
+def _variant_rows(table: pa.Table, ids: Ids, names: Collection[str]) -> Variants:
+    """Return the named columns of the attached rows, for the items that the table still has."""
+    if (packed := _metadata(table).get(b"variants")) is None:
+        return Variants()
+    rows = pa.ipc.open_stream(packed).read_all()
+    rows = rows.filter(pc.is_in(rows["item"], table["item"]))
+    columns = {n: as_lists(rows[n].combine_chunks()) for n in rows.column_names if n in names}
+    return Variants(ids.numbers(rows["item"].to_pandas()), columns)

@@ -20,6 +20,9 @@ def passing(columns: Columns, request: Request) -> np.ndarray:
 def hiding(columns: Columns, request: Request, items: np.ndarray) -> dict[str, np.ndarray]:
     """Return, by attribute, those of some items that its condition keeps out."""
     items = items[columns.catalogue.listed[items]]
-    wheres = request.where.items() if len(items) else ()
-    failing = {name: items[~meeting(columns, {name: one})[items]] for name, one in wheres}
+    where = request.where if len(items) else {}
+    fails = {name: ~meeting(columns, {name: one})[items] for name, one in where.items()}
+    # Where each condition holds for some variant, but no variant meets all, they share the blame.
+    jointly = ~meeting(columns, where)[items] & ~np.any(list(fails.values()), axis=0)
+    failing = {name: items[own | (jointly & columns.varies(name))] for name, own in fails.items()}
     return {name: own for name, own in failing.items() if len(own)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -54,8 +55,10 @@ class Rules:
             ids.number(item): n for item, n in steering.pin.items() if ids.number(item) >= 0
         }
         self.groups: Column | None = columns[group_by].groups if group_by else None
-        self.ranks = ranks_by(columns, sort) if sort else None
-        self.facets = {name: columns[name] for name in steering.facets}
+        self.ranks = ranks_by(columns, sort, steering.where) if sort else None
+        self.facets = {
+            name: partial(facet, columns, name, steering.where) for name in steering.facets
+        }
 
     def page(self, request: Request, relevance: Relevance, matching: Matching) -> Page:
         steering, depth = self.steering, request.offset + request.k
@@ -92,7 +95,7 @@ class Rules:
         self, matching: Matching, pinned: np.ndarray = NO_ITEMS
     ) -> tuple[int | None, dict[str, dict[Any, int]]]:
         """Return how many of the results match, and the facets."""
-        facets = {name: facet(column, matching()) for name, column in self.facets.items()}
+        facets = {name: count(matching()) for name, count in self.facets.items()}
         if not self.steering.total:
             return None, facets
         others = self._without(pinned, matching())

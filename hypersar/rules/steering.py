@@ -39,7 +39,10 @@ class Boost:
 
 @dataclass(frozen=True)
 class Steering:
-    """`Model.recommend` documents these. By default nothing is done or counted."""
+    """`Model.recommend` documents these. By default nothing is done or counted.
+
+    `where` is the request's filter. Only the variants that meet it are sorted by and counted.
+    """
 
     boost: Sequence[Boost] = ()
     pin: Mapping[str, int] = field(default_factory=dict)
@@ -49,6 +52,7 @@ class Steering:
     matches_only: bool = False
     total: bool = False
     facets: Sequence[str] = ()
+    where: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(

@@ -219,6 +219,7 @@ class Attribute(BaseModel):
     name: str
     kind: str = Field(description="text, number or boolean.")
     is_dated: bool = Field(False, description="Whether its text is dates, which take a range.")
+    unit: str | None = Field(None, description="A number's currency or unit, if it has one.")
     distinct: int
     values: list[str] = Field([], description="The commonest, for text.")
     min: float | str | None = None

@@ -10,6 +10,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from hypersar.data.catalogue import Catalogue
+from hypersar.data.readers.units import is_currency, unit_of
 from hypersar.text.tokenise import phrase, words
 
 MAX_CONTENT_WORDS = 48
@@ -27,9 +28,16 @@ class Values(NamedTuple):
 
 
 def labels(catalogue: Catalogue) -> Values:
-    """Return the text values that a person could read: no codes and no links."""
-    texts = [name for name, kind in catalogue.attributes.items() if kind == "text"]
-    return _spelt(catalogue, texts, lambda _, value: value if _is_readable(value) else None)
+    """Return the values that a person could search for: texts, and measures such as 500 ml."""
+    kinds = catalogue.attributes
+    measures = [name for name, kind in kinds.items() if _is_measure(kind.unit)]
+
+    def label(name: str, value: Any) -> str | None:
+        if name in measures:
+            return f"{value:.15g} {kinds[name].unit}"
+        return value if _is_readable(value) else None
+
+    return _spelt(catalogue, [n for n in kinds if kinds[n] == "text" or n in measures], label)
 
 
 def attribute_keywords(catalogue: Catalogue) -> Values:
@@ -65,7 +73,14 @@ def _spelt(
 
 
 def _is_readable(value: str) -> bool:
-    return "://" not in value and any(map(str.isalpha, value))
+    """Whether a text has words, and is not just a code or some links."""
+    if "://" in value:
+        value = " ".join(word for word in value.split() if "://" not in word)
+    return any(map(str.isalpha, value))
+
+
+def _is_measure(unit: str) -> bool:
+    return bool(unit) and not is_currency(unit_of(unit))
 
 
 def _keyword(name: str, value: str | float | bool) -> str:

@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from hypersar.data.catalogue import Catalogue, overwritten
+from hypersar.data.arrays import overwritten
+from hypersar.data.catalogue import Catalogue
 from hypersar.text.analyser import Analyser
 from hypersar.text.attributes import labels
-from hypersar.text.markup import unescaped
 from hypersar.text.terms import compact, names, terms
 
 ITEMS_AT_ONCE = 20_000
@@ -33,10 +33,10 @@ def with_changes(
 
 def _read(catalogue: Catalogue, analyser: Analyser) -> pa.StructArray:
     readable, found = analyser.readable(catalogue), []
-    texts = readable.titles, readable.texts("description"), labels(catalogue).lists()
+    texts = readable.titles, readable.texts("description"), labels(readable).lists()
     for title, description, values, is_listed in zip(*texts, catalogue.listed, strict=True):
         own = terms(title) if is_listed else []
-        others = terms(" ".join([description, *map(unescaped, values)])) if is_listed else []
+        others = terms(" ".join([description, *values])) if is_listed else []
         named = sorted(names(title, own)) if own else []
         found.append((analyser.item_terms(own), analyser.item_terms(others), compact(own), named))
     return pa.array(found, DOCUMENT)

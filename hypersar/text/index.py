@@ -14,7 +14,7 @@ from hypersar.text.codes import code, possible_codes
 from hypersar.text.documents import documents_of, with_changes
 from hypersar.text.edits import NearTexts
 from hypersar.text.index_tables import CODE_MARK, index_tables
-from hypersar.text.markup import unescaped
+from hypersar.text.markup import plain_title
 from hypersar.text.terms import fold
 from hypersar.util.sparse import columns_of, idf
 from hypersar.util.top import top_k
@@ -95,7 +95,7 @@ class TextIndex:
 
     def title(self, item: int) -> str:
         title = self.catalogue.titles_of(np.array([item]))[0]
-        return unescaped(title) if self.analyser.html else title
+        return plain_title(title) if self.analyser.html else title
 
     def having_all(self, query_terms: list[str], among: slice = slice(None)) -> np.ndarray:
         """Return the items that have all these terms in any form, `among` those of the rarest."""

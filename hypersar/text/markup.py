@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -10,19 +11,65 @@ import pyarrow.compute as pc
 
 from hypersar.data.catalogue import Catalogue
 
-TAG, ENTITY = r"</?[A-Za-z][^<>]*>", r"&#?\w+;"
+ENTITY = r"&#?\w+;"
 # These may stand inside a word. Any other tag parts two.
 INLINE = frozenset(["a", "b", "em", "font", "i", "mark", "small", "span", "strong", "sub", "u"])
+OTHER_TAGS = "br|p|div|li|[uo]l|h[r1-6]|img|t[dhr]|table|sup|wbr|style|script|meta"
+# What shows that a text is HTML. `Size <M>` and `a<b and c>d` are not.
+END_TAG = re.compile(r"</[a-z][\w:-]*\s*>|<br\s*/?>|<!\[CDATA\[|<!--", re.I)
+TAG = re.compile(
+    rf"{END_TAG.pattern}|<(?:{OTHER_TAGS}|{'|'.join(sorted(INLINE))})\s*/?>"
+    r"|<[a-z][\w:-]*\s[^<>=]*=[^<>]*>",
+    re.I,
+)
+CDATA = re.compile(r"<!\[CDATA\[|\]\]>")
+# These start no entity and no tag, as in "cut&copy" and "a<b".
+STRAY = re.compile(r"&(?!#?\w+;)|<(?!!|[^<>]*>)")
+# A line break or tab that an exporter wrote as two characters, unless it is in a Windows path.
+ESCAPED_SPACE = re.compile(r"(\b[A-Z]:\\(?!n[A-Z\W])\S*)|(?:\\r)?\\{1,2}[nt]")
+SPECIAL = r"[<&\\]"
+# Feeds escape HTML once or twice more on its way.
+MOST_ESCAPES = 3
 
 
 def without_markup(catalogue: Catalogue) -> Catalogue:
-    """Only a description is taken for HTML. A title may have entities, and its < is its own."""
-    columns = dict(catalogue.columns)
-    for name, plain in (("title", unescaped), ("description", visible)):
-        if name in columns and pc.any(pc.match_substring_regex(columns[name], "[<&]")).as_py():
-            texts = columns[name].to_pylist()
-            columns[name] = pa.array([text and plain(text) for text in texts], pa.string())
+    """Return the catalogue with plain text in its titles, descriptions and attributes."""
+    columns = {
+        name: _cleaned(column, plain_title if name == "title" else plain)
+        for name, column in catalogue.columns.items()
+    }
     return replace(catalogue, columns=columns)
+
+
+def _cleaned(column: pa.Array, clean: Callable[[str], str]) -> pa.Array:
+    """Apply `clean` to each distinct text of a column that may have markup."""
+    if column.type == pa.list_(pa.string()):
+        if (texts := _cleaned(flat := column.flatten(), clean)) is flat:
+            return column
+        starts = pc.subtract(column.offsets, column.offsets[0])
+        return pa.ListArray.from_arrays(starts, texts, mask=column.is_null())
+    if column.type != pa.string() or not pc.any(pc.match_substring_regex(column, SPECIAL)).as_py():
+        return column
+    coded = column.dictionary_encode()
+    return pa.array(map(clean, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+
+
+def plain(text: str, sign: re.Pattern[str] = TAG) -> str:
+    r"""Return a text without entities and escapes, and without tags if it has a `sign` of HTML.
+
+    >>> plain(r"&lt;b&gt;Soft&lt;/b&gt;\nwool"), plain("<![CDATA[H&amp;M<br>kids]]>")
+    ('Soft wool', 'H&M kids')
+    """
+    if "\\" in text:
+        text = ESCAPED_SPACE.sub(lambda found: found[1] or " ", text)
+    for _ in range(MOST_ESCAPES if "&" in text or "<" in text else 0):
+        text = visible(text) if sign.search(text) else unescaped(text)
+    return text
+
+
+def plain_title(text: str) -> str:
+    """As `plain`, but a lone start tag is part of the title, as in "The <p> Element"."""
+    return plain(text, END_TAG)
 
 
 def unescaped(text: str) -> str:
@@ -40,10 +87,10 @@ def visible(text: str) -> str:
     >>> visible("<p>A <b>s</b>oft<br>cr&egrave;me</p><style>p {color: red}</style>")
     'A soft crème'
     """
-    if not re.search(TAG, text):
-        return unescaped(text)
     parser = _Visible()
-    parser.feed(text)
+    # The parser would drop a CDATA section.
+    text = CDATA.sub(" ", text) if "<![C" in text else text
+    parser.feed(STRAY.sub(lambda found: html.escape(found[0]), text))
     parser.close()
     return " ".join("".join(parser.parts).split())
 

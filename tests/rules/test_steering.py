@@ -307,7 +307,11 @@ def test_a_stray_value_does_not_decide_whether_a_column_has_dates(place):
     items = pd.DataFrame({"item": list("wxyz"), "title": titles, "out": days})
     model = hypersar.fit(None, items=items, verbose=False)
     assert list(model.recommend(sort="title")["title"]) == sorted(titles)
-    assert sorted(model.recommend(where={"out": {"min": "2024-01-22"}})["title"]) == ["c", "d"]
+    for where, wanted in (
+        ({"min": "2024-01-22", "max": "2024-12-31"}, ["c", "d"]),
+        ({"min": "2024-01-22"}, ["5-10-10 fertiliser", "c", "d"]),
+    ):
+        assert sorted(model.recommend(where={"out": where})["title"]) == wanted
 
 
 def test_a_pin_holds_in_similar_for_an_item_that_is_like_no_other(shop):

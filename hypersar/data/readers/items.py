@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 import pyarrow as pa
 
-from hypersar.data.catalogue import TEXT_COLUMNS
+from hypersar.data.catalogue import TEXT_COLUMNS, Kind, warn_of_untitled, with_units
 from hypersar.data.ids import as_texts
 from hypersar.data.readers.attributes import Attribute, as_prose, is_nested
 from hypersar.data.readers.columns import find_roles, keyed, later_names, no_column
@@ -38,7 +38,7 @@ def read_catalogue(
     settings: DataSettings,
     owed: Collection[str] = (),
     earlier: Layout = UNKNOWN_LAYOUT,
-    kinds: Mapping[str, str] | None = None,
+    kinds: Mapping[str, Kind] | None = None,
 ) -> Items:
     """Read a table of items. One for a fitted model follows its `earlier` layout and `kinds`.
 
@@ -50,15 +50,23 @@ def read_catalogue(
     with table.naming_lines():
         frame, layout = _read(table, settings, owed, earlier)
         attributes = _attributes(frame, settings, kinds or {})
-        numerals = (one.numerals for one in attributes if one.kind == "number")
+        numbers = [one for one in attributes if one.kind == "number"]
+        numerals = (one.amounts.numerals for one in numbers)
         mark = settings.item_format.decimal or earlier.decimal or decimal_mark(numerals)
         typed = {one.name: one.typed(mark) for one in attributes}
     items = items_table(frame, settings.nulls, typed)
-    if "title" in frame and len(bare := items["item"].filter(items["title"].is_null())):
-        # A row of totals, or a note under the table, shows up here.
-        logger.warning(
-            "%d items of the catalogue have no title (last: %r).", len(bare), str(bare[-1])
+    if len(items) < len(frame):
+        # Later files have variants every night, and a warning would only be noise.
+        logger.log(
+            logging.WARNING if kinds is None else logging.INFO,
+            "%d rows of the catalogue repeat an item (first: %r), and are read as its variants.",
+            len(frame) - len(items),
+            frame["item"][frame["item"].duplicated()].iloc[0],
         )
+    items = with_units(items, {one.name: one.unit for one in numbers if one.unit})
+    # In a later file, a blank title may leave the one that is held.
+    if "title" in frame and kinds is None:
+        warn_of_untitled(items.filter(items["title"].is_null()))
     return Items(items, earlier.completed_by(replace(layout, decimal=mark)))
 
 
@@ -97,7 +105,7 @@ def _read(
 
 
 def _attributes(
-    frame: pd.DataFrame, settings: DataSettings, kinds: Mapping[str, str]
+    frame: pd.DataFrame, settings: DataSettings, kinds: Mapping[str, Kind]
 ) -> list[Attribute]:
     lists, attributes = set(map(column_key, settings.lists or ())), []
     # "In Stock" is the model's "in_stock", and no new attribute beside a stale one.

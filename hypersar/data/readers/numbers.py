@@ -4,6 +4,7 @@ A number is read with a decimal point and with a decimal comma. Most have one re
 their file's mark. `1.200` and `1,200` have two, and take the mark that the other cells show.
 """
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,11 @@ from hypersar.data.readers.cells import refuse_cells
 
 # Each decimal mark, and what parts thousands beside it.
 MARKS = {"point": (".", ", '’\u00a0\u202f"), "comma": (",", ". '’\u00a0\u202f")}
+# Thousands in groups, or in India lakhs and crores.
+GROUPED = {
+    name: rf"[-+]?[1-9](?:\d{{0,2}}(?:[{between}]\d{{3}})+|\d?(?:,\d\d)+,\d{{3}})(?:[{mark}]\d+)?"
+    for name, (mark, between) in MARKS.items()
+}
 # This ends a fraction that a file held as a number, which no decimal mark can change.
 EXACT = "e0"
 FRACTION = r"^([^/]*)/([^/]*)$"
@@ -55,6 +61,18 @@ def parse_numbers(texts: pd.Series, mark: str | None = None) -> pd.Series:
     return pd.Series(numbers.to_numpy(float)[codes], texts.index)
 
 
+def parse_number(text: str) -> float | None:
+    """Parse one text as `parse_numbers` would if it stood alone, without the cost of pandas."""
+    readings = {}
+    for name, (mark, thousands) in MARKS.items():
+        plain = re.sub(f"[{thousands}]", "", text) if re.fullmatch(GROUPED[name], text) else text
+        if re.fullmatch(rf"[-+]?(?:\d*[{mark}])?\d+", plain):
+            readings[name] = float(plain.replace(mark, "."))
+    if len(readings) == 2 and abs(readings["point"]) > abs(readings["comma"]):
+        return None
+    return next(iter(readings.values()), None)
+
+
 def are_numbers(texts: pd.Series) -> pd.Series:
     """Whether each text is a number by either mark."""
     codes, distinct = pd.factorize(texts)
@@ -72,7 +90,7 @@ def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
 def _readings(texts: pd.Series) -> pd.DataFrame:
     found = {"is_exact": texts.str.endswith(EXACT)}
     for name, (mark, thousands) in MARKS.items():
-        grouped = texts.str.fullmatch(rf"-?[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+(?:[{mark}]\d+)?")
+        grouped = texts.str.fullmatch(GROUPED[name])
         plain = texts.mask(grouped, texts[grouped].str.replace(f"[{thousands}]", "", regex=True))
         plain = plain.mask(plain.str.contains(thousands[0], regex=False)).str.replace(mark, ".")
         numbers = pd.to_numeric(plain, errors="coerce").astype(float)

@@ -1,42 +1,31 @@
-"""A shop's export has a row for each variant of an item. The catalogue has one for the item."""
-
-import logging
+"""Merge the rows that an export has for an item's variants into one row for the item."""
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from hypersar.data.catalogue import TEXT_COLUMNS, flattened
+from hypersar.data.arrays import flattened
+from hypersar.data.catalogue import TEXT_COLUMNS, with_variant_rows
+from hypersar.data.variants import merged
 from hypersar.util.errors import HypersarError
-
-logger = logging.getLogger(__name__)
 
 
 def merge_variants(table: pa.Table) -> pa.Table:
-    """An item has every value of any of its rows. It is true where any of them is."""
+    """Return a table with one row for each item, which also carries the rows that were merged."""
     item, names = pd.factorize(table["item"].to_pandas())
     if len(names) == len(table):
         return table
-    repeats = np.flatnonzero(pd.Series(item).duplicated())
-    logger.warning(
-        "%d rows of the catalogue repeat an item (first: %r), and are read as its variants.",
-        len(repeats),
-        names[item[repeats[0]]],
-    )
-    columns = {name: table[name].combine_chunks() for name in table.column_names}
-    return pa.table({name: _merged(name, column, item, names) for name, column in columns.items()})
+    columns = {name: _merged(name, table[name], item, names) for name in table.column_names}
+    attributes = table.select([name for name in columns if name not in TEXT_COLUMNS])
+    return with_variant_rows(pa.table(columns), attributes.filter(np.bincount(item)[item] > 1))
 
 
-def _merged(name: str, column: pa.Array, item: np.ndarray, names: pd.Index) -> pa.Array:
-    rows, values = flattened(column)
-    pairs = pd.DataFrame({"item": item[rows], "value": values.to_pandas()}).drop_duplicates()
-    is_further = pairs["item"].duplicated()
-    if name == "title" and is_further.any():
-        twice = names[pairs["item"][is_further].iloc[0]]
+def _merged(name: str, cells: pa.ChunkedArray, item: np.ndarray, names: pd.Index) -> pa.Array:
+    column = merged(cells.combine_chunks(), item, len(names))
+    if name not in TEXT_COLUMNS or not pa.types.is_list(column.type):
+        return column
+    if name == "title":
+        twice = names[np.argmax(np.bincount(flattened(column)[0]) > 1)]
         raise HypersarError(f"The catalogue gives {twice!r} more than one title.")
-    by_item, every = pairs.groupby("item")["value"], range(len(names))
-    if pa.types.is_boolean(values.type):
-        return pa.array(by_item.any().reindex(every), values.type, from_pandas=True)
-    if name in TEXT_COLUMNS or not is_further.any():
-        return pa.array(by_item.first().reindex(every), values.type, from_pandas=True)
-    return pa.array(by_item.agg(list).reindex(every), pa.list_(values.type), from_pandas=True)
+    return pc.list_element(column, 0)
