@@ -85,7 +85,7 @@ def checkerboard(size=40):
 
 
 def full_fit(rows, **options):
-    """Fit briefly, with every stage. It uses the CPU, as only there do two fits agree to the bit."""
+    """Fit briefly with every stage, on the CPU, as only there do two fits agree to the bit."""
     usual = {"emb": "random", "epochs": 3, "device": "cpu", "verbose": False}
     return hypersar.fit(rows, **usual | options)
 

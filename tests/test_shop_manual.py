@@ -63,17 +63,21 @@ def test_from_an_export_to_a_live_server(tmp_path, monkeypatch):
             new = pd.DataFrame({"item": ["fresh"], "title": "Zanzibar Quartet", "in_stock": True})
             pd.concat([items, new]).to_csv("items.csv", index=False)
             with open("today.csv", "a") as today:
-                today.write("2,fresh,zanzibar,2025-07-01 09:00:00\n")
+                today.write("2,fresh,zanzibar,2025-07-01 09:00:00,purchase,\n")
             run(hourly)
             eventually(lambda: has_title("fresh"))
             assert api.get("/info").json()["models"][0]["about"]["rows"] == rows + 1
 
+            new.assign(item="mistake").to_csv("mistake.csv", index=False)
             run(withdraw)
             eventually(lambda: not has_title("band-9"))
             assert "17" not in api.get("/complete/users?q=17").json()
 
+            run("hypersar update live --items mistake.csv")
+            eventually(lambda: has_title("mistake"))
             run(back)
-            eventually(lambda: has_title("band-9"))
+            eventually(lambda: not has_title("mistake"))
+            assert not has_title("band-9")
             assert "17" not in api.get("/complete/users?q=17").json()
 
             items[1:].to_csv("items.csv", index=False)

@@ -67,7 +67,11 @@ def replace_model(folder: Path, new: Ranker, old: Ranker | None) -> Ranker:
     The new model goes live last, so a full disk leaves the live model as it was.
     """
     previous = folder / PREVIOUS
-    new = without_people(new, forgotten_by(folder))
+    forgotten = forgotten_by(folder) | new.histories.forgotten
+    if old is not None and forgotten.digests:
+        # The old model may know of sessions of theirs that the new one holds only signed out.
+        forgotten = forgotten.users_in(old.log)[1]
+    new = without_people(new, forgotten)
     forgotten = new.histories.forgotten
     with replacing_groups(folder, to_groups(new), MODEL) as (earlier, is_changed):
         _anonymise_ranks(folder, new)

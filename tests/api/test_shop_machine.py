@@ -1,4 +1,7 @@
-"""Fits, updates, catalogues, removals, forgetting and rollbacks in any order, beside dicts."""
+"""Fits, updates, catalogues, removals, forgetting and rollbacks in any order, beside dicts.
+
+The rows are of users, of guests, of users who have yet to sign in, and of nobody.
+"""
 
 import copy
 import shutil
@@ -26,12 +29,16 @@ ITEMS = [f"item-{n}" for n in range(10)]
 
 
 def events(count=90):
-    rng = np.random.default_rng(0)
-    users = rng.choice(["", *USERS], count).tolist()
-    queries = [str(rng.choice(["", "teapot", SECRETS.get(user, "")])) for user in users]
+    """Each session is one person's on one day. A third of its rows are from before signing in."""
+    rng, rows = np.random.default_rng(0), []
     # Days, so that some lines are copies of others.
-    times = 1_704_067_200.0 + 86_400 * np.sort(rng.integers(6, size=count))
-    return list(zip(users, rng.choice(ITEMS, count).tolist(), queries, times.tolist(), strict=True))
+    for day in np.sort(rng.integers(6, size=count)).tolist():
+        person = str(rng.choice(["", "guest", *USERS]))
+        user = person if person in USERS and rng.random() > 1 / 3 else ""
+        query = str(rng.choice(["", "teapot", SECRETS.get(person, "")]))
+        time, session = 1_704_067_200.0 + 86_400 * day, person and f"{person} {day}"
+        rows.append((user, str(rng.choice(ITEMS)), query, time, session))
+    return rows
 
 
 EVENTS = events()
@@ -49,19 +56,24 @@ class Reference:
     rows: list = field(default_factory=list)
     cells: dict = field(default_factory=dict)
     listed: set = field(default_factory=set)
+    removed: set = field(default_factory=set)
 
     def add_rows(self, rows):
         for row in dict.fromkeys(rows):
             self.rows += [row] * (rows.count(row) - self.rows.count(row))
-        self.patch({item: {} for _, item, *_ in rows if item not in self.cells})
+        new = {item: {} for _, item, *_ in rows if item not in self.cells}
+        self.cells, self.listed = self.cells | new, self.listed | (new.keys() - self.removed)
+
+    def remove(self, items):
+        self.listed, self.removed = self.listed - items, self.removed | items
 
     def patch(self, items):
-        self.listed |= items.keys()
+        self.listed, self.removed = self.listed | items.keys(), self.removed - items.keys()
         self.cells |= {item: self.cells.get(item, {}) | own for item, own in items.items()}
 
 
 def log_frame(rows):
-    return pd.DataFrame(rows, columns=["user", "item", "query", "time"])
+    return pd.DataFrame(rows, columns=["user", "item", "query", "time", "session"])
 
 
 def item_frame(items):
@@ -74,9 +86,19 @@ class Shop(RuleBasedStateMachine):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp())
         self.live, self.now, self.before, self.forgotten = self.folder / "live", None, None, set()
+        self.their_sessions = set()
 
     def teardown(self):
         shutil.rmtree(self.folder)
+
+    def kept(self, rows):
+        """Note the forgotten people's sessions among some rows, and return the others' rows."""
+        self.their_sessions |= {row[-1] for row in rows if row[0] in self.forgotten}
+        return [
+            row
+            for row in rows
+            if row[0] not in self.forgotten and row[-1] not in self.their_sessions
+        ]
 
     def file(self, frame):
         frame.to_csv(self.folder / "export.csv", index=False)
@@ -94,6 +116,7 @@ class Shop(RuleBasedStateMachine):
             return
         new = change(new) or new
         self.before = self.before if manifest.read_bytes() == old else self.now
+        self.kept(new.rows + (self.now.rows if self.now else []))
         self.now = new
 
     @initialize(rows=spans, items=catalogues, name=st.sampled_from(["counts", "hypersar"]))
@@ -113,6 +136,10 @@ class Shop(RuleBasedStateMachine):
         fitted = Reference()
         fitted.add_rows(rows)
         fitted.patch(items)
+        since = np.quantile([row[3] for row in rows], 0.9)
+        recent = {item for _, item, _, time, _ in rows if time >= since}
+        if len(recent & items.keys()) > len(recent) / 2:
+            fitted.listed = set(items)
         self.command(
             lambda _: fitted,
             "update",
@@ -124,8 +151,7 @@ class Shop(RuleBasedStateMachine):
 
     @rule(rows=spans)
     def add_rows(self, rows):
-        kept = [row for row in rows if row[0] not in self.forgotten]
-        path = self.file(log_frame(rows))
+        kept, path = self.kept(rows), self.file(log_frame(rows))
         self.command(lambda new: new.add_rows(kept), "update", self.live, "--rows", path, "--force")
 
     @rule(items=catalogues)
@@ -136,6 +162,7 @@ class Shop(RuleBasedStateMachine):
     @rule(items=catalogues, force=st.booleans())
     def whole_catalogue(self, items, force):
         def change(new):
+            new.patch(items)
             new.cells, new.listed = new.cells | items, set(items)
 
         self.command(
@@ -149,7 +176,8 @@ class Shop(RuleBasedStateMachine):
 
     @rule(item=st.sampled_from(ITEMS))
     def remove(self, item):
-        self.command(lambda new: new.listed.discard(item), "update", self.live, "--remove", item)
+        known = {item} & self.now.cells.keys()
+        self.command(lambda new: new.remove(known), "update", self.live, "--remove", item)
         assert item not in self.now.listed
 
     @rule(user=st.sampled_from(USERS))
@@ -159,16 +187,33 @@ class Shop(RuleBasedStateMachine):
 
     @rule()
     def roll_back(self):
-        self.command(lambda new: self.before, "rollback", self.live)
+        def change(new):
+            earlier = copy.deepcopy(self.before)
+            earlier.remove(new.removed)
+            return earlier
+
+        self.command(change, "rollback", self.live)
+
+    @rule(item=st.sampled_from(ITEMS))
+    def remove_and_roll_back(self, item):
+        is_known = item in self.now.cells
+        self.remove(item)
+        self.roll_back()
+        assert not (is_known and item in listed_items(hypersar.load(self.live)))
 
     @invariant()
     def the_model_is_the_reference_and_gives_nobody_away(self):
         model, now = hypersar.load(self.live), self.now
-        assert stored_rows(model) == sorted(row for row in now.rows if row[0] not in self.forgotten)
+        assert stored_rows(model) == sorted(row[:-1] for row in self.kept(now.rows))
         assert listed_items(model) == {item: now.cells[item] for item in now.listed}
         said, files = str(answers(Served(model.ranker))), readable(self.live)
         assert not any(word in said for word in (*SECRETS.values(), *self.forgotten))
-        assert not any(user in files or SECRETS[user] in files for user in self.forgotten)
+        # A signed-out query is nobody's until its session is seen with a user.
+        held = {row[2] for one in (now, self.before) if one for row in self.kept(one.rows)}
+        assert not any(user in files for user in self.forgotten)
+        assert not any(
+            SECRETS[user] in files for user in self.forgotten if SECRETS[user] not in held
+        )
 
 
 def answers(served):

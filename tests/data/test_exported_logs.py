@@ -190,6 +190,12 @@ def test_ratings_that_look_like_counts_are_refused(plays):
         from_frame(rated(*plays), None, DataSettings())
 
 
+def test_a_spreadsheets_serial_days_get_a_warning():
+    log = pd.DataFrame({"user": "a", "item": ["x", "y"], "time": [45304.4, 45305.0]})
+    assert "spreadsheet's days" in from_frame(log, None, DataSettings()).warnings[0]
+    assert not from_frame(log.assign(time=[1, 2]), None, DataSettings()).warnings
+
+
 def test_google_analytics_blanks_are_blank():
     rows = pd.concat([did("view", user=user, item="(not set)") for user in "abc"])
     rows = pd.concat([rows, rows.assign(item="band-3", query="(not set)")])

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 FLOAT_ID = r"-?\d+\.0"
+# As a spreadsheet may format a number.
+GROUPED_ID = "[1-9]\\d{0,2}(?:[,. \u00a0]\\d{3})+"
 # Returns a mask of the given ids that are already known.
 IsKnown = Callable[[pd.Series], np.ndarray]
 
@@ -28,11 +30,17 @@ def without_float_endings(ids: pd.Series) -> pd.Series:
 
 
 def spelt_as_known(ids: pd.Series, is_known: IsKnown) -> pd.Series:
-    """Replace each unknown `17.0` by `17`, or `17` by `17.0`, if that other spelling is known."""
+    """Give each unknown whole number its known spelling, if it has one.
+
+    >>> known = lambda ids: ids.isin(["17", "5.0", "1200"]).to_numpy()
+    >>> spelt_as_known(pd.Series(["17.0", "5", "1,200", "8.0"]), known).tolist()
+    ['17', '5.0', '1200', '8.0']
+    """
     numbers = pd.Series(ids.unique(), dtype=str)
-    numbers = numbers[numbers.str.fullmatch(r"-?\d+(?:\.0)?")]
+    numbers = numbers[numbers.str.fullmatch(rf"-?\d+|{FLOAT_ID}|{GROUPED_ID}")]
     unknown = numbers[~is_known(numbers)]
-    others = unknown.str.removesuffix(".0").where(unknown.str.endswith(".0"), unknown + ".0")
+    plain = unknown.str.replace(r"\.0$|[^\d-]", "", regex=True)
+    others = plain.mask(plain == unknown, unknown + ".0")
     spellings = others.set_axis(unknown)[is_known(others)]
     return ids.map(spellings).fillna(ids).astype(str) if len(spellings) else ids
 

@@ -37,6 +37,8 @@ from hypersar.util.settings import DataSettings
 ROLES = ("user", "item", "query", "time", "rating", "title", "weight", "split", "event", "session")
 # A later table that lacks one of these would give other rows than its maker meant.
 MISSED_ROLES = ("user", "query", "weight", "event", "session")
+# The years from 1990 to 2050, as a spreadsheet counts days.
+SERIAL_DAYS = (32_874, 54_789)
 
 
 @dataclass
@@ -155,7 +157,7 @@ def _parse(rows: Rows, settings: DataSettings, earlier: Layout) -> None:
         )
         rows.frame = rows.frame.assign(time=times)
         if len(times) and not rows.dated:
-            rows.notes.append("The times are plain numbers, not dates: they give only an order.")
+            _describe_plain_times(rows)
     if "title" in rows.frame:
         _drop_headlines(rows)
     if "event" in rows.frame:
@@ -168,6 +170,14 @@ def _parse(rows: Rows, settings: DataSettings, earlier: Layout) -> None:
         rows.frame = rows.frame.assign(weight=parse_weights(rows.frame["weight"], mark))
     roles = {role: key for role, key in rows.layout.roles.items() if role in rows.frame}
     rows.layout = earlier.completed_by(Layout(roles, rows.layout.columns, mark, style, least))
+
+
+def _describe_plain_times(rows: Rows) -> None:
+    note = "The times are plain numbers, not dates: they give only an order."
+    if rows.frame["time"].between(*SERIAL_DAYS).all():
+        rows.warnings.append(f"{note} If they are a spreadsheet's days, export them as dates.")
+    else:
+        rows.notes.append(note)
 
 
 def _read(
