@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hypersar.data.arrays import as_lists, cleared, flattened, overwritten, without_nan
+from hypersar.data.arrays import as_lists, cleared, flattened, is_filled, overwritten, without_nan
 from hypersar.data.ids import Ids
 from hypersar.data.variant_edits import edited
 from hypersar.data.variants import Variants, merged
@@ -84,9 +84,12 @@ class Catalogue:
                 columns.setdefault(name, pa.nulls(len(ids)))
         listed = np.append(self.listed, np.ones(added, bool))
         listed[numbers] = True
-        if "title" in self.columns and "title" in table.column_names:
-            held = columns["title"].take(numbers)
-            warn_of_untitled(table.filter(pc.and_(held.is_null(), table["title"].is_null())))
+        if "title" in self.columns:
+            had_none = ~is_filled(columns["title"].take(numbers))
+            if "title" in table.column_names:
+                warn_of_untitled(table.filter(had_none & ~is_filled(table["title"])))
+            else:
+                warn_of_untitled(table.filter(numbers >= len(self)))
         grown = Catalogue(ids, columns, listed, _units(table) | self.units, self.variants)
         return grown._with_cells(numbers, given, _variant_rows(table, ids, given))
 

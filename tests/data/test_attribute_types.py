@@ -56,6 +56,7 @@ def matching(model, query):
         (["10 kgs", "2KG", "85 kilograms", "9.5 kg"], [10, 2, 85, 9.5]),
         (["10%", "2 %", "100%", "9.5%"], [10, 2, 100, 9.5]),
         (["+5", "\N{MINUS SIGN}3", "'-2", "'+10"], [5, -3, -2, 10]),
+        (["１０９９", "２４", "#DIV/0!", "９．５"], [1099, 24, None, 9.5]),
         (["1099", "24", "on request", "9.50"], [1099, 24, None, 9.5]),
         (["£1099", "£24", "see in store", "£9.50"], [1099, 24, None, 9.5]),
     ],
@@ -151,6 +152,14 @@ def test_a_later_file_keeps_the_unit(tmp_path, kind):
     path.write_text("item,x\na,12\nb,12 EUR\n")
     with pytest.raises(HypersarError, match="'12 EUR'.*line 3.*a number in USD"):
         model.update(**{kind: path})
+
+
+def test_a_number_of_two_readings_is_refused_where_the_files_show_both_marks():
+    with pytest.raises(HypersarError, match="'1.500'.*ambiguous"):
+        shop(price=["9.50 USD"], cost=["3,75"], x=["1.500"])
+    model = shop(price=["9.50 USD"], cost=["3.75"], x=["4"])
+    with pytest.raises(HypersarError, match="'1.500'.*ambiguous"):
+        model.update(items=pd.DataFrame({"item": ["a"], "cost": "3,75", "x": "1.500"}))
 
 
 @given(st.text("0123456789.,", min_size=1, max_size=9).filter(lambda text: text[-1].isdigit()))
@@ -297,7 +306,10 @@ def test_a_patch_of_stock_alone_gives_no_warning(warned):
     blank = pd.DataFrame({"item": ["a", "Total"], "title": "", "x": 3})
     model.update(items=blank)
     model.update(catalogue=blank)
-    assert warned == [f"{n} items of the catalogue have no title (last: 'Total')." for n in (1, 2)]
+    model.update(items=blank.drop(columns="title"))
+    assert warned == [
+        f"{n} items of the catalogue have no title (last: 'Total')." for n in (1, 2, 1)
+    ]
 
 
 def test_the_most_dates_that_boosts_may_have_take_under_a_second():

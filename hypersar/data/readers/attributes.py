@@ -18,12 +18,19 @@ from hypersar.data.readers.amounts import Amounts
 from hypersar.data.readers.cells import refuse_cells
 from hypersar.data.readers.flags import TRUTHS, are_flags
 from hypersar.data.readers.lists import split_at_commas, unpacked
-from hypersar.data.readers.numbers import AMBIGUOUS, JsonNumber, parse_numbers, spell_number
+from hypersar.data.readers.numbers import (
+    AMBIGUOUS,
+    BOTH_MARKS,
+    JsonNumber,
+    parse_numbers,
+    spell_number,
+)
 from hypersar.data.readers.units import is_currency, unit_of
 
 logger = logging.getLogger(__name__)
 # These are gaps among numbers or booleans, and values among texts: NA is also Namibia.
-GAPS = ("", "-", "#n/a", "n/a", "na", "nan", "none", "null")
+GAPS: tuple[str, ...] = ("", "-", "#n/a", "n/a", "na", "nan", "none", "null")
+GAPS += ("#div/0!", "#value!", "#ref!", "#num!", "#name?")
 # Among numbers, these say that an item has none.
 PLACEHOLDER = r"(?i)\D*(?:request|enquir|inquir|anfrage|demande|consult|call )\D*|poa|tb[acd]|[?–—]"
 FREE = r"(?i)free|gratis|gratuit|kostenlos"
@@ -92,6 +99,8 @@ class Attribute:
     def filled(self) -> pd.Series:
         """The distinct cells that are not gaps, as text."""
         texts = pd.Series(map("|".join, self.values), self.distinct.index, dtype=str)
+        is_wide = texts.str.contains("[０-９]")
+        texts = texts.mask(is_wide, texts[is_wide].str.normalize("NFKC"))
         return texts[~texts.str.lower().isin(GAPS)]
 
     @cached_property
@@ -174,7 +183,8 @@ class Attribute:
         misfit = self._misfit(f"a number in {self.unit}" if unit else "a number with no unit")
         is_odd = amounts.spelt.isin(others) | filled.str.fullmatch(LONG_CODE)
         refuse_cells(filled, is_odd | ~(amounts.are_numbers | self.is_wording), self.name, misfit)
-        numbers = parse_numbers(amounts.numerals, mark or amounts.mark())
+        mark = (amounts.mark() or mark) if mark in (None, BOTH_MARKS) else mark
+        numbers = parse_numbers(amounts.numerals, mark)
         is_open = numbers.isna() & ~self.is_wording
         refuse_cells(filled, is_open, self.name, AMBIGUOUS.format("data.item_format"))
         numbers = numbers.mask(filled.str.fullmatch(FREE), 0)

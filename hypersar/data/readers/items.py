@@ -15,7 +15,7 @@ from hypersar.data.readers.columns import find_roles, keyed, later_names, no_col
 from hypersar.data.readers.cuts import refuse_cut_catalogue
 from hypersar.data.readers.frames import Source, Table
 from hypersar.data.readers.header import column_key
-from hypersar.data.readers.numbers import decimal_mark
+from hypersar.data.readers.numbers import BOTH_MARKS, shown_marks
 from hypersar.data.readers.variants import merge_variants
 from hypersar.data.reading import UNKNOWN_LAYOUT, Layout
 from hypersar.util.settings import DataSettings
@@ -51,8 +51,7 @@ def read_catalogue(
         frame, layout = _read(table, settings, owed, earlier)
         attributes = _attributes(frame, settings, kinds or {})
         numbers = [one for one in attributes if one.kind == "number"]
-        numerals = (one.amounts.numerals for one in numbers)
-        mark = settings.item_format.decimal or earlier.decimal or decimal_mark(numerals)
+        mark = settings.item_format.decimal or _decimal_mark(numbers, earlier)
         typed = {one.name: one.typed(mark) for one in attributes}
     items = items_table(frame, settings.nulls, typed)
     if len(items) < len(frame):
@@ -67,7 +66,9 @@ def read_catalogue(
     # In a later file, a blank title may leave the one that is held.
     if "title" in frame and kinds is None:
         warn_of_untitled(items.filter(items["title"].is_null()))
-    return Items(items, earlier.completed_by(replace(layout, decimal=mark)))
+    return Items(
+        items, earlier.completed_by(replace(layout, decimal=None if mark == BOTH_MARKS else mark))
+    )
 
 
 def items_table(
@@ -126,6 +127,13 @@ def _attributes(
             ",".join(tags),
         )
     return attributes
+
+
+def _decimal_mark(numbers: list[Attribute], earlier: Layout) -> str | None:
+    """Return the decimal mark that this file and the earlier ones show."""
+    marks = shown_marks(one.amounts.numerals for one in numbers) | {earlier.decimal}
+    marks.discard(None)
+    return BOTH_MARKS if len(marks) > 1 else next(iter(marks), None)
 
 
 def _is_filled(cell: object) -> bool:

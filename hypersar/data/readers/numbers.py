@@ -16,6 +16,8 @@ from hypersar.data.readers.cells import refuse_cells
 
 # Each decimal mark, and what parts thousands beside it.
 MARKS = {"point": (".", ", '’\u00a0\u202f"), "comma": (",", ". '’\u00a0\u202f")}
+# In place of a mark, this says that a file shows both, so that `1.200` stays ambiguous.
+BOTH_MARKS = "both"
 # Thousands in groups, or in India lakhs and crores.
 GROUPED = {
     name: rf"[-+]?[1-9](?:\d{{0,2}}(?:[{between}]\d{{3}})+|\d?(?:,\d\d)+,\d{{3}})(?:[{mark}]\d+)?"
@@ -82,9 +84,14 @@ def are_numbers(texts: pd.Series) -> pd.Series:
 
 def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
     """Return the mark that the numbers of some columns show, if they agree."""
-    readings = (_readings(pd.Series(texts.unique(), dtype=str)) for texts in columns)
-    marks = set().union(*map(_shown, readings))
+    marks = shown_marks(columns)
     return marks.pop() if len(marks) == 1 else None
+
+
+def shown_marks(columns: Iterable[pd.Series]) -> set[str]:
+    """Return every decimal mark that the numbers of some columns show."""
+    readings = (_readings(pd.Series(texts.unique(), dtype=str)) for texts in columns)
+    return set().union(*map(_shown, readings))
 
 
 def _readings(texts: pd.Series) -> pd.DataFrame:
