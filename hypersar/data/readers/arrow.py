@@ -58,7 +58,7 @@ def _without_views(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_string_view(kind):
         return pa.large_string()
     if pa.types.is_dictionary(kind):
-        return _without_views(kind.value_type)
+        return pa.dictionary(kind.index_type, _without_views(kind.value_type))
     if pa.types.is_large_list(kind):
         return pa.large_list(_without_views(kind.value_type))
     if pa.types.is_struct(kind):
