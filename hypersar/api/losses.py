@@ -66,10 +66,10 @@ def _of_items(old: Catalogue, new: Catalogue) -> Iterator[str]:
     yield from _large((~stays).sum(), len(listed), "items")
     for name, column in old.columns.items():
         had = _is_filled(column, listed[stays])
+        was, kind = old.attributes.get(name), new.attributes.get(name)
         if name not in new.columns:
             yield from [f"the column {name!r}"] if had.any() else []
-        elif (kind := new.attributes.get(name)) and kind != old.attributes.get(name, kind):
-            was = old.attributes[name]
+        elif was in ("number", "boolean") and kind not in (was, None):
             yield f"the {was} attribute {name!r}, which is now {kind}{_odd(new, name)}"
         elif had.sum() > len(had) / 2:
             # One that few items have, such as a sale price, may come and go.

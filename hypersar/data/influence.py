@@ -4,6 +4,7 @@ Every row is stored, and is part of its person's history. Counts and training us
 that `is_counted` keeps.
 """
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -15,8 +16,6 @@ from hypersar.data.log import DAY, MIN_PEOPLE, Log
 # A person's rows count up to this many times the most that is usual, and always up to the floors.
 MARGIN, ROWS_FOR_AN_ITEM, ROWS_IN_ALL = 2, 5, 50
 AHEAD_DAYS = 30
-# Rows that follow a silence always count once they are this share of the log.
-MOST_AHEAD_SHARE = 0.2
 
 
 def is_counted(log: Log, with_bursts: bool = False) -> np.ndarray:
@@ -39,23 +38,18 @@ def is_counted(log: Log, with_bursts: bool = False) -> np.ndarray:
 
 
 def is_ahead(log: Log) -> np.ndarray:
-    """Return a mask of the rows that follow a long silence, and are too few to be believed.
+    """Return a mask of the rows whose dates are not to be believed.
 
-    They are believed once they come from several people, and amount to a usual day's rows for
-    each AHEAD_DAYS of the silence. So a shop that reopens is soon counted, and a wrong year is not.
+    Those are the rows of one or two people that follow a long silence of everyone, and any few
+    rows after a silence that lie in the future.
     """
-    if not (log.dated and len(log)):
+    if not log.dated:
         return np.zeros(len(log), bool)
-    times = np.sort(log.time)
-    after = np.flatnonzero(np.diff(times) > AHEAD_DAYS * DAY) + 1
-    if not len(after):
-        return np.zeros(len(log), bool)
-    # The later half of the rows before each silence gives the rate, whatever the earliest dates.
-    daily = after / 2 / np.maximum((times[after - 1] - times[after // 2]) / DAY, 1)
-    needed = daily * (times[after] - times[after - 1]) / (AHEAD_DAYS * DAY)
-    are_few = len(log) - after < np.minimum(needed, MOST_AHEAD_SHARE * len(log))
-    are_few |= times[after] > log.usual_most(log.time, MIN_PEOPLE)
-    return log.time >= times[after[are_few]].min(initial=np.inf)
+    times = np.unique(log.time[log.time >= log.usual_most(log.time, MIN_PEOPLE)])
+    ahead = log.time >= times[1:][np.diff(times) > AHEAD_DAYS * DAY].min(initial=np.inf)
+    if (is_future := log.time > time.time() + DAY).any():
+        ahead |= is_future & (log.time > log.busy_until)
+    return ahead
 
 
 def votes(log: Log) -> Log:
@@ -77,7 +71,7 @@ def describe_bounds(log: Log, among: np.ndarray | bool = True) -> list[str]:
     if ahead.any():
         first = np.datetime64(int(log.time[ahead].min()), "s").astype("M8[D]")
         found.append(
-            f"Set aside {ahead.sum():,} rows dated over {AHEAD_DAYS} days ahead of everyone else's "
+            f"Set aside {ahead.sum():,} rows dated far ahead of everyone else's "
             f"(from {first}). They count once more people have rows that late."
         )
     if (surplus := ~is_counted(log, with_bursts=True) & ~ahead & among).any():

@@ -216,8 +216,24 @@ class Log:
 
     @cached_property
     def now(self) -> float:
-        """The time from which rows' ages are counted."""
-        return self.usual_most(self.time)
+        """The time from which rows' ages are counted. A few late rows do not move it."""
+        return min(self.usual_most(self.time), self.busy_until)
+
+    @cached_property
+    def busy_until(self) -> float:
+        """The time of the last row before a silence that only a few rows follow, or infinity.
+
+        They are few while they are under a fifth of the log, and under a usual day's rows for each
+        month of the silence. So a shop that reopens soon has enough, and a wrong year does not.
+        """
+        if not self.dated:
+            return np.inf
+        times = np.sort(self.time)
+        after = np.flatnonzero(np.diff(times) > DAY) + 1
+        # The later half of the rows before each silence gives the rate, whatever the first dates.
+        rate = after / 2 / np.maximum(times[after - 1] - times[after // 2], DAY)
+        needed = np.minimum(rate * (times[after] - times[after - 1]) / 30, len(self) / 5)
+        return float(times[after[len(self) - after < needed] - 1].min(initial=np.inf))
 
     @property
     def pair(self) -> np.ndarray:

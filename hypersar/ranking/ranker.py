@@ -110,7 +110,7 @@ class Ranker:
 
     @cached_property
     def columns(self) -> Columns:
-        return Columns(self.catalogue)
+        return Columns(self.catalogue, self.analyser.html)
 
     @cached_property
     def critiquers(self) -> Critiquers:

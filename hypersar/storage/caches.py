@@ -21,7 +21,7 @@ from hypersar.text.spelling import Speller
 from hypersar.util.vector_index import VectorIndex, can_use_faiss
 
 # Raise this when what is counted into a cache changes.
-VERSION = 6
+VERSION = 7
 # These decide how text is split and stemmed. `Stemmer.version()` is the same across releases.
 TEXT_LIBRARIES = ("PyStemmer", "regex")
 # What a cache refers to, and does not hold.

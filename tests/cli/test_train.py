@@ -35,7 +35,8 @@ def test_a_run_folder_is_complete(demo_run):
     assert set(metrics["test"]["all"]) == {*METRICS, "coverage@20", "count", "by_query"}
     assert set(metrics["test"]["slices"]) == {"new_user", "new_query", "new_item", "repeat"}
     assert metrics["test"]["search"]["recall@20"] > metrics["test"]["rec"]["recall@20"] > 0.3
-    assert len(metrics["timing"]["epoch_seconds"]) == 8
+    # Two trials, and then the refit.
+    assert len(metrics["timing"]["epoch_seconds"]) == 3 * 8
     assert "generated" in (demo_run / "train.log").read_text()
     assert "epochs: 8" in (demo_run / "config.yaml").read_text()
 

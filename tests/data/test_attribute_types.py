@@ -1,6 +1,5 @@
 """Attributes as shops export them: amounts, flags, partial dates, escapes and markup."""
 
-import time
 from datetime import date, timedelta
 
 import numpy as np
@@ -12,8 +11,7 @@ from hypothesis import strategies as st
 import hypersar
 from hypersar import HypersarError
 from hypersar.data.readers.numbers import parse_number, parse_numbers
-from hypersar.rules.columns import Columns
-from hypersar.rules.conditions import meeting, parse_where
+from hypersar.rules.conditions import parse_where
 from hypersar.server.attributes import describe_attributes
 from tests.helpers import found, listed_items
 
@@ -294,7 +292,7 @@ def test_an_entity_does_not_make_another_value():
 def test_markup_is_kept_on_request():
     model = shop({"text.html": False}, body=["<span>Soft</span>", "Plain"], x=["H&amp;M", "H&M"])
     assert matching(model, "span") == "a"
-    assert meeting(Columns(model.ranker.catalogue, html=False), {"x": "H&M"}).sum() == 1
+    assert passing(model, "H&M") == "b"
 
 
 def test_a_patch_of_stock_alone_gives_no_warning(warned):
@@ -312,15 +310,14 @@ def test_a_patch_of_stock_alone_gives_no_warning(warned):
     ]
 
 
-def test_the_most_dates_that_boosts_may_have_take_under_a_second():
+def test_the_most_dates_that_boosts_may_have_are_not_parsed_by_pandas_one_by_one(monkeypatch):
     days = [str(date(2020, 1, 1) + timedelta(n)) for n in range(1_020)]
     items = pd.DataFrame({"item": range(489), "title": "Lamp", "added": days[:978:2]})
     model = hypersar.fit(None, items=items, verbose=False)
     names = ["added", "Added", "aDded", "adDed", "addEd", "addeD", "ADDED"]
     boosts = [{"where": dict.fromkeys(names, days[n : n + 1_000]), "by": 2} for n in range(20)]
     model.recommend(boost=boosts[:1])
-    start = time.process_time()
+    monkeypatch.delattr(pd, "to_datetime")
     page = model.recommend(boost=boosts, k=489)
-    assert time.process_time() - start < 1
     lifts = {item: len(said) for item, said in page.attrs["moved"].items()}
     assert lifts == {str(n): min(2 * n + 1, 20) for n in range(489)}

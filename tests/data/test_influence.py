@@ -14,7 +14,7 @@ from hypersar.util.settings import DataSettings
 from tests.helpers import SHARED, found, needs_data, quick_fit
 
 LOG, ITEMS = generate_purchases()
-END = LOG["time"].max()
+END, FUTURE = LOG["time"].max(), pd.Timestamp.now() + pd.DateOffset(years=9)
 
 
 def flood(count, item, query, start=END):
@@ -45,29 +45,30 @@ def test_five_hundred_clicks_count_as_one(model, query):
 def test_a_row_dated_a_year_ahead_is_set_aside_until_others_catch_up(model, warned):
     ahead = flood(1, "band-1", "bebop", END + pd.Timedelta(days=365))
     updated = model.update(ahead)
-    assert "Set aside 1 rows dated over 30 days ahead" in warned[0]
+    assert "Set aside 1 rows dated far ahead" in warned[0]
     for query in ("", "bebop"):
         assert updated.recommend("2", query, k=999).equals(model.recommend("2", query, k=999))
-    few, many = (pd.concat([ahead.assign(user=f"x{n}") for n in range(size)]) for size in (9, 999))
-    assert updated.update(few).about["rows_since_fit"] == 0
-    assert updated.update(many).about["rows_since_fit"] == 1000
+    others = pd.concat([ahead.assign(user=name) for name in "ab"])
+    assert updated.update(others).about["rows_since_fit"] == 3
 
 
 @pytest.mark.parametrize("user", ["", [f"x{n}" for n in range(10)]], ids=["anonymous", "ten users"])
 def test_ten_rows_of_a_wrong_year_are_set_aside_and_reported(user):
-    ahead = flood(10, "band-1", "bebop", pd.Timestamp("2036-01-01")).assign(user=user)
+    ahead = flood(10, "band-1", "bebop", FUTURE).assign(user=user)
     dataset = from_frame(pd.concat([LOG, ahead]), None, DataSettings())
     assert list(is_counted(dataset.log)[-11:]) == [True] + [False] * 10
-    assert "Set aside 10 rows dated over 30 days ahead" in dataset.warnings[0]
+    assert "Set aside 10 rows dated far ahead" in dataset.warnings[0]
     assert dataset.log.take(is_counted(dataset.log)).now <= END.timestamp()
 
 
-def test_a_shop_that_reopens_counts_within_days_and_monthly_dates_are_no_silence():
+def test_now_follows_a_shop_that_reopens_and_a_log_of_monthly_dates():
     days = LOG[LOG["time"] > END - pd.Timedelta(days=3)]
     reopened = pd.concat([LOG, days.assign(time=days["time"] + pd.Timedelta(days=60))])
     monthly = LOG.assign(time=LOG["time"].dt.to_period("M").dt.start_time)[:-500]
     for log in (reopened, monthly):
-        assert not is_ahead(from_frame(log, None, DataSettings()).log).any()
+        log = from_frame(log, None, DataSettings()).log
+        assert not is_ahead(log).any()
+        assert log.now == pytest.approx(log.time.max(), abs=86_400)
 
 
 @pytest.mark.parametrize("query", ["bebop", ""])
@@ -96,7 +97,9 @@ def test_a_user_has_one_vote_however_many_of_their_sessions_began_signed_out():
     assert len(votes(log)) == 2
 
 
-@pytest.mark.parametrize(("people", "days"), [(1, 20), (1, 365), (1, 40_000), (5, 365)])
+@pytest.mark.parametrize(
+    ("people", "days"), [(1, 20), (1, 365), (1, 40_000), (5, 365), (10, 20), (30, 365)]
+)
 def test_a_few_rows_do_not_erase_a_trend(people, days):
     ahead = pd.DataFrame({"user": [f"x{n}" for n in range(people)], "item": "band-1"})
     rows = pd.concat([LOG, ahead.assign(time=END + pd.Timedelta(days=days))])
@@ -161,7 +164,7 @@ def test_neither_a_flood_nor_a_huge_weight_costs_a_real_shop_its_accuracy():
     wanted = model.evaluate(valid)["all"]["mrr@5"]
     for other in (attacked, model.update(clicks), model.update(heavy)):
         assert other.evaluate(valid)["all"]["mrr@5"] == pytest.approx(wanted, abs=0.02)
-    ahead = flood(10, items["item"][0], "halo", pd.Timestamp("2036-01-01")).assign(user="")
+    ahead = flood(10, items["item"][0], "halo", FUTURE).assign(user="")
     assert model.update(ahead).evaluate(valid)["all"]["mrr@5"] == pytest.approx(wanted, abs=0.002)
     last = found(model.recommend(query="gears of war 3", k=999))[-1]
     assert place(model.update(flood(500, last, "gears of war 3", end)), last, "gears of war 3") > 20

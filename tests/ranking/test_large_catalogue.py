@@ -72,9 +72,11 @@ def test_only_a_large_catalogue_with_signals_is_indexed(shop):
         assert quick_fit(LOG, items=CATALOGUE, epochs=1, **options).ranker.item_index is None
 
 
-@pytest.mark.parametrize("kind", ["hypersar", "counts", "meaning"])
+@pytest.mark.parametrize("kind", ["reranked", "hypersar", "counts", "meaning"])
 def test_a_small_pool_has_nearly_all_of_the_exact_top_ten_with_their_scores(shop, kind):
-    if kind == "counts":
+    if kind == "hypersar":
+        shop = Model(replace(shop.ranker, rerankers={}))
+    elif kind == "counts":
         shop = hypersar.fit(LOG, items=CATALOGUE, model="counts", settings={"exact_up_to": 0})
     elif kind == "meaning":
         settings = {"exact_up_to": 0, "emb.semantic": True}
@@ -89,7 +91,9 @@ def test_a_small_pool_has_nearly_all_of_the_exact_top_ten_with_their_scores(shop
     for one, other in zip(got, wanted, strict=True):
         if one.items == other.items and kind != "meaning":
             assert one.matches == other.matches
-            np.testing.assert_allclose(one.scores, other.scores, atol=1e-4)
+            # A reranker's inputs are relative to the other candidates, of which a few differ.
+            tolerance = 0.2 if kind == "reranked" else 1e-4
+            np.testing.assert_allclose(one.scores, other.scores, atol=tolerance)
 
 
 def test_similar_items_and_completions_are_nearly_the_exact_ones(shop):

@@ -91,7 +91,7 @@ def test_newcomers_are_ranked_from_what_there_is(demo_model):
 
     by_nothing = demo_model.recommend("stranger")
     assert by_nothing.attrs["source"] == "popularity"
-    assert by_nothing["item"][0] in ROWS["item"].value_counts().index[:3]
+    assert by_nothing["item"][0] in ROWS["item"].value_counts().nlargest(3, keep="all")
 
 
 def test_similar_items_share_the_planted_genre(demo_model):

@@ -24,7 +24,9 @@ NEW = {"item": "fresh", "title": "Zanzibar Quartet", "genre": "jazz", "mood": "d
 
 
 def rows(*lines):
-    return pd.DataFrame(lines, columns=["user", "item", "query"]).assign(time=LATER)
+    return pd.DataFrame(lines, columns=["user", "item", "query"]).assign(
+        time=LATER, event="purchase"
+    )
 
 
 def about(api):

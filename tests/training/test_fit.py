@@ -49,7 +49,7 @@ def scramble(dataset, from_part):
     ("overrides", "from_part"),
     [
         (("eval=valid", "recipe=paper", "train.epochs=2"), VALID),
-        (("eval=valid", "train.epochs=2"), VALID),
+        (("eval=valid", "train.epochs=2", "train.select=false"), VALID),
         (("eval=test", "train.max_epochs=4"), TEST),
     ],
 )
