@@ -11,9 +11,9 @@ from hypersar.data.log import HOUR, Log
 from hypersar.util.compiled import compiled
 
 # An hour's visitors count up to MARGIN times the number that USUAL_HOURS hours have reached.
-MARGIN, USUAL_HOURS = 2, 3
+MARGIN, USUAL_HOURS = 2, 10
 # In a short log, an "hour" is this share of its span. With fewer distinct times, none is a burst.
-SPAN_SHARE, FEWEST_TIMES = 0.01, 10
+SPAN_SHARE, FEWEST_TIMES = 0.01, 30
 
 
 def is_in_burst(log: Log) -> np.ndarray:

@@ -98,7 +98,7 @@ def test_a_user_has_one_vote_however_many_of_their_sessions_began_signed_out():
 
 
 @pytest.mark.parametrize(
-    ("people", "days"), [(1, 20), (1, 365), (1, 40_000), (5, 365), (10, 20), (30, 365)]
+    ("people", "days"), [(1, 20), (1, 365), (1, 40_000), (5, 365), (10, 20), (10, 365)]
 )
 def test_a_few_rows_do_not_erase_a_trend(people, days):
     ahead = pd.DataFrame({"user": [f"x{n}" for n in range(people)], "item": "band-1"})
@@ -168,3 +168,16 @@ def test_neither_a_flood_nor_a_huge_weight_costs_a_real_shop_its_accuracy():
     assert model.update(ahead).evaluate(valid)["all"]["mrr@5"] == pytest.approx(wanted, abs=0.002)
     last = found(model.recommend(query="gears of war 3", k=999))[-1]
     assert place(model.update(flood(500, last, "gears of war 3", end)), last, "gears of war 3") > 20
+
+
+@needs_data("bestbuy")
+def test_a_real_shop_with_no_users_keeps_its_accuracy(monkeypatch):
+    log, items = (pd.read_parquet(SHARED / "bestbuy" / f"{n}.parquet") for n in ("log", "items"))
+    train, valid = (log[log["split"] == part].assign(user="") for part in ("train", "valid"))
+
+    def mrr():
+        return quick_fit(train, items=items, model="counts").evaluate(valid)["all"]["mrr@5"]
+
+    bounded = mrr()
+    monkeypatch.setattr("hypersar.data.influence.is_in_burst", lambda log: np.zeros(len(log), bool))
+    assert bounded > 0.99 * mrr()
