@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from hypersar.api.forgetting import forget_users, warn_of_unknown
 from hypersar.api.more_rows import frame_for, has_times, new_rows, read_more
 from hypersar.data.catalogue import TEXT_COLUMNS, Catalogue
 from hypersar.data.forgotten import Forgotten
 from hypersar.data.influence import describe_bounds
+from hypersar.data.items import Items
 from hypersar.data.log import Log
 from hypersar.data.readers.float_ids import spelt_as_known
 from hypersar.data.readers.frames import Source
-from hypersar.data.readers.items import Items, read_catalogue
+from hypersar.data.readers.items import read_catalogue
 from hypersar.data.readers.rows import Rows
 from hypersar.data.rejections import without_overruled
 from hypersar.data.timeline import people_come_back
@@ -126,26 +126,22 @@ def _with_whole_catalogue(ranker: Ranker, source: Source) -> Ranker:
     ranker, read = _read_items(ranker, source)
     if not read.table:
         raise HypersarError("The catalogue lists no item, and would withdraw them all.")
-    ranker = replace(ranker, reading=ranker.reading.with_catalogue(read.table))
-    return _with_catalogue(ranker, ranker.catalogue.replaced_by(read.table, kept))
+    ranker = replace(ranker, reading=ranker.reading.with_catalogue(read.layout, read.names))
+    return _with_catalogue(ranker, ranker.catalogue.replaced_by(read, kept))
 
 
 def _with_patch(ranker: Ranker, source: Source) -> Ranker:
     ranker, read = _read_items(ranker, source)
-    return _with_catalogue(ranker, ranker.catalogue.with_items(read.table, pd.Series(dtype=str)))
+    return _with_catalogue(ranker, ranker.catalogue.with_items(read, pd.Series(dtype=str)))
 
 
 def _read_items(ranker: Ranker, source: Source) -> tuple[Ranker, Items]:
     """Read a table of items as the model's own was. Those that it lists are no longer removed."""
-    reading, kinds = ranker.reading, ranker.catalogue.attributes
-    read = read_catalogue(source, reading.settings, earlier=reading.catalogue, kinds=kinds)
-    assert read.table is not None
-    names = read.table["item"].to_pandas()
+    reading = ranker.reading
+    read = read_catalogue(source, reading.settings, (), reading.catalogue, ranker.catalogue)
     if not reading.settings.exact_ids:
-        names = spelt_as_known(names, ranker.items.has)
-        column = read.table.column_names.index("item"), "item", pa.array(names, pa.string())
-        read = replace(read, table=read.table.set_column(*column))
-    removed = ranker.removed.difference(names) if ranker.removed else ranker.removed
+        read = read.respelt(lambda ids: spelt_as_known(ids, ranker.items.has))
+    removed = ranker.removed.difference(read.names) if ranker.removed else ranker.removed
     return replace(ranker, reading=replace(reading, catalogue=read.layout), removed=removed), read
 
 

@@ -1,6 +1,5 @@
 """The items: their ids, their text and their attributes."""
 
-import json
 import logging
 import operator
 from collections.abc import Collection
@@ -10,10 +9,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hypersar.data.arrays import as_lists, cleared, flattened, is_filled, overwritten, without_nan
 from hypersar.data.ids import Ids
+from hypersar.data.items import NO_ROWS, Items
 from hypersar.data.variant_edits import edited
 from hypersar.data.variants import Variants, merged
 
@@ -27,17 +26,6 @@ KINDS = {
     pa.bool_(): "boolean",
 }
 COMPARED_AT_ONCE = 1024
-
-
-class Kind(str):
-    """An attribute's kind: text, number or boolean. A number may have a `unit`, such as kg."""
-
-    unit: str
-
-    def __new__(cls, name: str, unit: str = "") -> "Kind":
-        kind = super().__new__(cls, name)
-        kind.unit = unit
-        return kind
 
 
 @dataclass(frozen=True)
@@ -59,13 +47,13 @@ class Catalogue:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def with_items(self, table: pa.Table | None, chosen: pd.Series) -> "Catalogue":
+    def with_items(self, items: Items | None, chosen: pd.Series) -> "Catalogue":
         """Take in a table of `item` and other columns, and the `chosen` items that are new.
 
         The table's values replace those held. A null leaves what is held, and a NaN clears it.
         """
-        table = pa.table({"item": pa.array([], pa.string())}) if table is None else table
-        names = table["item"].to_pandas()
+        items = items or Items(NO_ROWS)
+        table, names = items.table, items.names
         ids = self.ids.extended(chosen, names)
         if ids is self.ids and not len(names):
             return self
@@ -90,8 +78,8 @@ class Catalogue:
                 warn_of_untitled(table.filter(had_none & ~is_filled(table["title"])))
             else:
                 warn_of_untitled(table.filter(numbers >= len(self)))
-        grown = Catalogue(ids, columns, listed, _units(table) | self.units, self.variants)
-        return grown._with_cells(numbers, given, _variant_rows(table, ids, given))
+        grown = Catalogue(ids, columns, listed, items.units | self.units, self.variants)
+        return grown._with_cells(numbers, given, _variant_rows(items.variant_rows, ids, given))
 
     def _with_cells(
         self, numbers: np.ndarray, given: dict[str, pa.Array], rows: Variants
@@ -120,9 +108,10 @@ class Catalogue:
         columns |= {name: without_nan(columns[name]) for name in attributes}
         return replace(self, columns=columns, variants=held)
 
-    def replaced_by(self, table: pa.Table, kept: Collection[str] = ()) -> "Catalogue":
+    def replaced_by(self, whole: Items, kept: Collection[str] = ()) -> "Catalogue":
         """List just the table's items, with just its values. Other columns go, but those `kept`."""
-        items, names = self.ids.known(table["item"].to_pylist()), {*table.column_names, *kept}
+        table = whole.table
+        items, names = self.ids.known(whole.names), {*table.column_names, *kept}
         columns = {
             name: cleared(column, items) if name in table.column_names else column
             for name, column in self.columns.items()
@@ -133,7 +122,7 @@ class Catalogue:
         others = self.variants.without(items)
         others = replace(others, columns={n: c for n, c in others.columns.items() if n in names})
         emptied = Catalogue(self.ids, columns, np.zeros(len(self), bool), units, others.pruned())
-        return emptied.with_items(table, pd.Series(dtype=str))
+        return emptied.with_items(whole, pd.Series(dtype=str))
 
     def without(self, items: np.ndarray) -> "Catalogue":
         listed = self.listed.copy()
@@ -183,10 +172,10 @@ class Catalogue:
         return np.array([title or "" for title in some], object).reshape(items.shape)
 
     @cached_property
-    def attributes(self) -> dict[str, Kind]:
+    def attributes(self) -> dict[str, str]:
         """Each attribute's kind: text, number or boolean."""
         return {
-            name: Kind(KINDS[column.type], self.units.get(name, ""))
+            name: KINDS[column.type]
             for name, column in self.columns.items()
             if name not in TEXT_COLUMNS and column.type in KINDS
         }
@@ -203,31 +192,7 @@ def warn_of_untitled(bare: pa.Table) -> None:
         logger.warning("%d items of the catalogue have no title (last: %r).", len(bare), last)
 
 
-def with_units(table: pa.Table, units: dict[str, str]) -> pa.Table:
-    """Attach its attributes' units to a table of items, for `Catalogue.with_items`."""
-    return table.replace_schema_metadata({**_metadata(table), b"units": json.dumps(units)})
-
-
-def with_variant_rows(table: pa.Table, rows: pa.Table) -> pa.Table:
-    """Attach its variants' own rows to a table of items, for `Catalogue.with_items`."""
-    with pa.ipc.new_stream(packed := pa.BufferOutputStream(), rows.schema) as writer:
-        writer.write_table(rows)
-    return table.replace_schema_metadata({b"variants": packed.getvalue().to_pybytes()})
-
-
-def _metadata(table: pa.Table) -> dict[bytes, bytes]:
-    return table.schema.metadata or {}
-
-
-def _units(table: pa.Table) -> dict[str, str]:
-    return json.loads(_metadata(table).get(b"units", "{}"))
-
-
-def _variant_rows(table: pa.Table, ids: Ids, names: Collection[str]) -> Variants:
-    """Return the named columns of the attached rows, for the items that the table still has."""
-    if (packed := _metadata(table).get(b"variants")) is None:
-        return Variants()
-    rows = pa.ipc.open_stream(packed).read_all()
-    rows = rows.filter(pc.is_in(rows["item"], table["item"]))
+def _variant_rows(rows: pa.Table, ids: Ids, names: Collection[str]) -> Variants:
+    """Return the named columns of the variants' rows, with their items as numbers."""
     columns = {n: as_lists(rows[n].combine_chunks()) for n in rows.column_names if n in names}
     return Variants(ids.numbers(rows["item"].to_pandas()), columns)

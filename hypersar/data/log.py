@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import scipy.sparse as sp
 
 from hypersar.data.catalogue import Catalogue
 from hypersar.data.events import NO_SESSION, EventTypes, session_keys
 from hypersar.data.ids import Ids
+from hypersar.data.items import Items
 from hypersar.util.sparse import count_pairs
 
 HOUR, DAY, LAST_POSITION = 3_600, 86_400, 10**6
@@ -59,14 +59,14 @@ class Log:
     def from_frame(
         cls,
         rows: pd.DataFrame,
-        items: pa.Table | None = None,
+        items: Items | None = None,
         dated: bool = False,
         target: Sequence[str] = (),
     ) -> "Log":
         empty = cls(dated=dated, events=EventTypes(target=list(target)))
         return replace(empty.extended(rows, items), reviews=rows.get("text"))
 
-    def extended(self, rows: pd.DataFrame, items: pa.Table | None = None) -> "Log":
+    def extended(self, rows: pd.DataFrame, items: Items | None = None) -> "Log":
         """Append rows of text `user`, `item` and `query`.
 
         They may have numeric `time` and `weight`, and text `event` and `session`.
@@ -120,11 +120,11 @@ class Log:
         user[is_guest] = numbers[pd.Index(np.append(known, new)).get_indexer(session[is_guest])]
         return Ids([*users.names, *[""] * len(new)]), user
 
-    def with_missing_titles(self, titles: pa.Table | None) -> "Log":
+    def with_missing_titles(self, titles: Items | None) -> "Log":
         """Take from a table of `item` and `title` the titles that the catalogue lacks."""
         if titles is None:
             return self
-        names = titles["item"].to_pandas()
+        names = titles.names
         lacking = self.catalogue.titles[self.items.numbers(names)] == ""
         titled = self.catalogue.with_items(titles.filter(lacking), names)
         return replace(self, catalogue=replace(titled, listed=self.catalogue.listed))

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-import pyarrow as pa
+import pandas as pd
 
 from hypersar.util.settings import DataSettings
 
@@ -55,10 +55,9 @@ class Reading:
     catalogue: Layout = UNKNOWN_LAYOUT
     last_items: list[str] = field(default_factory=list)
 
-    def with_catalogue(self, items: pa.Table | None) -> "Reading":
-        """Note how the file of a whole catalogue ends."""
-        last = [] if items is None else items["item"][-LAST_ITEMS:].to_pylist()
-        return replace(self, last_items=last)
+    def with_catalogue(self, layout: Layout, names: pd.Series) -> "Reading":
+        """Record a whole catalogue's layout, and the last of its ids."""
+        return replace(self, catalogue=layout, last_items=names.tail(LAST_ITEMS).tolist())
 
     def as_json(self) -> dict[str, Any]:
         values = asdict(self)

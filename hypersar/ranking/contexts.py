@@ -44,7 +44,7 @@ def _present_visit(request: Request) -> int:
 
 
 def _given(ranker: Ranker, request: Request, session: int) -> tuple[Entries, np.ndarray]:
-    """Return the history's entries of known items, and the items whose last word is negative."""
+    """Return the history's entries of known items, and the items that end up rejected."""
     items, types = np.array(list(map(ranker.items.number, request.history))), ranker.log.events
     details = request.details or Details.unknown(len(items))
     event = _type_numbers(ranker, details.event)

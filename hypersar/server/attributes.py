@@ -26,7 +26,7 @@ def describe_attributes(columns: Columns) -> list[dict[str, Any]]:
         elif kind == "number":
             numbers = list(filter(math.isfinite, column.labels[used]))
             described |= {"min": min(numbers, default=None), "max": max(numbers, default=None)}
-            described |= {"unit": kind.unit} if kind.unit else {}
+            described |= {"unit": column.unit} if column.unit else {}
         found.append(described)
     return found
 

@@ -29,12 +29,12 @@ class Values(NamedTuple):
 
 def labels(catalogue: Catalogue) -> Values:
     """Return the values that a person could search for: texts, and measures such as 500 ml."""
-    kinds = catalogue.attributes
-    measures = [name for name, kind in kinds.items() if _is_measure(kind.unit)]
+    kinds, units = catalogue.attributes, catalogue.units
+    measures = [name for name, unit in units.items() if _is_measure(unit)]
 
     def label(name: str, value: Any) -> str | None:
         if name in measures:
-            return f"{value:.15g} {kinds[name].unit}"
+            return f"{value:.15g} {units[name]}"
         return value if _is_readable(value) else None
 
     return _spelt(catalogue, [n for n in kinds if kinds[n] == "text" or n in measures], label)

@@ -14,6 +14,7 @@ from hypersar.data.catalogue import Catalogue
 from hypersar.data.log import MIN_PEOPLE, Log
 from hypersar.text.anonymity import is_shared, shared_queries
 from hypersar.text.attributes import labels
+from hypersar.text.markup import plain
 from hypersar.text.tokenise import phrase
 from hypersar.util.errors import HypersarError
 from hypersar.util.settings import KeyphraseSettings
@@ -113,7 +114,7 @@ def _of_rows(log: Log, names: list[str]) -> sp.csr_array:
 
 def _of_attributes(catalogue: Catalogue, names: list[str]) -> sp.csr_array:
     values = labels(catalogue)
-    return (values.by_item @ _among(values.names, names)).sign()
+    return (values.by_item @ _among(map(plain, values.names), names)).sign()
 
 
 def _counted(log: Log, by_row: sp.csr_array, names: list[str]) -> tuple[sp.csr_array, sp.csr_array]:
@@ -152,5 +153,5 @@ def _common_labels(log: Log) -> list[str]:
     """Return the attribute values that several items have, the commonest first."""
     values, uses = labels(log.catalogue), Counter[str]()
     for name, count in zip(values.names, np.bincount(values.by_item.indices), strict=True):
-        uses[phrase(name)] += count
+        uses[phrase(plain(name))] += count
     return sorted((text for text in uses if uses[text] > 1), key=lambda text: (-uses[text], text))

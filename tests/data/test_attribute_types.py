@@ -289,6 +289,11 @@ def test_an_entity_does_not_make_another_value():
     assert len(model.recommend(group_by="x")) == 2
 
 
+def test_an_entity_does_not_make_another_keyphrase():
+    model = shop(x=["H&amp;M", "H&amp;M", "H&M"])
+    assert model.keyphrases_of("a") == model.keyphrases_of("c") == ["h&m"]
+
+
 def test_markup_is_kept_on_request():
     model = shop({"text.html": False}, body=["<span>Soft</span>", "Plain"], x=["H&amp;M", "H&M"])
     assert matching(model, "span") == "a"

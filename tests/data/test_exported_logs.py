@@ -84,6 +84,9 @@ def test_a_model_that_holds_float_ids_knows_them_as_whole_numbers():
     assert again.about["rows"] == 2
     priced = model.update(items=pd.DataFrame({"item": ["5"], "price": [2.5]}))
     assert listed_items(priced) == {"5.0": {"price": 2.5}, "x": {}}
+    varied = model.update(items=pd.DataFrame({"item": "5", "size": ["S", "M"], "price": [1, 2]}))
+    for price, wanted in ((1, []), (2, ["5.0"])):
+        assert found(varied.recommend(where={"size": "M", "price": price})) == wanted
 
 
 def test_float_ids_follow_the_catalogue_and_can_be_read_as_written():

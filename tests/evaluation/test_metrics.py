@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from torch_geometric.metrics import LinkPredMRR, LinkPredNDCG, LinkPredRecall
 
 from hypersar import HypersarError
+from hypersar.data.items import Items
 from hypersar.data.log import Log
 from hypersar.evaluation.held_out import evaluate
 from hypersar.evaluation.metrics import METRICS, NOT_RANKED, per_row
@@ -86,7 +87,9 @@ def test_equal_scores_give_chance_whatever_the_batch_size(monkeypatch):
     # Low ids are popular and come first: neither may decide a tie.
     picks = enumerate(np.sort(rng.integers(200, size=5000)))
     rows = frame((f"u{n % 500}", str(item), "") for n, item in picks)
-    log = Log.from_frame(rows, pa.table({"item": np.arange(2000).astype(str).astype(object)}))
+    log = Log.from_frame(
+        rows, Items(pa.table({"item": np.arange(2000).astype(str).astype(object)}))
+    )
     nothing, scorer = log.take(np.arange(0)), Fixed(np.zeros((500, 2000)))
     ranks = evaluated(scorer, nothing, log)[0]["rank"]
     assert scorer.asked == 500

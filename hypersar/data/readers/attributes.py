@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hypersar.data.catalogue import Kind
 from hypersar.data.ids import as_texts, spell
 from hypersar.data.readers.amounts import Amounts
 from hypersar.data.readers.cells import refuse_cells
@@ -63,13 +62,15 @@ def is_nested(column: pd.Series) -> bool:
 class Attribute:
     """A column of a catalogue, indexed by row. Each distinct cell is read once.
 
-    `held` is the kind that a model has for it, if any. `is_list` parts its cells at commas too.
+    `held` and `held_unit` are the kind and the unit that a model has for it, if any.
+    `is_list` parts its cells at commas too.
     """
 
     name: str
     column: pd.Series
     nulls: Collection[str]
-    held: Kind | None = None
+    held: str | None = None
+    held_unit: str = ""
     is_list: bool = False
 
     def __post_init__(self) -> None:
@@ -117,7 +118,7 @@ class Attribute:
     @property
     def unit(self) -> str:
         """The unit that is held, or else that of the first amount, as it is spelt."""
-        return self.held.unit if self.held else next(iter(self.amounts.units.values()), "")
+        return self.held_unit if self.held else next(iter(self.amounts.units.values()), "")
 
     @cached_property
     def is_wording(self) -> pd.Series:

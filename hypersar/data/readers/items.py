@@ -3,13 +3,14 @@
 import logging
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import pandas as pd
 import pyarrow as pa
 
-from hypersar.data.catalogue import TEXT_COLUMNS, Kind, warn_of_untitled, with_units
+from hypersar.data.catalogue import TEXT_COLUMNS, Catalogue, warn_of_untitled
 from hypersar.data.ids import as_texts
+from hypersar.data.items import Items
 from hypersar.data.readers.attributes import Attribute, as_prose, is_nested
 from hypersar.data.readers.columns import find_roles, keyed, later_names, no_column
 from hypersar.data.readers.cuts import refuse_cut_catalogue
@@ -25,55 +26,48 @@ ITEM_ROLES = ("item", *TEXT_COLUMNS)
 WORD_BREAK = re.compile(r"[\s_-]")
 
 
-@dataclass(frozen=True)
-class Items:
-    """`table` has `item`, each once, and other columns in the types that a `Catalogue` holds."""
-
-    table: pa.Table | None = None
-    layout: Layout = UNKNOWN_LAYOUT
-
-
 def read_catalogue(
-    source: Source | None,
+    source: Source,
     settings: DataSettings,
     owed: Collection[str] = (),
     earlier: Layout = UNKNOWN_LAYOUT,
-    kinds: Mapping[str, Kind] | None = None,
+    held: Catalogue | None = None,
 ) -> Items:
-    """Read a table of items. One for a fitted model follows its `earlier` layout and `kinds`.
+    """Read a table of items.
 
-    The `owed` roles have names that the user gave and the log lacks, so these must be here.
+    Args:
+        source: A file, or a table in memory.
+        settings: How to read it.
+        owed: The roles whose names the user gave and the log lacks, so that they must be here.
+        earlier: The layout of a fitted model's own catalogue.
+        held: That catalogue, whose kinds and units this table must have too.
     """
-    if source is None:
-        return Items(layout=earlier)
     table = Table(source, settings.item_format, "data.item_format")
     with table.naming_lines():
         frame, layout = _read(table, settings, owed, earlier)
-        attributes = _attributes(frame, settings, kinds or {})
+        attributes = _attributes(frame, settings, held or Catalogue())
         numbers = [one for one in attributes if one.kind == "number"]
         mark = settings.item_format.decimal or _decimal_mark(numbers, earlier)
         typed = {one.name: one.typed(mark) for one in attributes}
     items = items_table(frame, settings.nulls, typed)
-    if len(items) < len(frame):
+    if repeats := len(frame) - len(items.table):
         # Later files have variants every night, and a warning would only be noise.
         logger.log(
-            logging.WARNING if kinds is None else logging.INFO,
+            logging.WARNING if held is None else logging.INFO,
             "%d rows of the catalogue repeat an item (first: %r), and are read as its variants.",
-            len(frame) - len(items),
+            repeats,
             frame["item"][frame["item"].duplicated()].iloc[0],
         )
-    items = with_units(items, {one.name: one.unit for one in numbers if one.unit})
     # In a later file, a blank title may leave the one that is held.
-    if "title" in frame and kinds is None:
-        warn_of_untitled(items.filter(items["title"].is_null()))
-    return Items(
-        items, earlier.completed_by(replace(layout, decimal=None if mark == BOTH_MARKS else mark))
-    )
+    if "title" in frame and held is None:
+        warn_of_untitled(items.table.filter(items.table["title"].is_null()))
+    layout = earlier.completed_by(replace(layout, decimal=None if mark == BOTH_MARKS else mark))
+    return replace(items, units={one.name: one.unit for one in numbers if one.unit}, layout=layout)
 
 
 def items_table(
     frame: pd.DataFrame, nulls: Collection[str] = (), typed: Mapping[str, pa.Array] | None = None
-) -> pa.Table:
+) -> Items:
     """Join a frame's `item`, which is text already, its prose, and its `typed` attributes."""
     columns = {"item": pa.array(frame["item"].to_numpy(object), pa.string())}
     columns |= {name: as_prose(frame[name], nulls) for name in TEXT_COLUMNS if name in frame}
@@ -106,8 +100,9 @@ def _read(
 
 
 def _attributes(
-    frame: pd.DataFrame, settings: DataSettings, kinds: Mapping[str, Kind]
+    frame: pd.DataFrame, settings: DataSettings, catalogue: Catalogue
 ) -> list[Attribute]:
+    kinds, units = catalogue.attributes, catalogue.units
     lists, attributes = set(map(column_key, settings.lists or ())), []
     # "In Stock" is the model's "in_stock", and no new attribute beside a stale one.
     held = {WORD_BREAK.sub("", name): name for name in kinds if name not in frame}
@@ -117,7 +112,9 @@ def _attributes(
             logger.warning("The catalogue's column %r holds nested records, and is not used.", name)
         else:
             attributes.append(
-                Attribute(name, cells, settings.nulls, kinds.get(name), name in lists)
+                Attribute(
+                    name, cells, settings.nulls, kinds.get(name), units.get(name, ""), name in lists
+                )
             )
     if settings.lists is None and (tags := [one.name for one in attributes if one.looks_like_tags]):
         logger.warning(

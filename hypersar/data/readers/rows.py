@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from hypersar.data.events import event_names, session_keys
 from hypersar.data.forgotten import NOBODY, Forgotten
+from hypersar.data.items import Items
 from hypersar.data.readers.columns import (
     ID_ROLES,
     NUMBER_ROLES,
@@ -97,7 +97,7 @@ class Rows:
             self.rejected = self.rejected[~forgotten.covers(self.rejected["user"])]
             self.forgotten |= found
 
-    def titles(self) -> pa.Table | None:
+    def titles(self) -> Items | None:
         """Return the titles that the rows themselves give."""
         if "title" not in self.frame:
             return None

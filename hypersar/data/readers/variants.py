@@ -6,19 +6,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hypersar.data.arrays import flattened
-from hypersar.data.catalogue import TEXT_COLUMNS, with_variant_rows
+from hypersar.data.catalogue import TEXT_COLUMNS
+from hypersar.data.items import Items
 from hypersar.data.variants import merged
 from hypersar.util.errors import HypersarError
 
 
-def merge_variants(table: pa.Table) -> pa.Table:
-    """Return a table with one row for each item, which also carries the rows that were merged."""
+def merge_variants(table: pa.Table) -> Items:
+    """Return one row for each item, and the rows that were merged."""
     item, names = pd.factorize(table["item"].to_pandas())
     if len(names) == len(table):
-        return table
+        return Items(table)
     columns = {name: _merged(name, table[name], item, names) for name in table.column_names}
     attributes = table.select([name for name in columns if name not in TEXT_COLUMNS])
-    return with_variant_rows(pa.table(columns), attributes.filter(np.bincount(item)[item] > 1))
+    return Items(pa.table(columns), attributes.filter(np.bincount(item)[item] > 1))
 
 
 def _merged(name: str, cells: pa.ChunkedArray, item: np.ndarray, names: pd.Index) -> pa.Array:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from hypersar.data.dataset import Dataset
+from hypersar.data.items import Items
 from hypersar.data.log import Log
 from hypersar.data.readers.columns import no_column, read_columns
 from hypersar.data.readers.frames import Table
@@ -41,17 +42,20 @@ def load(settings: DataSettings) -> Dataset:
                 f"not one of the {len(raw)} that data_size.txt and {column}_dict.txt allow."
             )
         rows[column] = named
-    log = Log.from_frame(rows, pa.table({"item": items.to_numpy(object)}))
-    read = read_catalogue(settings.items, settings, settings.columns.renamed(ITEM_ROLES))
-    described, warnings = read.table, []
-    if described is not None:
+    log = Log.from_frame(rows, Items(pa.table({"item": items.to_numpy(object)})))
+    reading, warnings = Reading(settings), []
+    if settings.items is not None:
+        read = read_catalogue(settings.items, settings, settings.columns.renamed(ITEM_ROLES))
         # The split fixes which items there are.
-        listed = described.filter(log.items.numbers(described["item"].to_pandas()) >= 0)
-        log = log.extended(rows[:0], listed)
-        if len(listed) < len(items) / 2:
-            warnings.append(describe_mismatch(items, described["item"].to_pandas()))
+        is_listed = log.items.has(read.names)
+        log, reading = (
+            log.extended(rows[:0], read.filter(is_listed)),
+            Reading(settings, catalogue=read.layout),
+        )
+        if is_listed.sum() < len(items) / 2:
+            warnings.append(describe_mismatch(items, read.names))
     dataset = Dataset.of_published(log, settings, "column", rows["part"])
-    return replace(dataset, warnings=warnings, reading=Reading(settings, catalogue=read.layout))
+    return replace(dataset, warnings=warnings, reading=reading)
 
 
 def _read(table: Table) -> pd.DataFrame:

@@ -46,7 +46,10 @@ def load(settings: DataSettings) -> Dataset:
     rows = read_rows(
         settings.required_path(), replace(settings, columns=of_log), ("user", "item", "text")
     )
-    catalogue = read_catalogue(settings.items, replace(settings, columns=of_catalogue), rows.owed)
+    catalogue = None
+    if settings.items is not None:
+        named = replace(settings, columns=of_catalogue)
+        catalogue = read_catalogue(settings.items, named, rows.owed)
     return table.from_rows(rows, catalogue, replace(settings, columns=of_log))
 
 

@@ -8,9 +8,10 @@ from hypersar.data.catalogue import TEXT_COLUMNS
 from hypersar.data.dataset import Dataset
 from hypersar.data.events import event_names
 from hypersar.data.influence import describe_bounds
+from hypersar.data.items import Items
 from hypersar.data.log import Log
 from hypersar.data.readers.frames import Source
-from hypersar.data.readers.items import Items, read_catalogue
+from hypersar.data.readers.items import read_catalogue
 from hypersar.data.readers.rows import ROLES, Rows, read_rows
 from hypersar.data.readers.targets import describe_types, target_types
 from hypersar.data.reading import Reading
@@ -39,29 +40,31 @@ def from_frame(frame: Source | None, items: Source | None, settings: DataSetting
     items = settings.items if items is None else items
     if frame is not None:
         rows = read_rows(frame, settings)
-        return from_rows(rows, read_catalogue(items, settings, rows.owed), settings)
-    read = read_catalogue(items, settings, settings.columns.renamed(TEXT_COLUMNS))
-    if read.table is None or not len(read.table):
+        read = None if items is None else read_catalogue(items, settings, rows.owed)
+        return from_rows(rows, read, settings)
+    owed = settings.columns.renamed(TEXT_COLUMNS)
+    read = None if items is None else read_catalogue(items, settings, owed)
+    if read is None or not len(read.table):
         raise HypersarError("There is nothing to fit on. Give a log, items, or both.")
-    log = Log.from_frame(Rows.empty().frame, read.table, target=event_names(settings.target))
-    reading = Reading(settings, catalogue=read.layout).with_catalogue(read.table)
+    log = Log.from_frame(Rows.empty().frame, read, target=event_names(settings.target))
+    reading = Reading(settings).with_catalogue(read.layout, read.names)
     parts = split_log(log, replace(settings, split="auto"))
     return Dataset(log, *parts, warnings=untitled(log), reading=reading)
 
 
-def from_rows(rows: Rows, items: Items, settings: DataSettings) -> Dataset:
-    catalogue = items.table
+def from_rows(rows: Rows, catalogue: Items | None, settings: DataSettings) -> Dataset:
     if rows.frame.empty:
         raise HypersarError(
             " ".join([*rows.notes, *rows.warnings, "No rows are left to train on."])
         )
     if catalogue is not None and not settings.exact_ids:
-        rows = rows.respelt(item=lambda ids: ids.isin(catalogue["item"].to_pandas()).to_numpy())
+        rows = rows.respelt(item=lambda ids: ids.isin(catalogue.names).to_numpy())
     log = Log.from_frame(rows.frame, catalogue, rows.dated, target_types(rows, settings))
     log = log.with_missing_titles(rows.titles())
-    discontinued = []
+    discontinued, reading = [], Reading(settings, rows.layout)
     if catalogue is not None:
-        discontinued = _discontinued(rows, catalogue["item"].to_pandas())
+        discontinued = _discontinued(rows, catalogue.names)
+        reading = reading.with_catalogue(catalogue.layout, catalogue.names)
         rows.warnings += untitled(log)
     elif rows.owed:
         raise HypersarError(
@@ -78,7 +81,7 @@ def from_rows(rows: Rows, items: Items, settings: DataSettings) -> Dataset:
         rejected=rows.rejected,
         notes=rows.notes + describe_types(log, rows.negative),
         warnings=rows.warnings + describe_bounds(log),
-        reading=Reading(settings, rows.layout, items.layout).with_catalogue(catalogue),
+        reading=reading,
         discontinued=discontinued,
     )
 
