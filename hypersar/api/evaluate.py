@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hypersar.api.gate import FEWEST_PEOPLE, judge, rewound
+from hypersar.api.gate import FEWEST_PEOPLE, FEWEST_REWOUND_PEOPLE, judge, rewound
 from hypersar.api.more_rows import frame_for, new_rows, read_more, spelt_for
 from hypersar.api.update import with_read_rows, without_items
 from hypersar.data.log import Log
@@ -38,11 +38,13 @@ def evaluate_later(
         return summary
     test = judge(results[0][0], results[1][0])
     summary |= {"against": test, "is_worse": test["is_worse"]}
-    if test["people"] >= FEWEST_PEOPLE or not len(against.log):
+    can_rewind = len(against.log) > 0 and ranker.log.dated == against.log.dated
+    if test["people"] >= FEWEST_PEOPLE or not can_rewind:
         return summary
     models, latest = rewound(*rankers)
     new, live, counts = (ranks for ranks, _ in _replay(models, latest, None)[0])
-    tests = {"against": judge(new, live), "against_counts": judge(new, counts)}
+    others = {"against": live, "against_counts": counts}
+    tests = {name: judge(new, other, FEWEST_REWOUND_PEOPLE) for name, other in others.items()}
     # The live model's weights may have seen these rows, and counts may beat this kind of model.
     is_worse = all(one["is_worse"] for one in tests.values())
     return summary | {"latest_rows": tests, "is_worse": is_worse}

@@ -41,13 +41,14 @@ def _loosely(name: str) -> str:
 def forget_users(ranker: Ranker, forgotten: Forgotten) -> Ranker:
     """Erase people and their sessions. The caller counts the signals and keyphrases again."""
     log, histories = ranker.log, ranker.histories
-    users, forgotten = (histories.forgotten | forgotten).users_in(log)
+    users, forgotten = histories.users_of(histories.forgotten | forgotten)
     is_gone, kept = np.isin(log.user, users), log.without(users)
     histories = replace(
         histories,
         log=kept,
         trained=histories.trained[~is_gone],
         rejected=histories.rejected[~forgotten.covers(histories.rejected["user"])],
+        sign_ins=histories.sign_ins[~forgotten.covers(histories.sign_ins["user"])],
         forgotten=forgotten,
     )
     if not len(users):

@@ -20,17 +20,18 @@ from hypersar.ranking.counting import with_counts
 from hypersar.ranking.ranker import Ranker
 from hypersar.signals.signal_set import SignalSet
 
-FEWEST_PEOPLE, SIGNIFICANCE = 30, 0.005
+# Rewound models must lose two comparisons, so fewer people will do, as a small shop has no more.
+FEWEST_PEOPLE, FEWEST_REWOUND_PEOPLE, SIGNIFICANCE = 30, 5, 0.005
 # Two fits of one log differ a little, and enough rows would make any difference significant.
 TOLERATED_LOSS = 0.05
 REWOUND_SHARE, MOST_REWOUND_ROWS = 0.1, 20_000
 
 
-def judge(new: pd.DataFrame, other: pd.DataFrame) -> dict[str, Any]:
+def judge(new: pd.DataFrame, other: pd.DataFrame, fewest: int = FEWEST_PEOPLE) -> dict[str, Any]:
     """Compare two models' ranks of the same rows, and add the "people" and "is_worse"."""
     test, people = compare(new, other), len(np.unique(people_of(new)))
     is_worse = (
-        people >= FEWEST_PEOPLE
+        people >= fewest
         and test["p"] < SIGNIFICANCE
         and test["difference"] < -TOLERATED_LOSS * per_row(COMPARED_BY, other["rank"].values).mean()
     )
@@ -48,7 +49,9 @@ def rewound(new: Ranker, live: Ranker) -> tuple[list[Ranker], Rows]:
 
     def is_held_back(log: Log) -> np.ndarray:
         if counted.dated and counted.is_timed:
-            return log.time > np.quantile(counted.time, 1 - share)
+            # Many rows may share the first time, or the last.
+            later = counted.time[counted.time > counted.time.min()]
+            return log.time >= np.quantile(later, 1 - share, method="lower")
         lines = _frame(log)[["user", "item", "query"]]
         return pd.util.hash_pandas_object(lines, index=False).to_numpy() < share * 2**64
 

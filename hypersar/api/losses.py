@@ -21,7 +21,10 @@ def large_losses(old: Ranker, new: Ranker, removed: Sequence[str]) -> list[str]:
     log = old.log.without(new.histories.forgotten.users_in(old.log)[0])
     catalogue = old.catalogue.without(old.items.known(removed))
     return [
-        *_of_rows(log.take(is_counted(log)), new.histories.counted),
+        *(
+            list(_of_rows(log.take(is_counted(log)), new.histories.counted))
+            or _of_pairs(log, new.log)
+        ),
         *(list(_of_items(catalogue, new.catalogue)) or _of_last_items(old, catalogue, new)),
     ]
 
@@ -57,6 +60,17 @@ def _of_rows(old: Log, new: Log) -> Iterator[str]:
     ]
     # The others follow from a loss of rows.
     yield from losses[:1]
+
+
+def _of_pairs(old: Log, new: Log) -> list[str]:
+    """Report a log that lacks most of the old (user, item) pairs, as a scrambled export does."""
+    is_named = old.named_user >= 0
+    user = new.users.numbers(pd.Series(old.users.names))[old.user[is_named]]
+    item = new.items.numbers(pd.Series(old.items.names))[old.item[is_named]]
+    is_kept = (user >= 0) & (item >= 0) & pd.Series(user * len(new.items) + item).isin(new.pair)
+    lost = int((~is_kept).sum())
+    is_large = lost > max(FEW, len(is_kept) / 2)
+    return [f"the user and item of {lost:,} of the {len(is_kept):,} rows"] if is_large else []
 
 
 def _of_items(old: Catalogue, new: Catalogue) -> Iterator[str]:

@@ -50,6 +50,12 @@ def without_forgotten(dataset: Dataset, settings: DataSettings) -> Dataset:
     return dataset.without(forgotten_by(folder))
 
 
+def without_removed(ranker: Ranker, folder: Path) -> Ranker:
+    """Remove from a model the items that have been removed from a folder's."""
+    removed = removed_in(folder)
+    return replace(without_items(ranker, removed), removed=ranker.removed | removed)
+
+
 def model_in(folder: Path) -> Ranker | None:
     """Return the model that a save would replace, if there is one and it opens."""
     if not (folder / MANIFEST).is_file():
@@ -70,7 +76,7 @@ def replace_model(folder: Path, new: Ranker, old: Ranker | None) -> Ranker:
     forgotten = forgotten_by(folder) | new.histories.forgotten
     if old is not None and forgotten.digests:
         # The old model may know of sessions of theirs that the new one holds only signed out.
-        forgotten = forgotten.users_in(old.log)[1]
+        forgotten = old.histories.users_of(forgotten)[1]
     new = without_people(new, forgotten)
     forgotten = new.histories.forgotten
     with replacing_groups(folder, to_groups(new), MODEL) as (earlier, is_changed):
@@ -102,8 +108,7 @@ def roll_back(path: Path) -> Ranker:
     with held(folder):
         if not (folder / PREVIOUS / MANIFEST).is_file():
             raise HypersarError(f"{path} holds no earlier model to go back to.")
-        earlier, removed = load_ranker(folder / PREVIOUS), removed_in(folder)
-        earlier = replace(without_items(earlier, removed), removed=earlier.removed | removed)
+        earlier = without_removed(load_ranker(folder / PREVIOUS), folder)
         return replace_model(folder, earlier, model_in(folder))
 
 

@@ -45,6 +45,7 @@ def update(
     new = new if items is None else _with_patch(new, items)
     if rows is not None:
         new = _with_catalogue(new, new.log.with_missing_titles(read.titles()).catalogue)
+        _warn_of_unlisted(old, new)
     if remove:
         warn_of_unknown(list(remove), list(new.items.names), "item", "remove")
     new = _withdrawing(
@@ -52,7 +53,8 @@ def update(
     )
     if forget:
         asked = [name for name in forget if name not in new.histories.forgotten]
-        known = [*new.users.names, *new.histories.rejected["user"].unique()]
+        others = pd.concat([new.histories.rejected["user"], new.histories.sign_ins["user"]])
+        known = [*new.users.names, *others.unique()]
         warn_of_unknown(asked, known, "user", "forget")
         new = forget_users(new, Forgotten.of(forget))
     new = _recounted(old, new)
@@ -61,6 +63,14 @@ def update(
             "A full fit is due: over a fifth of the rows, or of the chosen items, are newer."
         )
     return new
+
+
+def _warn_of_unlisted(old: Ranker, new: Ranker) -> None:
+    """Warn of new items that are shown with no title, in a model whose items have titles."""
+    added = np.arange(len(old.items), len(new.items))
+    added = added[new.catalogue.listed[added]]
+    if "title" in old.catalogue.columns and (bare := (new.catalogue.titles_of(added) == "").sum()):
+        logger.warning("%d new items are shown with no title until a catalogue has them.", bare)
 
 
 def with_read_rows(ranker: Ranker, read: Rows) -> Ranker:
@@ -108,8 +118,14 @@ def _with_rows(ranker: Ranker, read: Rows) -> Ranker:
         logger.warning("%s", warning)
     trained = np.pad(histories.trained, (0, len(frame)))
     rejected = without_overruled(histories.rejected, _target_rows(whole, frame_for(ranker, read)))
+    sign_ins = pd.concat([histories.sign_ins, read.sign_ins]).drop_duplicates()
     histories = replace(
-        histories, log=whole, trained=trained, rejected=rejected, batches=histories.batches + digest
+        histories,
+        log=whole,
+        trained=trained,
+        rejected=rejected,
+        batches=histories.batches + digest,
+        sign_ins=sign_ins,
     ).rejecting(read.rejected)
     reading = replace(ranker.reading, log=ranker.reading.log.completed_by(read.layout))
     return replace(ranker, histories=histories, reading=reading)

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from hypersar.api.gate import FEWEST_PEOPLE
 from hypersar.api.model import Model
 from hypersar.cli.figures import print_figures, spelt_difference
 from hypersar.util.errors import HypersarError
@@ -57,3 +58,5 @@ def _print_comparison(summary: dict[str, Any], other: Path) -> None:
             f"{spelt_difference(latest['against'])} against it, and "
             f"{spelt_difference(latest['against_counts'])} against counts."
         )
+    elif people < FEWEST_PEOPLE:
+        print("Too few people have rows to judge by, so the model passes unchecked.")

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from hypersar.api.losses import large_losses
-from hypersar.api.replacing import forgotten_by, model_in, replace_model
+from hypersar.api.replacing import forgotten_by, model_in, replace_model, without_removed
 from hypersar.api.update import update, without_people
 from hypersar.cli.figures import size_of
 from hypersar.data.ids import as_ids
@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> None:
     with held(target):
         source = load_ranker(folder)
         old = source if target.samefile(folder) else model_in(target)
-        start = without_people(source, forgotten_by(target))
+        start = without_removed(without_people(source, forgotten_by(target)), target)
         new = update(start, options.rows, options.items, options.catalogue, remove, forget)
         if old is not None and not options.force and (losses := large_losses(old, new, remove)):
             raise HypersarError(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hypersar.data.forgotten import NOBODY, Forgotten
+from hypersar.data.forgotten import NOBODY, Forgotten, no_sign_ins
 from hypersar.data.influence import is_counted
 from hypersar.data.log import Log
 from hypersar.data.reading import Reading
@@ -22,6 +22,7 @@ class Dataset:
     """`part` is TRAIN, VALID or TEST for each row, by the rule named `split`.
 
     `rejected` has the `user`, `item` and `time` of the negative events and low ratings.
+    `sign_ins` has the `user` and `session` of the rows that were dropped.
     A `published` data set's protocol hides what a person has, whether or not people come back,
     and trains on every row. The log has no rows of the people who are `forgotten`.
     The `discontinued` items have rows, but the catalogue no longer lists them.
@@ -38,6 +39,7 @@ class Dataset:
     reading: Reading = field(default_factory=Reading)
     forgotten: Forgotten = NOBODY
     discontinued: list[str] = field(default_factory=list)
+    sign_ins: pd.DataFrame = field(default_factory=no_sign_ins)
 
     @classmethod
     def of_published(
@@ -56,13 +58,14 @@ class Dataset:
 
     def without(self, forgotten: Forgotten) -> "Dataset":
         """Leave out the forgotten people's rows."""
-        users, forgotten = forgotten.users_in(self.log)
+        users, forgotten = forgotten.with_sessions_in(self.sign_ins).users_in(self.log)
         kept = ~np.isin(self.log.user, users)
         return replace(
             self,
             log=self.log.without(users),
             part=self.part[kept],
             rejected=self.rejected[~forgotten.covers(self.rejected["user"])],
+            sign_ins=self.sign_ins[~forgotten.covers(self.sign_ins["user"])],
             notes=[*self.notes, f"Left out {(~kept).sum():,} rows of forgotten people."],
             forgotten=forgotten,
         )

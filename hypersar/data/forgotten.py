@@ -52,6 +52,10 @@ class Forgotten:
         is_signed_out = (users == "") & np.isin(sessions, np.array(list(known), np.int64))
         return is_named | is_signed_out, replace(self, sessions=known)
 
+    def with_sessions_in(self, sign_ins: pd.DataFrame) -> "Forgotten":
+        """Add the sessions that a frame of `user` and `session` shows these people in."""
+        return self.find(sign_ins["user"].to_numpy(object), sign_ins["session"].to_numpy())[1]
+
     def users_in(self, log: Log) -> tuple[np.ndarray, "Forgotten"]:
         """Return the numbers of a log's forgotten users and guests, and the list as `find` does."""
         rows, grown = self.find(log.users.spelt(log.user), log.session)
@@ -59,6 +63,15 @@ class Forgotten:
 
 
 NOBODY = Forgotten()
+
+
+def no_sign_ins() -> pd.DataFrame:
+    """Return an empty frame of sign-ins.
+
+    A sign-in is a `user` and a `session` key that only a dropped row ties together, such as a
+    login with no item, or a refund. It is kept so that the session is forgotten with its user.
+    """
+    return pd.DataFrame({"user": pd.Series(dtype=str), "session": np.zeros(0, np.int64)})
 
 
 def _digest(user: str) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from hypersar.data.events import MOST_TYPES
-from hypersar.data.forgotten import NOBODY, Forgotten
+from hypersar.data.forgotten import NOBODY, Forgotten, no_sign_ins
 from hypersar.data.ids import Ids
 from hypersar.data.influence import is_counted, votes
 from hypersar.data.log import Log
@@ -87,6 +87,7 @@ class Histories:
     batches: Digests of the updates whose rows could not be told from others one by one.
     forgotten: The people whose rows are never taken in again.
     untraced_searches: As in `Sources`.
+    sign_ins: The `user` and `session` of rows that were dropped, for forgetting.
     """
 
     log: Log
@@ -95,6 +96,7 @@ class Histories:
     batches: list[str] = field(default_factory=list)
     forgotten: Forgotten = NOBODY
     untraced_searches: dict[str, int] = field(default_factory=dict)
+    sign_ins: pd.DataFrame = field(default_factory=no_sign_ins)
 
     @classmethod
     def of(cls, log: Log) -> "Histories":
@@ -104,6 +106,10 @@ class Histories:
         """Add rejections, and drop any that the log's later rows overrule."""
         both = pd.concat([self.rejected, rows], ignore_index=True)
         return replace(self, rejected=standing(both, self.log))
+
+    def users_of(self, forgotten: Forgotten) -> tuple[np.ndarray, Forgotten]:
+        """Return the forgotten users and guests, and the list with all their known sessions."""
+        return forgotten.with_sessions_in(self.sign_ins).users_in(self.log)
 
     def rejected_by(self, user: str | None) -> np.ndarray:
         """Return the items that a user has rejected."""

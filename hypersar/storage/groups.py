@@ -127,6 +127,10 @@ def _of_histories(histories: Histories) -> Groups:
             "items": rejected["item"].tolist(),
             "times": rejected["time"].to_numpy(float),
         },
+        "sign-ins": {
+            "users": histories.sign_ins["user"].tolist(),
+            "sessions": histories.sign_ins["session"].to_numpy(np.int64),
+        },
         # As keys and numbers, these stand in the manifest itself.
         "forgotten": {
             "people": dict.fromkeys(sorted(histories.forgotten.digests)),
@@ -143,6 +147,7 @@ def _histories(groups: Groups) -> Histories:
     rows, untraced, forgotten = groups["log"], groups["untraced"], groups["forgotten"]
     users, items, times = (groups["rejected"][name] for name in ("users", "items", "times"))
     rejected = pd.DataFrame({"user": users, "item": items}, dtype=str).assign(time=times)
+    sign_ins = groups["sign-ins"]
     log = Log(
         Ids(rows["users"]),
         _catalogue(groups),
@@ -157,6 +162,7 @@ def _histories(groups: Groups) -> Histories:
         rows["batches"],
         Forgotten(frozenset(forgotten["people"]), frozenset(forgotten["sessions"])),
         dict(zip(untraced["queries"], untraced["rows"].tolist(), strict=True)),
+        pd.DataFrame({"user": sign_ins["users"]}, dtype=str).assign(session=sign_ins["sessions"]),
     )
 
 

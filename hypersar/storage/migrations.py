@@ -171,6 +171,7 @@ def _model_3_to_4(groups: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
         "rejected": rejected | {"times": np.full(len(rejected["users"]), np.nan)},
         "forgotten": groups["forgotten"] | {"sessions": []},
         "removed": {"items": {}},
+        "sign-ins": {"users": [], "sessions": np.zeros(0, np.int64)},
         "reading": {"json": groups["reading"]["json"] | {"last_items": []}},
         "events": {
             key: [re.sub(r"^(\d+)\.0+$", r"\1", name) for name in names]

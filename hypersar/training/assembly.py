@@ -31,7 +31,9 @@ def assemble(
     """Return a ranker of the parts up to `part`, on whose `corpus` the scorer was trained."""
     settings, dataset, features = fitting.settings, fitting.dataset, corpus.features
     log = dataset.up_to(part)
-    histories = Histories(log, dataset.is_trained_on(log), forgotten=dataset.forgotten)
+    histories = Histories(
+        log, dataset.is_trained_on(log), forgotten=dataset.forgotten, sign_ins=dataset.sign_ins
+    )
     cold_start = _cold_start(fitting, corpus, scorer)
     release_memory(len(log.items))
     if scorer is not None:

@@ -142,11 +142,14 @@ SIGNED_OUT, SIGNED_IN = visit("", WORD), visit(WHO, "")
 VISITS = pd.concat([random_log().assign(session=""), visit("", "teapot", "visit-2")])
 
 
+@pytest.mark.parametrize("sign_in", [SIGNED_IN, SIGNED_IN.assign(item="")], ids=["click", "login"])
 @pytest.mark.parametrize("order", [*itertools.permutations(["out", "in", "forget"])], ids=" ".join)
-def test_their_sessions_signed_out_rows_are_erased_whenever_they_come(cli, tmp_path, order):
+def test_their_sessions_signed_out_rows_are_erased_whenever_they_come(
+    cli, tmp_path, order, sign_in
+):
     quick_fit(VISITS, model="counts").save(live := tmp_path / "live")
     steps = {"forget": ["--forget", WHO]}
-    for name, rows in {"out": SIGNED_OUT, "in": SIGNED_IN}.items():
+    for name, rows in {"out": SIGNED_OUT, "in": sign_in}.items():
         rows.to_csv(tmp_path / f"{name}.csv", index=False)
         steps[name] = ["--rows", tmp_path / f"{name}.csv"]
     for step in (*order, "out"):
@@ -155,8 +158,11 @@ def test_their_sessions_signed_out_rows_are_erased_whenever_they_come(cli, tmp_p
     assert hypersar.load(live).about["rows"] == len(VISITS)
 
 
-def test_a_fit_leaves_out_their_sessions_though_the_shop_has_blanked_their_id(tmp_path):
-    log = pd.concat([VISITS, SIGNED_OUT, SIGNED_OUT.assign(user=WHO)])
+@pytest.mark.parametrize("rating", [5, 1])
+def test_a_fit_leaves_out_their_sessions_though_the_shop_has_blanked_their_id(tmp_path, rating):
+    log = pd.concat(
+        [VISITS.assign(rating=5), SIGNED_OUT, SIGNED_OUT.assign(user=WHO, rating=rating)]
+    )
     quick_fit(log, emb="fasttext").update(forget=[WHO]).save(tmp_path / "live")
     assert not has_a_trace(tmp_path / "live")
     blanked = log.replace(WHO, "")

@@ -141,7 +141,7 @@ class Shop(RuleBasedStateMachine):
         if len(recent & items.keys()) > len(recent) / 2:
             fitted.listed = set(items)
         self.command(
-            lambda _: fitted,
+            lambda old: fitted.remove(old.removed if old else set()) or fitted,
             "update",
             self.folder / "run",
             "--output",

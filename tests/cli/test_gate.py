@@ -56,9 +56,12 @@ def test_a_catalogue_of_part_of_the_log_withdraws_nothing_and_says_so(warned):
     assert any("Unlisted items are shown too" in text for text in warned)
 
 
-def test_a_catalogue_is_whole_if_it_has_the_recent_items_however_many_have_gone():
+@pytest.mark.parametrize("times", [EARLY["time"], range(len(EARLY))], ids=["dates", "numbers"])
+def test_a_catalogue_is_whole_if_it_has_the_recent_items_however_many_have_gone(times):
     old = EARLY[:8000].assign(item=[f"gone-{n % 2000}" for n in range(8000)])
-    model = quick_fit(pd.concat([old, EARLY[8000:]]), items=ITEMS, model="counts")
+    model = quick_fit(
+        pd.concat([old, EARLY[8000:]]).assign(time=times), items=ITEMS, model="counts"
+    )
     assert set(listed_items(model)) == set(ITEMS["item"])
 
 
@@ -89,6 +92,36 @@ def test_a_quiet_night_checks_a_log_with_no_times_and_says_what_it_did(cli, live
     assert (done.code, "+0.00 ± 0.00 points against it" in done.out) == (0, True)
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        EARLY.assign(time=EARLY["time"].dt.to_period("M").dt.start_time),
+        EARLY[EARLY["user"].isin(map(str, range(1, 41)))],
+    ],
+    ids=["few dates", "few customers"],
+)
+def test_a_quiet_night_checks_a_small_shop_too(cli, live, log):
+    def goes_live(rows, seed):
+        code = gate(cli, quick_fit(rows, items=ITEMS, seed=seed), TODAY[:0])[0]
+        return code == 0 and cli("update", "new", "--output", "live").code == 0
+
+    quick_fit(log, items=ITEMS).save("live")
+    assert goes_live(log, seed=1)
+    assert not goes_live(log.assign(item=log["item"].sample(frac=1, random_state=0).values), seed=0)
+    assert gate(cli, hypersar.load("live"), TODAY[:0])[1]["latest_rows"]["against"]["people"] >= 20
+
+
+def test_a_log_that_has_gained_dates_passes_and_is_said_to_be_unchecked(cli, live, model):
+    quick_fit(EARLY.drop(columns="time"), items=ITEMS).save("live")
+    assert gate(cli, model, TODAY[:0])[0] == 0
+    assert "unchecked" in cli("evaluate", "new", "today.csv", "--against", "live").out
+
+
+def test_an_item_that_only_new_rows_name_gets_a_warning(model, warned):
+    model.update(TODAY[:1].assign(item="ghost"))
+    assert warned == ["1 new items are shown with no title until a catalogue has them."]
+
+
 @pytest.mark.parametrize("people", [13, 30, 300])
 def test_fewer_than_one_in_a_hundred_equal_models_are_refused(people):
     rng, refused = np.random.default_rng(people), 0
@@ -116,13 +149,17 @@ def test_a_catalogue_that_is_cut_at_a_line_end_is_refused(cli, live):
     assert cli("update", live, "--catalogue", "cut.csv", "--force").code == 0
 
 
-def test_a_removed_item_stays_withdrawn_through_rollbacks_until_it_is_listed_again(cli, live):
+def test_a_removed_item_stays_withdrawn_through_rollbacks_until_it_is_listed_again(
+    cli, live, model
+):
     def is_listed():
         return "band-9" in listed_items(hypersar.load(live))
 
     cli("update", live, "--remove", "band-9")
     for _ in range(2):
         assert (cli("rollback", live).code, is_listed()) == (0, False)
+    model.save("copy")
+    assert (cli("update", "copy", "--output", live).code, is_listed()) == (0, False)
     ITEMS.to_csv("items.csv", index=False)
     cli("update", live, "--catalogue", "items.csv")
     cli("update", live, "--remove", "band-1")

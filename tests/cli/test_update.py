@@ -47,6 +47,7 @@ def with_price(cell):
         (EARLY[:300], ITEMS, "of the 10,\\d+ rows"),
         (EARLY.drop(columns="query").assign(query=""), ITEMS, "searches"),
         (EARLY.assign(user=""), ITEMS, "rows with a user"),
+        (EARLY.assign(item=EARLY["item"].to_numpy()[::-1]), ITEMS, "the user and item of"),
         (EARLY, ITEMS[:293], "of the 48\\d (items|values)"),
         (EARLY, ITEMS[:0], "no item|'title'"),
         (EARLY, ITEMS.drop(columns="price"), "the column 'price'"),

@@ -103,14 +103,16 @@ def test_float_ids_follow_the_catalogue_and_can_be_read_as_written():
 
 
 @pytest.mark.parametrize(
-    "name", ["Order Refunded", "return", "dislike", "thumbs_down", "CANCELLED"]
+    "name", ["Order Refunded", "return", "dislike", "remove_from_cart", "CANCELLED"]
 )
 def test_a_negative_type_that_no_setting_names_is_refused(shop, name):
-    setting = rf"data.negative=\[refund,{name.lower()}\]"
+    setting = rf'data.negative=\[refund,"?{name.lower()}"?\]'
     with pytest.raises(HypersarError, match=setting):
         counts(pd.concat([LOG, did(name)]))
     with pytest.raises(HypersarError, match=setting):
         shop.update(did(name))
+    with pytest.raises(HypersarError, match="data.negative"):
+        quick_fit(LOG[:99].drop(columns="event"), model="counts").update(did(name))
     assert not is_shown(counts(pd.concat([LOG, did(name)]), **{"data.negative": [name]}))
     assert is_shown(counts(pd.concat([LOG, did(name)]), **{"data.neutral": [name]}))
 
@@ -146,6 +148,7 @@ def test_the_later_of_a_refund_and_a_purchase_decides(shop, tmp_path, events, sh
     models = [counts(both), counts(both[::-1]), counts(both.drop(columns="time"))]
     models += [hypersar.load(tmp_path).update(rows[2:]), shop.update(rows[1:]).update(rows[:1])]
     models.append(counts(both[:-1].drop(columns="time")).update(rows[-1:].drop(columns="time")))
+    models.append(counts(both.assign(time=both["time"].clip(upper=END))))
     assert [is_shown(model) for model in models] == [shown] * len(models)
     assert is_shown(shop, history=rows[["item", "event"]]) == shown
     assert is_shown(shop.update(rows[:2]), history=rows[2:][["item", "event"]]) == shown
@@ -187,10 +190,22 @@ def test_a_zero_for_unrated_bans_nothing_and_a_later_file_has_the_logs_scale(tmp
     assert sorted(found(model.recommend("bo", include_seen=True))) == ["i4", "i5"]
 
 
-@pytest.mark.parametrize("plays", [(1, 2, 3, 4, 37), (3, 5, 900)])
-def test_ratings_that_look_like_counts_are_refused(plays):
+@pytest.mark.parametrize("plays", [(1, 2, 3, 4, 37), (3, 5, 900), (-1, 1, 4, 5), (6, *[4, 5] * 20)])
+def test_ratings_whose_scale_is_in_doubt_are_refused(plays):
     with pytest.raises(HypersarError, match="data.min_rating.*data.columns.weight"):
         from_frame(rated(*plays), None, DataSettings())
+
+
+def test_a_lone_one_star_rating_does_not_fix_the_scale():
+    model = quick_fit(rated(3, 4).assign(rating=""), model="counts").update(rated(1))
+    assert list(model.update(rated(2, 5)).ranker.histories.rejected["item"]) == ["i2"]
+
+
+def test_other_float_formats_are_read_and_rounded_ids_are_refused():
+    log = from_frame(pd.DataFrame({"user": ["17.00"], "item": "x"}), None, DataSettings()).log
+    assert list(log.users.names) == ["17"]
+    with pytest.raises(HypersarError, match=r"user '1.0092e\+16' in data row 2 has been rounded"):
+        from_frame(pd.DataFrame({"user": ["a+b", "1.0092e+16"], "item": "x"}), None, DataSettings())
 
 
 def test_a_spreadsheets_serial_days_get_a_warning():
@@ -224,6 +239,9 @@ def test_a_nested_field_is_named_with_dots(tmp_path):
         log = from_frame(source, None, DataSettings(columns=ColumnNames(**names))).log
         assert list(log.items.names[log.item]) == [str(BIG), "7"]
         assert list(log.queries[log.query]) == ["tea", ""]
+    model = quick_fit(table, model="counts", columns=names)
+    for later in (table.slice(0, 0), table.slice(2, 1)):
+        assert model.update(later).about["rows"] == 2
     with pytest.raises(HypersarError, match=r"Its columns are: .*object\.objectid"):
         from_frame(
             table, None, DataSettings(columns=ColumnNames(item="event_attributes.object.id"))

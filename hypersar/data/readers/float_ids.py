@@ -9,7 +9,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-FLOAT_ID = r"-?\d+\.0"
+FLOAT_ID, FLOAT_END = r"-?\d+\.0+", r"\.0+$"
+# As pandas and spreadsheets write a long number, whose last digits are then lost.
+ROUNDED_ID = r"\d\.\d+[eE]\+\d\d"
 # As a spreadsheet may format a number.
 GROUPED_ID = "[1-9]\\d{0,2}(?:[,. \u00a0]\\d{3})+"
 # Returns a mask of the given ids that are already known.
@@ -25,8 +27,8 @@ def without_float_endings(ids: pd.Series) -> pd.Series:
     ['17.0', '17']
     """
     given = ids[ids != ""]
-    are_floats = given.str.endswith(".0").all() and given.str.fullmatch(FLOAT_ID).all()
-    return ids.str.removesuffix(".0") if are_floats else ids
+    are_floats = given.str.endswith("0").all() and given.str.fullmatch(FLOAT_ID).all()
+    return ids.str.replace(FLOAT_END, "", regex=True) if are_floats else ids
 
 
 def spelt_as_known(ids: pd.Series, is_known: IsKnown) -> pd.Series:
@@ -39,7 +41,7 @@ def spelt_as_known(ids: pd.Series, is_known: IsKnown) -> pd.Series:
     numbers = pd.Series(ids.unique(), dtype=str)
     numbers = numbers[numbers.str.fullmatch(rf"-?\d+|{FLOAT_ID}|{GROUPED_ID}")]
     unknown = numbers[~is_known(numbers)]
-    plain = unknown.str.replace(r"\.0$|[^\d-]", "", regex=True)
+    plain = unknown.str.replace(r"\.00?$|[^\d-]", "", regex=True)
     others = plain.mask(plain == unknown, unknown + ".0")
     spellings = others.set_axis(unknown)[is_known(others)]
     return ids.map(spellings).fillna(ids).astype(str) if len(spellings) else ids

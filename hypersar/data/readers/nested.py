@@ -12,7 +12,11 @@ def with_nested_fields(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFram
     wanted = set(map(column_key, names)).difference(map(column_key, frame.columns))
     for name, column in frame.items():
         prefix = f"{column_key(name)}."
-        if any(key.startswith(prefix) for key in wanted):
+        if inside := sorted(key for key in wanted if key.startswith(prefix)):
+            if column.isna().all():
+                return with_nested_fields(
+                    frame.drop(columns=name).assign(**dict.fromkeys(inside)), names
+                )
             # As objects, large whole numbers stay exact beside missing ones.
             records = [cell if isinstance(cell, dict) else {} for cell in column.tolist()]
             fields = pd.DataFrame(records, frame.index, dtype=object).add_prefix(prefix)

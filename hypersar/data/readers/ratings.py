@@ -6,7 +6,7 @@ from hypersar.util.errors import HypersarError
 
 SCALE_TOPS = (1, 5, 10, 20, 100)
 # People mostly rate what they like. A column with more low values than this is likely of counts.
-MOST_LOW_SHARE = 2 / 3
+MOST_LOW_SHARE, FEWEST_HIGH_SHARE = 2 / 3, 0.05
 
 
 def is_unrated(ratings: pd.Series, least: float) -> pd.Series:
@@ -18,17 +18,19 @@ def is_unrated(ratings: pd.Series, least: float) -> pd.Series:
 
 
 def middle_of_scale(ratings: pd.Series) -> float | None:
-    """Return the middle of the ratings' scale, or None if nothing is rated.
+    """Return the middle of the ratings' scale, or None if they do not show one.
 
     >>> [middle_of_scale(pd.Series(some)) for some in ([1, 4, 5], [0, 7, 9], [0, 1], [-1, 1])]
     [2.5, 5.0, 0.5, 0.0]
     """
-    if not (ratings.abs() > 0).any():
+    if not (given := ratings.dropna()).any() or (given == 1).all():
         return None
-    top = next((top for top in SCALE_TOPS if top >= ratings.max()), None)
-    if ratings.min() < 0:
+    if -given.min() >= given.max() / 2:
         return 0.0
-    if top is None or (ratings[ratings > 0] < top / 2).mean() > MOST_LOW_SHARE:
+    top, rated = next((top for top in SCALE_TOPS if top >= given.max()), 0), given[given > 0]
+    # A -1 for "unrated", or one stray 6 among stars, would otherwise move the middle.
+    fits = top and given.min() >= 0 and (rated > top / 2).mean() > FEWEST_HIGH_SHARE
+    if not fits or (rated < top / 2).mean() > MOST_LOW_SHARE:
         raise HypersarError(
             f"The ratings run from {ratings.min():g} to {ratings.max():g}, and it is not clear "
             "which of them are likes. Set data.min_rating to the lowest that is. If they are "

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from hypersar.data.events import event_names, session_keys
-from hypersar.data.forgotten import NOBODY, Forgotten
+from hypersar.data.forgotten import NOBODY, Forgotten, no_sign_ins
 from hypersar.data.items import Items
+from hypersar.data.readers.cells import refuse_cells
 from hypersar.data.readers.columns import (
     ID_ROLES,
     NUMBER_ROLES,
@@ -18,6 +19,7 @@ from hypersar.data.readers.columns import (
 )
 from hypersar.data.readers.cuts import refuse_cut_time
 from hypersar.data.readers.float_ids import (
+    ROUNDED_ID,
     IsKnown,
     count_spelt_twice,
     spelt_as_known,
@@ -45,7 +47,7 @@ SERIAL_DAYS = (32_874, 54_789)
 class Rows:
     """`frame` has text `user`, `item` and `query`, and any other columns of `Log.extended`.
 
-    Times are seconds if `dated`. `rejected` is as in a `Dataset`.
+    Times are seconds if `dated`. `rejected` and `sign_ins` are as in a `Dataset`.
     `owed` has the roles whose given names are not in the log, but may be in a catalogue.
     `negative` has the number of rows of each negative event type.
     `forgotten` are the people who were left out, with the sessions that these rows show them in.
@@ -60,6 +62,7 @@ class Rows:
     owed: list[str] = field(default_factory=list)
     negative: dict[str, int] = field(default_factory=dict)
     forgotten: Forgotten = NOBODY
+    sign_ins: pd.DataFrame = field(default_factory=no_sign_ins)
 
     @classmethod
     def empty(cls) -> "Rows":
@@ -92,9 +95,11 @@ class Rows:
         """Drop the forgotten people's rows, also those from before they signed in."""
         if forgotten.digests:
             sessions = session_keys(self.frame.get("session", [""] * len(self.frame)))
+            forgotten = forgotten.with_sessions_in(self.sign_ins)
             theirs, found = forgotten.find(self.frame["user"].to_numpy(object), sessions)
             self.drop(pd.Series(theirs, self.frame.index), "of forgotten people")
             self.rejected = self.rejected[~forgotten.covers(self.rejected["user"])]
+            self.sign_ins = self.sign_ins[~forgotten.covers(self.sign_ins["user"])]
             self.forgotten |= found
 
     def titles(self) -> Items | None:
@@ -115,15 +120,26 @@ def read_rows(
     table = Table(source, settings.format, "data.format")
     with table.naming_lines():
         rows = _read(table, settings, needed, earlier)
+        _blank_nulls(rows, settings.nulls)
+        every = rows.frame
         _drop_unusable(rows, settings)
         if not settings.exact_ids:
             _read_float_ids(rows)
         _parse(rows, settings, earlier or UNKNOWN_LAYOUT)
+    if "session" in every:
+        rows.sign_ins = _sign_ins(every.drop(rows.frame.index), settings)
     return rows
 
 
+def _sign_ins(dropped: pd.DataFrame, settings: DataSettings) -> pd.DataFrame:
+    pairs = dropped[["user", "session"]].drop_duplicates()
+    pairs = pairs[(pairs != "").all(axis=1)]
+    if not settings.exact_ids:
+        pairs = pairs.apply(without_float_endings)
+    return pairs.assign(session=session_keys(pairs["session"]))
+
+
 def _drop_unusable(rows: Rows, settings: DataSettings) -> None:
-    _blank_nulls(rows, settings.nulls)
     rows.drop((rows.frame == "").all(axis=1), "that are empty")
     if not settings.anonymous:
         rows.drop(rows.frame["user"] == "", "with no user")
@@ -140,6 +156,10 @@ def _drop_unusable(rows: Rows, settings: DataSettings) -> None:
 
 def _read_float_ids(rows: Rows) -> None:
     for role in (role for role in ID_ROLES if role in rows.frame):
+        rounded = rows.frame[role].str.contains("+", regex=False)
+        rounded = rows.frame[role][rounded].str.fullmatch(ROUNDED_ID)
+        fault = "has been rounded to a float. Export the ids as text, or set data.exact_ids=true."
+        refuse_cells(rows.frame[role], rounded, role, fault)
         rows.frame = rows.frame.assign(**{role: without_float_endings(rows.frame[role])})
         if count := count_spelt_twice(rows.frame[role]):
             rows.warnings.append(
@@ -163,8 +183,7 @@ def _parse(rows: Rows, settings: DataSettings, earlier: Layout) -> None:
     if "event" in rows.frame:
         _read_events(rows, event_names(settings.negative))
     least = _drop_low_ratings(rows, settings.min_rating, earlier, mark)
-    if "time" not in rows.frame:
-        _drop_overruled_rejections(rows, event_names(settings.target))
+    _drop_overruled_rejections(rows, event_names(settings.target))
     # A refund's weight may be negative, so weights are read once those rows are gone.
     if "weight" in rows.frame:
         rows.frame = rows.frame.assign(weight=parse_weights(rows.frame["weight"], mark))
@@ -284,13 +303,14 @@ def _drop_low_ratings(
 
 
 def _drop_overruled_rejections(rows: Rows, target: list[str]) -> None:
-    """Drop the rejections that a later line overrules. With no times, the file's order decides."""
+    """Drop the rejections that a later line overrules, if it has the same time or none."""
     if not len(rows.rejected):
         return
     chosen = rows.frame
     if target and "event" in chosen:
         chosen = chosen[chosen["event"].isin([*target, ""])]
-    lines = pd.concat([chosen[["user", "item"]], rows.rejected[["user", "item"]]]).sort_index()
+    chosen = chosen[chosen["user"].isin(rows.rejected["user"])].reindex(columns=list(rows.rejected))
+    lines = pd.concat([chosen, rows.rejected]).sort_index()
     rows.rejected = rows.rejected[~lines.duplicated(keep="last")[rows.rejected.index]]
 
 

@@ -15,7 +15,7 @@ from hypersar.util.settings import DataSettings
 # Words that suggest that an event speaks against its item. They only ever lead to a refusal.
 NEGATIVE_WORDS = re.compile(
     r"refund|return(?!ing)|cancel|charge ?back|dislik|unlik|down ?vot|thumbs? ?down|not ?interest"
-    r"|reject|unfav|\b(?:hide|hidden|hated?|rma)\b"
+    r"|reject|unfav|unfollow|remov|credit ?note|\b(?:hide|hidden|hated?|rma|void(?:ed)?)\b"
 )
 
 
@@ -56,7 +56,7 @@ def refuse_unnamed_negatives(types: Collection[str], settings: DataSettings, act
         *event_names(settings.neutral),
     }
     if odd := sorted(name for name in unnamed if NEGATIVE_WORDS.search(re.sub("[_-]", " ", name))):
-        setting = ",".join(negative + odd)
+        setting = ",".join(n if re.fullmatch(r"\w+", n) else f'"{n}"' for n in negative + odd)
         raise HypersarError(
             f"The event type {' and '.join(map(repr, odd))} seems to speak against an item, but "
             f"would count as interest in it. {action} 'data.negative=[{setting}]'. "
@@ -67,17 +67,18 @@ def refuse_unnamed_negatives(types: Collection[str], settings: DataSettings, act
 def check_later_types(rows: Rows, known: EventTypes, settings: DataSettings) -> None:
     """Refuse later rows whose event types a model would misread, and warn of new types."""
     names = [*known.names, *event_names(settings.negative)]
+    types = set(rows.frame["event"].unique()) - {""} if "event" in rows.frame else set()
+    new = sorted(types.difference(names))
+    refuse_unnamed_negatives(new, settings, "Fit the model again with")
     if not known.names or rows.frame.empty:
         return
-    types = set(rows.frame["event"].unique()) - {""} if "event" in rows.frame else set()
     listed = f"The model's types are: {', '.join(names)}."
     if not types and len(names) > 1:
         raise HypersarError(
             "These rows do not say what type of event they are: their event column is missing or "
             f"blank. {listed} Export them with that column."
         )
-    if new := sorted(types.difference(names)):
-        refuse_unnamed_negatives(new, settings, "Fit the model again with")
+    if new:
         rows.warnings.append(f"The event type {' and '.join(map(repr, new))} is new. {listed}")
 
 

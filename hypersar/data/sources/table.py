@@ -79,6 +79,7 @@ def from_rows(rows: Rows, catalogue: Items | None, settings: DataSettings) -> Da
         log,
         *split_log(log, settings, column),
         rejected=rows.rejected,
+        sign_ins=rows.sign_ins,
         notes=rows.notes + describe_types(log, rows.negative),
         warnings=rows.warnings + describe_bounds(log),
         reading=reading,
@@ -95,7 +96,7 @@ def _discontinued(rows: Rows, listed: pd.Series) -> list[str]:
     if not len(absent := items[~items.isin(listed)]):
         return []
     recent = rows.frame
-    if rows.dated:
+    if "time" in recent:
         recent = recent[recent["time"] >= recent["time"].quantile(1 - RECENT_SHARE)]
     if recent["item"].drop_duplicates().isin(listed).mean() > 0.5:
         rows.warnings.append(
