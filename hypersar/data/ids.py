@@ -53,7 +53,7 @@ class Ids:
 
     def numbers(self, column: pd.Series) -> np.ndarray:
         codes, distinct = pd.factorize(column)
-        return np.array([self.number(name) for name in distinct], dtype=np.int64)[codes]
+        return np.array([self.number(name) for name in distinct.tolist()], dtype=np.int64)[codes]
 
     def has(self, column: pd.Series) -> np.ndarray:
         """Return a mask of the ids that have a number."""

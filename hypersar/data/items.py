@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hypersar.data.ids import Ids
 from hypersar.data.reading import UNKNOWN_LAYOUT, Layout
 
 NO_ROWS = pa.table({"item": pa.array([], pa.string())})
@@ -32,6 +34,11 @@ class Items:
     def names(self) -> pd.Series:
         """The ids, in the order of the file."""
         return self.table["item"].to_pandas()
+
+    @cached_property
+    def ids(self) -> Ids:
+        """The same, for looking up."""
+        return Ids(self.names.to_numpy(object))
 
     def filter(self, mask: np.ndarray) -> "Items":
         table, rows = self.table.filter(mask), self.variant_rows

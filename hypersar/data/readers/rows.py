@@ -309,7 +309,7 @@ def _drop_overruled_rejections(rows: Rows, target: list[str]) -> None:
     chosen = rows.frame
     if target and "event" in chosen:
         chosen = chosen[chosen["event"].isin([*target, ""])]
-    chosen = chosen[chosen["user"].isin(rows.rejected["user"])].reindex(columns=list(rows.rejected))
+    chosen = chosen.reindex(columns=list(rows.rejected))
     lines = pd.concat([chosen, rows.rejected]).sort_index()
     rows.rejected = rows.rejected[~lines.duplicated(keep="last")[rows.rejected.index]]
 

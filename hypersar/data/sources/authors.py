@@ -53,7 +53,7 @@ def load(settings: DataSettings) -> Dataset:
             Reading(settings, catalogue=read.layout),
         )
         if is_listed.sum() < len(items) / 2:
-            warnings.append(describe_mismatch(items, read.names))
+            warnings.append(describe_mismatch(items, read.ids))
     dataset = Dataset.of_published(log, settings, "column", rows["part"])
     return replace(dataset, warnings=warnings, reading=reading)
 

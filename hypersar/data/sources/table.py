@@ -7,6 +7,7 @@ import pandas as pd
 from hypersar.data.catalogue import TEXT_COLUMNS
 from hypersar.data.dataset import Dataset
 from hypersar.data.events import event_names
+from hypersar.data.ids import Ids
 from hypersar.data.influence import describe_bounds
 from hypersar.data.items import Items
 from hypersar.data.log import Log
@@ -58,12 +59,12 @@ def from_rows(rows: Rows, catalogue: Items | None, settings: DataSettings) -> Da
             " ".join([*rows.notes, *rows.warnings, "No rows are left to train on."])
         )
     if catalogue is not None and not settings.exact_ids:
-        rows = rows.respelt(item=lambda ids: ids.isin(catalogue.names).to_numpy())
+        rows = rows.respelt(item=catalogue.ids.has)
     log = Log.from_frame(rows.frame, catalogue, rows.dated, target_types(rows, settings))
     log = log.with_missing_titles(rows.titles())
     discontinued, reading = [], Reading(settings, rows.layout)
     if catalogue is not None:
-        discontinued = _discontinued(rows, catalogue.names)
+        discontinued = _discontinued(rows, catalogue.ids)
         reading = reading.with_catalogue(catalogue.layout, catalogue.names)
         rows.warnings += untitled(log)
     elif rows.owed:
@@ -87,18 +88,18 @@ def from_rows(rows: Rows, catalogue: Items | None, settings: DataSettings) -> Da
     )
 
 
-def _discontinued(rows: Rows, listed: pd.Series) -> list[str]:
+def _discontinued(rows: Rows, listed: Ids) -> list[str]:
     """Return the log's items that the catalogue lacks, or none if it covers only part of the log.
 
     It warns which of the two it found. A partial catalogue lists at most half of the recent items.
     """
     items = pd.Series(rows.frame["item"].unique(), dtype=str)
-    if not len(absent := items[~items.isin(listed)]):
+    if not len(absent := items[~listed.has(items)]):
         return []
     recent = rows.frame
     if "time" in recent:
         recent = recent[recent["time"] >= recent["time"].quantile(1 - RECENT_SHARE)]
-    if recent["item"].drop_duplicates().isin(listed).mean() > 0.5:
+    if listed.has(recent["item"].drop_duplicates()).mean() > 0.5:
         rows.warnings.append(
             f"{len(absent):,} of the log's {len(items):,} items are not in the catalogue (such as "
             f"{absent.iloc[0]!r}). Their rows count, but the model will not show them."
@@ -108,14 +109,14 @@ def _discontinued(rows: Rows, listed: pd.Series) -> list[str]:
     return []
 
 
-def describe_mismatch(items: pd.Series, listed: pd.Series) -> str:
+def describe_mismatch(items: pd.Series, listed: Ids) -> str:
     """Say how few of the log's distinct items the catalogue has, with an id from each."""
-    absent = items[~items.isin(listed)]
+    absent = items[~listed.has(items)]
     extent = f"only {len(items) - len(absent):,} of the log's {len(items):,} ids"
     return (
         f"The log and the catalogue share {'no id' if len(absent) == len(items) else extent}. "
         f"The log has {absent.iloc[0]!r}, and the catalogue "
-        f"{repr(listed.iloc[0]) if len(listed) else 'is empty'}. Ids are text: 12 and 012 differ."
+        f"{repr(listed.names[0]) if len(listed) else 'is empty'}. Ids are text: 12 and 012 differ."
     )
 
 
