@@ -16,12 +16,13 @@ ENTITY = r"&#?\w+;"
 INLINE = frozenset(["a", "b", "em", "font", "i", "mark", "small", "span", "strong", "sub", "u"])
 OTHER_TAGS = "br|p|div|li|[uo]l|h[r1-6]|img|t[dhr]|table|sup|wbr|style|script|meta"
 # What shows that a text is HTML. `Size <M>` and `a<b and c>d` are not.
-END_TAG = re.compile(r"</[a-z][\w:-]*\s*>|<br\s*/?>|<!\[CDATA\[|<!--", re.I)
+END_TAG = r"</[a-z][\w:-]*\s*>|<!\[CDATA\[|<!--"
 TAG = re.compile(
-    rf"{END_TAG.pattern}|<(?:{OTHER_TAGS}|{'|'.join(sorted(INLINE))})\s*/?>"
+    rf"{END_TAG}|<(?:{OTHER_TAGS}|{'|'.join(sorted(INLINE))})\s*/?>"
     r"|<[a-z][\w:-]*\s[^<>=]*=[^<>]*>",
     re.I,
 )
+FORMATTING = re.compile(rf"</(?:{'|'.join(sorted(INLINE))}|sup|p)\s*>|<br\s*/?>|<!\[CDATA\[", re.I)
 CDATA = re.compile(r"<!\[CDATA\[|\]\]>")
 # These start no entity and no tag, as in "cut&copy" and "a<b".
 STRAY = re.compile(r"&(?!#?\w+;)|<(?!!|[^<>]*>)")
@@ -68,8 +69,12 @@ def plain(text: str, sign: re.Pattern[str] = TAG) -> str:
 
 
 def plain_title(text: str) -> str:
-    """As `plain`, but a lone start tag is part of the title, as in "The <p> Element"."""
-    return plain(text, END_TAG)
+    """As `plain`, but only formatting makes a title HTML. Other tags are among its words.
+
+    >>> plain_title("<b>Wool</b> hat"), plain_title("The <script></script> Element")
+    ('Wool hat', 'The <script></script> Element')
+    """
+    return plain(text, FORMATTING)
 
 
 def unescaped(text: str) -> str:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hypersar
+from hypersar.api.model import Model
 from hypersar.data.demo import generate_tastes
 from tests.data.test_table import AWKWARD_IDS
 from tests.helpers import frame, quick_fit, random_log
@@ -91,7 +94,13 @@ def test_newcomers_are_ranked_from_what_there_is(demo_model):
 
     by_nothing = demo_model.recommend("stranger")
     assert by_nothing.attrs["source"] == "popularity"
-    assert by_nothing["item"][0] in ROWS["item"].value_counts().nlargest(3, keep="all")
+    # The reranker may swap items that are about as popular.
+    popular, plain = (
+        ROWS["item"].value_counts().index,
+        Model(replace(demo_model.ranker, rerankers={})),
+    )
+    assert set(by_nothing["item"][:3]) <= set(popular[:8])
+    assert plain.recommend()["item"][0] in popular[:3]
 
 
 def test_similar_items_share_the_planted_genre(demo_model):
