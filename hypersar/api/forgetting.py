@@ -47,8 +47,8 @@ def forget_users(ranker: Ranker, forgotten: Forgotten) -> Ranker:
         histories,
         log=kept,
         trained=histories.trained[~is_gone],
-        rejected=histories.rejected[~forgotten.covers(histories.rejected["user"])],
-        sign_ins=histories.sign_ins[~forgotten.covers(histories.sign_ins["user"])],
+        rejected=forgotten.removed_from(histories.rejected),
+        sign_ins=forgotten.removed_from(histories.sign_ins),
         forgotten=forgotten,
     )
     if not len(users):

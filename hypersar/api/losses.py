@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from hypersar.data.arrays import is_filled
 from hypersar.data.catalogue import Catalogue
 from hypersar.data.influence import is_counted
 from hypersar.data.log import Log
@@ -79,7 +79,7 @@ def _of_items(old: Catalogue, new: Catalogue) -> Iterator[str]:
     stays = (now >= 0) & new.listed[now]
     yield from _large((~stays).sum(), len(listed), "items")
     for name, column in old.columns.items():
-        had = _is_filled(column, listed[stays])
+        had = is_filled(column)[listed[stays]]
         was, kind = old.attributes.get(name), new.attributes.get(name)
         if name not in new.columns:
             yield from [f"the column {name!r}"] if had.any() else []
@@ -87,12 +87,8 @@ def _of_items(old: Catalogue, new: Catalogue) -> Iterator[str]:
             yield f"the {was} attribute {name!r}, which is now {kind}{_odd(new, name)}"
         elif had.sum() > len(had) / 2:
             # One that few items have, such as a sale price, may come and go.
-            lost = had & ~_is_filled(new.columns[name], now[stays])
+            lost = had & ~is_filled(new.columns[name])[now[stays]]
             yield from _large(lost.sum(), had.sum(), f"values of {name!r}")
-
-
-def _is_filled(column: pa.Array, items: np.ndarray) -> np.ndarray:
-    return column.is_valid().to_numpy(zero_copy_only=False)[items]
 
 
 def _large(lost: int, had: int, what: str) -> list[str]:

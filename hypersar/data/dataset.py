@@ -64,8 +64,8 @@ class Dataset:
             self,
             log=self.log.without(users),
             part=self.part[kept],
-            rejected=self.rejected[~forgotten.covers(self.rejected["user"])],
-            sign_ins=self.sign_ins[~forgotten.covers(self.sign_ins["user"])],
+            rejected=forgotten.removed_from(self.rejected),
+            sign_ins=forgotten.removed_from(self.sign_ins),
             notes=[*self.notes, f"Left out {(~kept).sum():,} rows of forgotten people."],
             forgotten=forgotten,
         )

@@ -40,6 +40,10 @@ class Forgotten:
         codes, distinct = pd.factorize(users)
         return np.array([user in self for user in distinct], bool)[codes]
 
+    def removed_from(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return a frame without the rows whose `user` is a forgotten person."""
+        return frame[~self.covers(frame["user"])]
+
     def find(self, users: np.ndarray, sessions: np.ndarray) -> tuple[np.ndarray, "Forgotten"]:
         """Return a mask of the forgotten people's rows, and this list with those rows' sessions.
 

@@ -122,7 +122,7 @@ class Histories:
         user, names = pd.factorize(self.rejected["user"])
         item = self.log.items.numbers(self.rejected["item"])
         shape = len(names), len(self.log.items)
-        return Ids(names), count_pairs(user[item >= 0], item[item >= 0], shape)
+        return Ids(names), count_pairs(user, item, shape)
 
     @cached_property
     def is_counted(self) -> np.ndarray:

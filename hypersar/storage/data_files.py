@@ -61,8 +61,8 @@ def copy_file(source: Path, target: Path) -> None:
     """Share a file by a hard link where the file system has those, and otherwise copy it."""
     with suppress(OSError):
         os.link(source, target)
-    is_kept = _is_large(target) and large_value(target) is not None
-    if is_kept or (target.exists() and target.samefile(source)):
+    is_linked = target.exists() and target.samefile(source)
+    if is_linked or (_is_large(target) and large_value(target) is not None):
         return
     with atomic(target, source) as draft:
         shutil.copyfile(source, draft)

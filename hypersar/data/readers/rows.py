@@ -98,8 +98,8 @@ class Rows:
             forgotten = forgotten.with_sessions_in(self.sign_ins)
             theirs, found = forgotten.find(self.frame["user"].to_numpy(object), sessions)
             self.drop(pd.Series(theirs, self.frame.index), "of forgotten people")
-            self.rejected = self.rejected[~forgotten.covers(self.rejected["user"])]
-            self.sign_ins = self.sign_ins[~forgotten.covers(self.sign_ins["user"])]
+            self.rejected = forgotten.removed_from(self.rejected)
+            self.sign_ins = forgotten.removed_from(self.sign_ins)
             self.forgotten |= found
 
     def titles(self) -> Items | None:
